@@ -1,0 +1,3 @@
+//! Nacre's reference interpreter.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,3 @@
+//! Nacre's ALU table, conversion selector and evaluator.
+
+#![forbid(unsafe_code)]

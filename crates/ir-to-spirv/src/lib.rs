@@ -1,0 +1,3 @@
+//! Nacre's SPIR-V back end.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,3 @@
+//! Nacre's passes that make code legal for a target.
+
+#![forbid(unsafe_code)]

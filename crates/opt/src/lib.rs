@@ -1,0 +1,3 @@
+//! Nacre's optimizer: the passes that make code better.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,3 @@
+//! Nacre's algebraic rule language: matchers for a build script, and SMT-LIB.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,3 @@
+//! Nacre's SPIR-V frontend.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,3 @@
+//! SPIR-V grammar tables, reader, writer, assembler and disassembler.
+
+#![forbid(unsafe_code)]

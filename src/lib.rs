@@ -1,0 +1,3 @@
+//! Nacre.
+
+#![forbid(unsafe_code)]
