@@ -30,8 +30,8 @@ macro_rules! operand {
 
             #[inline]
             fn write(width: Width, value: $value, lanes: &mut [u64], lane: usize) {
-                let write: fn(Width, $value) -> u64 = $write;
-                lanes[lane] = write(width.at(BITS), value);
+                const WRITE: fn(Width, $value) -> u64 = $write;
+                lanes[lane] = WRITE(width.at(BITS), value);
             }
         }
     };
