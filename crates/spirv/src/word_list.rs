@@ -42,8 +42,8 @@ pub(crate) fn parse(text: &str) -> Result<Option<Vec<u8>>, TextError> {
     // The list starts the text or follows a bracket; its first numbers give its unit and radix.
     let (unit, radix) = loop {
         let starts = |&(unit, radix): &(usize, u32)| {
-            let values = rest.clone().take(4 / unit).map(|token| number(token.text, radix));
-            let first = values.fold(Some(0), |word, value| Some(word? << (8 * unit) | u64::from(value?)));
+            let mut values = rest.clone().take(4 / unit).map(|token| number(token.text, radix));
+            let first = values.try_fold(0, |word: u64, value| Some(word << (8 * unit) | u64::from(value?)));
             first.is_some_and(|first| first == MAGIC.into() || first == MAGIC.swap_bytes().into())
         };
         if let Some(form) = [(4, 10), (4, 16), (1, 10), (1, 16)].into_iter().filter(|_| opens).find(starts) {
