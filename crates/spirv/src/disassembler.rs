@@ -7,8 +7,7 @@ use crate::names::Names;
 use crate::number::{FloatFormat, NumberType};
 use crate::pattern::Context;
 use crate::{
-    Category, ExtendedSet, Header, Instruction, LiteralString, Op, Operand, OperandKind, Parser, ReadError,
-    Reader,
+    Category, ExtendedSet, Header, Instruction, Op, Operand, OperandKind, Parser, ReadError, Reader,
 };
 
 /// How to disassemble. The default is that of `spirv-dis`.
@@ -130,9 +129,11 @@ impl Printer {
         let out = &mut self.out;
         match kind {
             OperandKind::LiteralString => {
+                let bytes = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+                let padded = String::from_utf8(bytes).ok()?;
+                let text = Some(padded.trim_end_matches('\0')).filter(|text| !text.contains('\0'))?;
                 out.push('"');
-                for each in String::from_utf8(LiteralString::split(words)?.0.bytes().collect()).ok()?.chars()
-                {
+                for each in text.chars() {
                     out.extend(matches!(each, '"' | '\\').then_some('\\').into_iter().chain([each]));
                 }
                 out.write_char('"')
@@ -144,9 +145,8 @@ impl Printer {
                 number.write(out, Some(value).filter(|value| number.canonical(*value) == *value)?)
             }
             OperandKind::LiteralExtInstInteger => {
-                // `spirv-as` knows the instructions of these sets by number only.
-                let named =
-                    |set: &ExtendedSet| !matches!(set, ExtendedSet::DebugPrintf | ExtendedSet::DebugBreak);
+                // `spirv-as` knows this set by number only.
+                let named = |set: &ExtendedSet| *set != ExtendedSet::DebugBreak;
                 match context.set(all[2]).filter(named).and_then(|set| set.instruction(word)) {
                     Some(row) => out.write_str(row.name()),
                     None => write!(out, "{word}"),

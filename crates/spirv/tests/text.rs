@@ -111,9 +111,9 @@ fn damaged_words_are_refused_or_read_back() {
             let mut damaged = words.clone();
             damaged[at] ^= damage;
             assert_eq!(disassemble(&damaged).is_ok(), disassemble_with(&damaged, &options).is_ok());
-            // The id 0 is invalid, and has no spelling.
-            if let Some(text) = disassemble_with(&damaged, &options).ok().filter(|text| !text.contains("%0"))
-            {
+            // No bound admits these two ids.
+            let ids_fit = |text: &String| !text.contains("%0") && !text.contains("%4294967295");
+            if let Some(text) = disassemble_with(&damaged, &options).ok().filter(ids_fit) {
                 assert_eq!(
                     decode(text.as_bytes()).unwrap()[HEADER_WORDS..],
                     damaged[HEADER_WORDS..],
