@@ -1,3 +1,66 @@
-//! Nacre's SSA IR: types, builder, validator, analyses, text and cache forms.
+//! Nacre's SSA IR.
+//!
+//! A [`Module`] holds [`Globals`] (types, variables, constants), functions and entry points. A
+//! function's code is a [`Body`]: a tree of blocks and constructs, holding instructions.
+//!
+//! - Make a body with a [`Builder`], whose instructions come from the [`Build`] trait.
+//! - Change one with [`rewrite`], or in place with a [`Cursor`] and the methods of [`Body`].
+//! - Add operations of your own to a [`Registry`], and passes by implementing [`Pass`].
 
 #![forbid(unsafe_code)]
+
+pub mod analysis;
+mod body;
+mod builder;
+pub mod cache;
+mod decorations;
+mod effects;
+mod function;
+mod globals;
+mod handle;
+mod instruction;
+mod intrinsic;
+mod module;
+mod named;
+mod pass;
+mod reach;
+mod registry;
+mod rewrite;
+mod rewriter;
+mod source;
+mod space;
+mod target;
+pub mod text;
+mod texture;
+mod types;
+mod validate;
+
+pub use body::{Body, Case, ConstructKind, Hint, Role, Terminator};
+pub use builder::{Build, Builder, Cursor};
+pub use decorations::{Decorations, ExecutionModes};
+pub use effects::{Access, Effects};
+pub use function::{FunctionData, Functions, Linkage, Parameter};
+pub use globals::{ConstantData, Globals, VariableData};
+pub use handle::{Block, Constant, Construct, Extension, Function, Slot, Text, Type, Value, Variable};
+pub use instruction::{Deref, Flags, Instruction, Location, Operation};
+pub use intrinsic::{
+    Attribute, AttributeKind, Class, Divergence, Evaluator, Intrinsic, IntrinsicInfo, Shape,
+};
+pub use module::{EntryPoint, Header, Module, Shader, Stage};
+pub use nacre_ir_opcodes::{AluOp, FloatMode};
+pub use nacre_spirv as spirv;
+pub use pass::{Pass, PassContext, PassError};
+pub use registry::Registry;
+pub use rewrite::{Edit, rebuild, rewrite};
+pub use rewriter::*;
+pub use source::{Source, Swizzle};
+pub use space::AddressSpace;
+pub use target::*;
+pub use texture::{Texture, TextureKind, TextureOperand, TextureOptions};
+pub use types::{Extent, Image, Member, Scalar, Struct, TypeKind, Types, ValueType};
+pub use validate::*;
+
+const _: () = {
+    const fn can_be_shared<T: Send + Sync + Clone + 'static>() {}
+    can_be_shared::<Shader>();
+};

@@ -1,0 +1,249 @@
+//! Changes to the instructions of a body.
+
+use arrayvec::ArrayVec;
+use nacre_ir_opcodes::AluOp;
+use smallvec::SmallVec;
+
+use super::control::BlockData;
+use super::{Body, Record, Role, Terminator};
+use crate::{Block, Construct, Flags, Instruction, Location, Operation, Source, Value, ValueType};
+
+impl Body {
+    #[inline]
+    fn record_mut(&mut self, value: Value) -> &mut Record {
+        &mut self.records[value.index()]
+    }
+
+    /// Adds an instruction to `block`, before `before` or else at its end. The operands are stored
+    /// as they are; [`Build`](crate::Build) puts them in form first.
+    #[inline]
+    pub fn insert(&mut self, block: Block, before: Option<Value>, instruction: Instruction<'_>) -> Value {
+        let Instruction { operation, ty, flags, operands, attributes } = instruction;
+        debug_assert!(!operation.floats(), "{operation:?} belongs in no block");
+        let value = Value::from_index(self.records.len());
+        let (operand_start, extra_start) = (self.operands.len() as u32, self.attributes.len() as u32);
+        for &operand in operands {
+            self.record_mut(operand.value).uses += 1;
+            self.operands.push(operand);
+        }
+        attributes.iter().for_each(|&attribute| self.attributes.push(attribute));
+        self.records.push(Record {
+            operation,
+            ty,
+            flags,
+            extra_count: attributes.len() as u8,
+            removed: false,
+            extra_start,
+            operand_start,
+            operand_count: operands.len() as u32,
+            uses: 0,
+            block: None,
+            previous: None,
+            next: None,
+        });
+        self.link(value, block, before);
+        value
+    }
+
+    #[inline]
+    fn link(&mut self, value: Value, block: Block, before: Option<Value>) {
+        self.analyses.instructions_changed();
+        let data = &mut self.blocks[block.index()];
+        let previous = match before {
+            Some(next) => self.records[next.index()].previous.replace(value),
+            None => data.last.replace(value),
+        };
+        match previous {
+            Some(previous) => self.records[previous.index()].next = Some(value),
+            None => data.first = Some(value),
+        }
+        let record = self.record_mut(value);
+        (record.block, record.previous, record.next) = (Some(block), previous, before);
+    }
+
+    #[inline]
+    fn unlink(&mut self, value: Value) {
+        self.analyses.instructions_changed();
+        let record = self.record_mut(value);
+        let block = record.block.take().expect("the instruction floats, or has been removed");
+        let (previous, next) = (record.previous.take(), record.next.take());
+        match previous {
+            Some(previous) => self.record_mut(previous).next = next,
+            None => self.blocks[block.index()].first = next,
+        }
+        match next {
+            Some(next) => self.record_mut(next).previous = previous,
+            None => self.blocks[block.index()].last = previous,
+        }
+    }
+
+    /// Moves an instruction to `block`, before `before` or else to its end.
+    ///
+    /// # Panics
+    /// If it floats or has been removed.
+    pub fn move_to(&mut self, value: Value, block: Block, before: Option<Value>) {
+        self.unlink(value);
+        self.link(value, block, before);
+    }
+
+    /// Removes an instruction. Whatever uses it must be removed or changed too.
+    ///
+    /// # Panics
+    /// If it floats or has been removed.
+    #[inline]
+    pub fn remove(&mut self, value: Value) {
+        self.unlink(value);
+        self.release_operands(value);
+        self.record_mut(value).removed = true;
+    }
+
+    #[inline]
+    fn release_operands(&mut self, value: Value) {
+        let record = self.record_mut(value);
+        let (start, count) =
+            (record.operand_start as usize, std::mem::take(&mut record.operand_count) as usize);
+        for operand in &self.operands[start..start + count] {
+            self.records[operand.value.index()].uses -= 1;
+        }
+    }
+
+    /// Adds a phi with no operands yet to `block`, after its last phi `after` or else first.
+    pub fn add_phi(&mut self, block: Block, after: Option<Value>, ty: ValueType) -> Value {
+        let before = after.map_or(self.first(block), |phi| self.next(phi));
+        self.insert(block, before, Instruction::new(Operation::Phi, ty, &[]))
+    }
+
+    /// Gives a phi a source for each predecessor, adding a move there if the source is swizzled.
+    pub fn set_phi_sources(&mut self, phi: Value, sources: &[Source]) {
+        let block = self.block(phi).expect("a phi is in a block");
+        let operands: SmallVec<[Source; 8]> = (sources.iter().enumerate())
+            .map(|(edge, &source)| self.materialize(self.predecessors(block)[edge], None, source).into())
+            .collect();
+        self.set_operands(phi, &operands);
+    }
+
+    /// A value equal to `source`; if that takes a move, it goes into `block`.
+    #[inline]
+    pub(crate) fn materialize(&mut self, block: Block, before: Option<Value>, source: Source) -> Value {
+        self.whole(source).or_else(|| self.swizzle_floating(source)).unwrap_or_else(|| {
+            let ty = self.source_type(source);
+            self.insert(block, before, Instruction::new(Operation::Alu(AluOp::Imov), ty, &[source]))
+        })
+    }
+
+    /// The constant or undef that a swizzle of one comes to.
+    pub fn swizzle_floating(&mut self, source: Source) -> Option<Value> {
+        let ty = self.source_type(source);
+        if let Some(lanes) = self.constant(source.value) {
+            let swizzle = self.explicit(source).swizzle;
+            let lanes: ArrayVec<u64, 16> = swizzle.iter().map(|lane| lanes[usize::from(lane)]).collect();
+            return Some(self.add_constant(ty.bits(), &lanes));
+        }
+        (self.operation(source.value) == Operation::Undef).then(|| self.add_floating(Operation::Undef, ty))
+    }
+
+    /// Replaces all the operands of an instruction.
+    pub fn set_operands(&mut self, value: Value, operands: &[Source]) {
+        self.analyses.instructions_changed();
+        self.release_operands(value);
+        let start = self.operands.len() as u32;
+        let record = self.record_mut(value);
+        (record.operand_start, record.operand_count) = (start, operands.len() as u32);
+        for &operand in operands {
+            self.record_mut(operand.value).uses += 1;
+            self.operands.push(operand);
+        }
+    }
+
+    /// Replaces one operand of an instruction.
+    ///
+    /// # Panics
+    /// If it has no such operand.
+    pub fn set_operand(&mut self, value: Value, index: usize, operand: impl Into<Source>) {
+        self.analyses.instructions_changed();
+        let (old, new) = (self.operand(value, index), operand.into());
+        let position = self.record(value).operand_start as usize + index;
+        self.operands[position] = new;
+        self.record_mut(old).uses -= 1;
+        self.record_mut(new.value).uses += 1;
+    }
+
+    /// Replaces the condition, selector or returned value at the end of `block`.
+    pub fn set_block_operand(&mut self, block: Block, operand: Option<Value>) {
+        self.analyses.instructions_changed();
+        if let Some(old) = std::mem::replace(&mut self.blocks[block.index()].operand, operand) {
+            self.record_mut(old).uses -= 1;
+        }
+        if let Some(new) = operand {
+            self.record_mut(new).uses += 1;
+        }
+    }
+
+    /// Replaces the flags of an instruction.
+    #[inline]
+    pub fn set_flags(&mut self, value: Value, flags: Flags) {
+        self.record_mut(value).flags = flags;
+    }
+
+    /// Replaces one attribute of an instruction.
+    ///
+    /// # Panics
+    /// If it has no such attribute.
+    pub fn set_attribute(&mut self, value: Value, index: usize, attribute: u32) {
+        assert!(index < self.attributes(value).len(), "{value:?} has no attribute {index}");
+        self.analyses.instructions_changed();
+        let start = self.record(value).extra_start as usize;
+        self.attributes[start + index] = attribute;
+    }
+
+    /// Says where in the source an instruction came from.
+    pub fn set_location(&mut self, value: Value, location: Location) {
+        if self.locations.len() <= value.index() {
+            self.locations.resize(value.index() + 1, None);
+        }
+        self.locations[value.index()] = Some(location);
+    }
+
+    /// Replaces every use of each value for which `replacement` gives another of the same type.
+    /// This visits the whole body, so gather replacements and call it once.
+    pub fn replace_uses(&mut self, mut replacement: impl FnMut(Value) -> Option<Value>) {
+        self.analyses.instructions_changed();
+        for index in 0..self.records.len() {
+            let Record { operand_start: start, operand_count: count, .. } = self.records[index];
+            for operand in &mut self.operands[start as usize..(start + count) as usize] {
+                if let Some(new) = replacement(operand.value) {
+                    self.records[operand.value.index()].uses -= 1;
+                    self.records[new.index()].uses += 1;
+                    operand.value = new;
+                }
+            }
+        }
+        for block in self.blocks() {
+            if let Some(new) = self.block_operand(block).and_then(&mut replacement) {
+                self.set_block_operand(block, Some(new));
+            }
+        }
+    }
+
+    pub(crate) fn add_block(
+        &mut self,
+        role: Role,
+        parent: Option<Construct>,
+        list: Block,
+        predecessors: SmallVec<[Block; 4]>,
+    ) -> Block {
+        self.analyses.control_flow_changed();
+        self.blocks.push(BlockData {
+            first: None,
+            last: None,
+            role,
+            parent,
+            list,
+            terminator: Terminator::Unreachable,
+            operand: None,
+            edge: 0,
+            predecessors,
+        });
+        Block::from_index(self.blocks.len() - 1)
+    }
+}

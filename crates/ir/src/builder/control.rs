@@ -1,0 +1,272 @@
+//! Building control flow.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::{Build, Builder};
+use crate::body::control::{ConstructData, OPEN};
+use crate::{Block, Body, Case, Construct, ConstructKind, Hint, Role, Source, Terminator, Value};
+
+/// A construct that is being built.
+#[derive(Debug)]
+pub(super) struct Frame {
+    pub(super) construct: Construct,
+    breaks: SmallVec<[Block; 4]>,
+    /// The first block of the innermost loop, this construct included.
+    pub(super) loop_start: Block,
+    /// For a loop, the phis of slots that wait for its back edges.
+    pub(super) waiting: Vec<(crate::Slot, Value)>,
+}
+
+/// Stands for a construct that was opened where nothing can run.
+const SKIPPED: Construct = Construct::from_index(u32::MAX as usize);
+
+impl Builder<'_> {
+    /// Opens an `if`, and its first arm.
+    pub fn open_if(&mut self, condition: impl Into<Source>) -> Construct {
+        self.open(ConstructKind::If, Some(condition.into()), Hint::Unspecified)
+    }
+
+    /// Opens a `switch`. Each arm, the first too, starts with [`open_case`](Self::open_case).
+    pub fn open_switch(&mut self, selector: impl Into<Source>) -> Construct {
+        self.open(ConstructKind::Switch, Some(selector.into()), Hint::Unspecified)
+    }
+
+    /// Opens a `loop`, which repeats until something breaks out of it.
+    pub fn open_loop(&mut self) -> Construct {
+        self.open(ConstructKind::Loop, None, Hint::Unspecified)
+    }
+
+    /// Opens a `scope`.
+    pub fn open_scope(&mut self) -> Construct {
+        self.open(ConstructKind::Scope, None, Hint::Unspecified)
+    }
+
+    /// Opens a construct of any kind, with its condition or selector.
+    pub fn open(&mut self, kind: ConstructKind, operand: Option<Source>, hint: Hint) -> Construct {
+        let Some(header) = self.current else {
+            self.skipped += 1;
+            return SKIPPED;
+        };
+        let construct = Construct::from_index(self.body.constructs.len());
+        self.terminate(Terminator::Enter(construct), operand);
+        let (arms, cases) = (SmallVec::new(), Vec::new());
+        self.body.constructs.push(ConstructData { kind, hint, header, merge: OPEN, arms, cases });
+        let loop_start = if kind == ConstructKind::Loop { header.next() } else { self.loop_start() };
+        self.open.push(Frame { construct, breaks: SmallVec::new(), loop_start, waiting: Vec::new() });
+        if kind != ConstructKind::Switch {
+            self.start_arm(construct);
+        }
+        construct
+    }
+
+    /// The first block of the innermost open loop, or else of the body.
+    #[inline]
+    pub(super) fn loop_start(&self) -> Block {
+        self.open.last().map_or(Block::ENTRY, |frame| frame.loop_start)
+    }
+
+    fn innermost(&self) -> Construct {
+        self.open.last().expect("an open construct").construct
+    }
+
+    fn start_arm(&mut self, construct: Construct) {
+        let block = Block::from_index(self.body.blocks.len());
+        let last = Block::from_index(block.index() - 1);
+        let mut predecessors = smallvec![self.body.header(construct)];
+        if self.body.terminator(last) == Terminator::Fallthrough {
+            predecessors.push(last);
+        }
+        let arms = &mut self.body.constructs[construct.index()].arms;
+        let role = Role::Arm(construct, arms.len() as u32);
+        arms.push(block);
+        self.current = Some(self.body.add_block(role, Some(construct), block, predecessors));
+    }
+
+    /// Ends the first arm of the innermost construct, an `if`, and opens its second.
+    ///
+    /// # Panics
+    /// If the innermost construct is no `if`, or has both arms.
+    pub fn open_else(&mut self) {
+        if self.skipped == 0 {
+            let construct = self.innermost();
+            assert!(self.body.kind(construct) == ConstructKind::If && self.body.arms(construct).len() == 1);
+            self.break_from(construct);
+            self.start_arm(construct);
+        }
+    }
+
+    /// Opens an arm of the innermost construct, a `switch`. The arm before it breaks out of the
+    /// switch, unless it has ended with [`fall_through`](Self::fall_through) or another jump.
+    ///
+    /// # Panics
+    /// If the innermost construct is no `switch`.
+    pub fn open_case(&mut self, values: &[u64], default: bool) {
+        if self.skipped == 0 {
+            let construct = self.innermost();
+            assert_eq!(self.body.kind(construct), ConstructKind::Switch);
+            self.break_from(construct);
+            self.body.constructs[construct.index()].cases.push(Case { values: values.into(), default });
+            self.start_arm(construct);
+        }
+    }
+
+    /// Closes the innermost construct. The end of a loop's arm repeats it, and that of any other
+    /// leaves it. A missing `else` or default is added, empty.
+    ///
+    /// # Panics
+    /// If no construct is open.
+    pub fn close(&mut self) {
+        if self.skipped > 0 {
+            self.skipped -= 1;
+            return;
+        }
+        let construct = self.innermost();
+        match self.body.kind(construct) {
+            ConstructKind::If if self.body.arms(construct).len() == 1 => self.open_else(),
+            ConstructKind::Switch => {
+                let falls =
+                    self.body.blocks.last().is_some_and(|last| last.terminator == Terminator::Fallthrough);
+                let lacks_default = !self.body.cases(construct).iter().any(Case::is_default);
+                if lacks_default || falls {
+                    self.open_case(&[], lacks_default);
+                }
+            }
+            ConstructKind::Loop => self.continue_loop(construct),
+            _ => {}
+        }
+        self.break_from(construct);
+        let frame = self.open.pop().expect("an open construct");
+        let header = &self.body.blocks[self.body.header(construct).index()];
+        let (parent, list, reachable) = (header.parent, header.list, !frame.breaks.is_empty());
+        let merge = self.body.add_block(Role::Merge(construct), parent, list, frame.breaks);
+        self.body.constructs[construct.index()].merge = merge;
+        self.current = reachable.then_some(merge);
+        if !frame.waiting.is_empty() {
+            self.complete_phis(frame.waiting);
+        }
+    }
+
+    /// Closes an `if` whose two arms both run to their ends, and gives `then` or `otherwise`
+    /// according to which ran.
+    ///
+    /// # Panics
+    /// Unless exactly those two ends lead out of it.
+    pub fn close_with(&mut self, then: impl Into<Source>, otherwise: impl Into<Source>) -> Value {
+        let sources = [then.into(), otherwise.into()];
+        let ty = self.ty(sources[0]);
+        self.close();
+        let Some(merge) = self.current else { return self.undef(ty) };
+        assert_eq!(self.body.predecessors(merge).len(), 2, "both arms run to their ends");
+        let phi = self.body.add_phi(merge, None, ty);
+        self.body.set_phi_sources(phi, &sources);
+        phi
+    }
+
+    fn terminate(&mut self, terminator: Terminator, operand: Option<Source>) -> Option<Block> {
+        let block = self.current?;
+        if let Some(operand) = operand {
+            let value = self.value(operand);
+            self.body.set_block_operand(block, Some(value));
+        }
+        self.body.analyses.control_flow_changed();
+        self.body.blocks[block.index()].terminator = terminator;
+        self.current.take()
+    }
+
+    pub(super) fn frame(&mut self, construct: Construct) -> &mut Frame {
+        let position = self.open.binary_search_by_key(&construct, |frame| frame.construct);
+        &mut self.open[position.expect("an open construct")]
+    }
+
+    /// Jumps to the block after `construct`.
+    ///
+    /// # Panics
+    /// If it is not open.
+    pub fn break_from(&mut self, construct: Construct) {
+        if let Some(block) = self.terminate(Terminator::Break(construct), None) {
+            let breaks = &mut self.frame(construct).breaks;
+            let edge = breaks.len() as u32;
+            breaks.push(block);
+            self.body.blocks[block.index()].edge = edge;
+        }
+    }
+
+    /// Jumps to the start of a loop.
+    ///
+    /// # Panics
+    /// If `construct` is no open loop.
+    pub fn continue_loop(&mut self, construct: Construct) {
+        if let Some(block) = self.terminate(Terminator::Continue(construct), None) {
+            assert!(self.body.kind(construct) == ConstructKind::Loop && self.body.merge(construct) == OPEN);
+            let start = self.body.header(construct).next();
+            let predecessors = &mut self.body.blocks[start.index()].predecessors;
+            let edge = predecessors.len() as u32;
+            predecessors.push(block);
+            self.body.blocks[block.index()].edge = edge;
+        }
+    }
+
+    /// Goes on into the next arm of the innermost construct, a `switch`.
+    ///
+    /// # Panics
+    /// If the innermost construct is no `switch`.
+    pub fn fall_through(&mut self) {
+        if let Some(block) = self.terminate(Terminator::Fallthrough, None) {
+            assert_eq!(self.body.kind(self.innermost()), ConstructKind::Switch);
+            self.body.blocks[block.index()].edge = 1;
+        }
+    }
+
+    /// Returns nothing.
+    pub fn return_void(&mut self) {
+        self.terminate(Terminator::Return, None);
+    }
+
+    /// Returns a value.
+    pub fn return_value(&mut self, value: impl Into<Source>) {
+        self.terminate(Terminator::Return, Some(value.into()));
+    }
+
+    /// Says that control never gets past this point.
+    pub fn unreachable(&mut self) {
+        self.terminate(Terminator::Unreachable, None);
+    }
+
+    /// Does whatever starts `block` in `other`: opens an `else` or a case, or closes a construct.
+    /// With [`copy_terminator`](Self::copy_terminator), this copies a body's control flow.
+    pub fn copy_role(&mut self, other: &Body, block: Block) {
+        match other.role(block) {
+            Role::Arm(construct, arm) if other.kind(construct) == ConstructKind::Switch => {
+                let case = &other.cases(construct)[arm as usize];
+                self.open_case(case.values(), case.is_default());
+            }
+            Role::Arm(_, 1) => self.open_else(),
+            Role::Merge(_) => self.close(),
+            Role::Arm(..) | Role::Entry => {}
+        }
+    }
+
+    /// Ends the current block as `block` ends in `other`, with `operand` in place of its own.
+    /// `constructs` holds the copy of each construct of `other` so far, and starts empty.
+    pub fn copy_terminator(
+        &mut self,
+        other: &Body,
+        block: Block,
+        operand: Option<Source>,
+        constructs: &mut Vec<Construct>,
+    ) {
+        match other.terminator(block) {
+            Terminator::Enter(construct) => {
+                let copy = self.open(other.kind(construct), operand, other.hint(construct));
+                constructs.resize(construct.index(), SKIPPED);
+                constructs.push(copy);
+            }
+            Terminator::Break(construct) => self.break_from(constructs[construct.index()]),
+            Terminator::Continue(construct) => self.continue_loop(constructs[construct.index()]),
+            Terminator::Fallthrough => self.fall_through(),
+            terminator @ (Terminator::Return | Terminator::Unreachable) => {
+                self.terminate(terminator, operand);
+            }
+        }
+    }
+}

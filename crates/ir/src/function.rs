@@ -1,0 +1,133 @@
+//! Functions.
+
+use std::ops::{Index, IndexMut};
+
+use nacre_ir_opcodes::FloatMode;
+use slotmap::{DefaultKey, SlotMap};
+
+use crate::named::named_enum;
+use crate::{Body, Decorations, Function, Hint, ValueType};
+
+named_enum! {
+    /// How other modules see a function or a variable.
+    Linkage {
+        /// They do not.
+        Internal "internal",
+        /// They may import it.
+        Export "export",
+        /// One of them defines it.
+        Import "import",
+        /// They may import it, or define the same thing again.
+        LinkOnce "link_once",
+    }
+}
+
+/// A function's parameter. A composite is passed as several, or through a pointer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Parameter {
+    /// Its name in the source.
+    pub name: Option<Box<str>>,
+    /// Its type.
+    pub ty: ValueType,
+    /// `Restrict`, `Alignment` and the like.
+    pub decorations: Decorations,
+}
+
+impl Parameter {
+    /// A parameter with no name or decoration.
+    pub fn new(ty: ValueType) -> Self {
+        Self { name: None, ty, decorations: Decorations::default() }
+    }
+}
+
+/// A function. None may call itself, directly or not.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FunctionData {
+    /// Its name in the source, or the one that it is linked by.
+    pub name: Option<Box<str>>,
+    /// What it takes.
+    pub parameters: Vec<Parameter>,
+    /// What it returns. A composite is returned through a pointer parameter instead.
+    pub result: ValueType,
+    /// How other modules see it.
+    pub linkage: Linkage,
+    /// Whether the source asks for it to be inlined.
+    pub inline: Hint,
+    /// The rounding and denormal modes of the entry points that reach it.
+    pub float_mode: FloatMode,
+    /// Its code, which an import lacks.
+    pub body: Option<Body>,
+}
+
+impl Default for FunctionData {
+    fn default() -> Self {
+        Self {
+            name: None,
+            parameters: Vec::new(),
+            result: ValueType::Void,
+            linkage: Linkage::Internal,
+            inline: Hint::Unspecified,
+            float_mode: FloatMode::default(),
+            body: None,
+        }
+    }
+}
+
+/// The functions of a module.
+#[derive(Clone, Debug, Default)]
+pub struct Functions(SlotMap<DefaultKey, FunctionData>);
+
+impl Functions {
+    /// Adds a function.
+    pub fn add(&mut self, function: FunctionData) -> Function {
+        Function(self.0.insert(function))
+    }
+
+    /// The function, unless it has been removed.
+    pub fn get(&self, function: Function) -> Option<&FunctionData> {
+        self.0.get(function.0)
+    }
+
+    /// Every function.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (Function, &FunctionData)> {
+        self.0.iter().map(|(key, data)| (Function(key), data))
+    }
+
+    /// Every function, to change it.
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (Function, &mut FunctionData)> {
+        self.0.iter_mut().map(|(key, data)| (Function(key), data))
+    }
+
+    /// The body of every function that has one.
+    pub fn bodies(&self) -> impl Iterator<Item = &Body> {
+        self.0.values().filter_map(|function| function.body.as_ref())
+    }
+
+    /// A number above the [`index`](Function::index) of every function.
+    pub fn bound(&self) -> usize {
+        self.0.capacity() + 1
+    }
+
+    /// Removes the functions that `keep` refuses, which nothing may call any longer.
+    pub fn retain(&mut self, mut keep: impl FnMut(Function, &FunctionData) -> bool) {
+        self.0.retain(|key, data| keep(Function(key), data));
+    }
+}
+
+impl Index<Function> for Functions {
+    type Output = FunctionData;
+
+    #[inline]
+    fn index(&self, function: Function) -> &FunctionData {
+        &self.0[function.0]
+    }
+}
+
+impl IndexMut<Function> for Functions {
+    #[inline]
+    fn index_mut(&mut self, function: Function) -> &mut FunctionData {
+        &mut self.0[function.0]
+    }
+}

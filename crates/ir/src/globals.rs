@@ -1,0 +1,192 @@
+//! What the functions of a module share: types, variables, constants and strings.
+
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+use nacre_ir_opcodes::AluOp;
+use nacre_spirv::AddressingModel;
+use slotmap::{DefaultKey, SlotMap};
+
+use crate::{AddressSpace, Constant, Decorations, Linkage, Registry, Text, Type, Types, ValueType, Variable};
+
+/// A variable. One in the `Function` space has no initializer, and each call of a function that
+/// mentions it has an instance of its own.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct VariableData {
+    /// Its name in the source.
+    pub name: Option<Box<str>>,
+    /// Where it lives.
+    pub space: AddressSpace,
+    /// What it holds.
+    pub ty: Type,
+    /// What it holds at first.
+    pub initializer: Option<Constant>,
+    /// Its binding, location, built-in, interpolation, memory qualifiers and so on.
+    pub decorations: Decorations,
+    /// How other modules see it, under `name`.
+    pub linkage: Linkage,
+}
+
+impl VariableData {
+    /// A variable with no name, initializer or decoration.
+    pub fn new(space: AddressSpace, ty: Type) -> Self {
+        let decorations = Decorations::default();
+        Self { name: None, space, ty, initializer: None, decorations, linkage: Linkage::Internal }
+    }
+
+    /// The type of a pointer to it.
+    #[inline]
+    pub fn pointer_type(&self) -> ValueType {
+        ValueType::Pointer { space: self.space, pointee: self.ty }
+    }
+}
+
+/// Constant data, which gets its type from where it is used. It refers only to earlier constants.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ConstantData {
+    /// Zeroes and null pointers, for any type.
+    Zero,
+    /// Anything, for any type.
+    Undef,
+    /// The lanes of a scalar or vector, or of each element in turn of an array of such.
+    Lanes(Box<[u64]>),
+    /// Each member, element or column.
+    Composite(Box<[Constant]>),
+    /// A pointer into a variable.
+    Address {
+        /// The variable.
+        variable: Variable,
+        /// The bytes from its start.
+        offset: u64,
+    },
+    /// The size of a descriptor of this type, which only a device knows.
+    DescriptorSize(Type),
+    /// A 32-bit scalar operation on constants, some of which depend on descriptor sizes.
+    Expression(AluOp, Box<[Constant]>),
+}
+
+/// What the functions of a module share.
+#[derive(Clone, Debug)]
+pub struct Globals {
+    types: Types,
+    variables: SlotMap<DefaultKey, VariableData>,
+    constants: Vec<ConstantData>,
+    texts: Vec<Box<str>>,
+    registry: Option<Arc<Registry>>,
+}
+
+impl Globals {
+    pub(crate) fn new(addressing: AddressingModel) -> Self {
+        Self {
+            types: Types::new(addressing),
+            variables: SlotMap::with_capacity(8),
+            constants: Vec::new(),
+            texts: Vec::new(),
+            registry: None,
+        }
+    }
+
+    /// The types.
+    #[inline]
+    pub fn types(&self) -> &Types {
+        &self.types
+    }
+
+    /// The types, to add one.
+    #[inline]
+    pub fn types_mut(&mut self) -> &mut Types {
+        &mut self.types
+    }
+
+    /// Adds a variable.
+    pub fn add_variable(&mut self, variable: VariableData) -> Variable {
+        Variable(self.variables.insert(variable))
+    }
+
+    /// The variable, unless it has been removed.
+    pub fn variable(&self, variable: Variable) -> Option<&VariableData> {
+        self.variables.get(variable.0)
+    }
+
+    /// Every variable.
+    pub fn variables(&self) -> impl ExactSizeIterator<Item = (Variable, &VariableData)> {
+        self.variables.iter().map(|(key, data)| (Variable(key), data))
+    }
+
+    /// A number above the [`index`](Variable::index) of every variable.
+    pub fn variable_bound(&self) -> usize {
+        self.variables.capacity() + 1
+    }
+
+    /// Removes the variables that `keep` refuses, which nothing may mention any longer.
+    pub fn retain_variables(&mut self, mut keep: impl FnMut(Variable, &VariableData) -> bool) {
+        self.variables.retain(|key, data| keep(Variable(key), data));
+    }
+
+    /// Adds a constant.
+    pub fn add_constant(&mut self, constant: ConstantData) -> Constant {
+        self.constants.push(constant);
+        Constant::from_index(self.constants.len() - 1)
+    }
+
+    /// Every constant, each after those that it refers to, whether or not it is still in use.
+    pub fn constants(&self) -> impl ExactSizeIterator<Item = (Constant, &ConstantData)> {
+        self.constants.iter().enumerate().map(|(index, data)| (Constant::from_index(index), data))
+    }
+
+    /// Adds a string: a format, or the name of a source file.
+    pub fn add_text(&mut self, text: &str) -> Text {
+        self.texts.push(text.into());
+        Text::from_index(self.texts.len() - 1)
+    }
+
+    /// Every string.
+    pub fn texts(&self) -> impl ExactSizeIterator<Item = (Text, &str)> {
+        self.texts.iter().enumerate().map(|(index, text)| (Text::from_index(index), &**text))
+    }
+
+    /// The driver's own operations.
+    #[inline]
+    pub fn registry(&self) -> &Registry {
+        static EMPTY: Registry = Registry::new();
+        self.registry.as_deref().unwrap_or(&EMPTY)
+    }
+
+    /// Gives the module a driver's own operations. Do this before any of them is built.
+    pub fn set_registry(&mut self, registry: Arc<Registry>) {
+        self.registry = Some(registry);
+    }
+}
+
+impl Index<Variable> for Globals {
+    type Output = VariableData;
+
+    #[inline]
+    fn index(&self, variable: Variable) -> &VariableData {
+        &self.variables[variable.0]
+    }
+}
+
+impl IndexMut<Variable> for Globals {
+    fn index_mut(&mut self, variable: Variable) -> &mut VariableData {
+        &mut self.variables[variable.0]
+    }
+}
+
+impl Index<Constant> for Globals {
+    type Output = ConstantData;
+
+    fn index(&self, constant: Constant) -> &ConstantData {
+        &self.constants[constant.index()]
+    }
+}
+
+impl Index<Text> for Globals {
+    type Output = str;
+
+    fn index(&self, text: Text) -> &str {
+        &self.texts[text.index()]
+    }
+}

@@ -1,0 +1,174 @@
+//! Instructions.
+
+use nacre_ir_opcodes::AluOp;
+
+use crate::named::named_bits;
+use crate::{Extension, Function, Intrinsic, Source, Text, Texture, Value, ValueType, Variable};
+
+/// What an instruction does.
+///
+/// Constants, undefs, parameters and variables *float*: they are in no block, a body has each of
+/// them once, and they may be used anywhere in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Operation {
+    /// Pure arithmetic on numbers. Never a derivative: those are intrinsics.
+    Alu(AluOp),
+    /// A number, whose lanes [`Body::constant`](crate::Body::constant) gives; a null pointer or
+    /// event; or a cooperative matrix of zeroes.
+    Constant,
+    /// Any value of its type, which may differ from use to use.
+    Undef,
+    /// The function's parameter of this index.
+    Parameter(u32),
+    /// A pointer to a variable.
+    Variable(Variable),
+    /// A pointer that is derived from another.
+    Deref(Deref),
+    /// A built-in operation other than arithmetic and image access.
+    Intrinsic(Intrinsic),
+    /// An access to an image. Its attributes are an [`Access`](crate::Access) and the scope that
+    /// `MAKE_AVAILABLE` or `MAKE_VISIBLE` applies to.
+    Texture(Texture),
+    /// An ALU operation or intrinsic that a driver has added.
+    Extension(Extension),
+    /// A call, with an operand for each parameter.
+    Call(Function),
+    /// The operand that belongs to the predecessor that control came from. Phis come first in
+    /// their block, and take their values all at once.
+    Phi,
+}
+
+impl Operation {
+    /// Whether instructions of this kind are in no block.
+    #[inline]
+    pub const fn floats(self) -> bool {
+        matches!(self, Self::Constant | Self::Undef | Self::Parameter(_) | Self::Variable(_))
+    }
+}
+
+/// A step from one pointer, the first operand, to another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Deref {
+    /// To this member of a struct.
+    Member(u32),
+    /// To an array's element, a matrix's column or a vector's lane. The second operand, a signed
+    /// scalar of any size, is the index.
+    Element,
+    /// To a neighbour of the pointee. The second operand, a signed scalar of any size, counts
+    /// steps of this many bytes.
+    Offset(u32),
+    /// To the same place seen as another type, or through another address space. The operand may
+    /// also be an address, a scalar of the module's address size. This is the alignment that the
+    /// result is known to have, or 0.
+    Cast(u32),
+}
+
+named_bits! {
+    /// What an optimizer must respect in an instruction, and what it is free to assume.
+    Flags: u16 {
+        /// The sign of a zero matters.
+        KEEP_SIGNED_ZERO "signed_zero" = 0,
+        /// Infinities matter.
+        KEEP_INFINITY "infinity" = 1,
+        /// NaNs matter.
+        KEEP_NAN "nan" = 2,
+        /// It may not be fused with another operation, nor split into two.
+        NO_CONTRACTION "no_contraction" = 3,
+        /// It may not be reassociated.
+        NO_REASSOCIATION "no_reassociation" = 4,
+        /// No other rewrite may change its rounding.
+        NO_TRANSFORM "no_transform" = 5,
+        /// The value selects a resource, and may differ between invocations.
+        NON_UNIFORM "non_uniform" = 6,
+        /// A permission: it may be computed with 16 bits.
+        RELAXED_PRECISION "relaxed" = 7,
+        /// A permission: it does not overflow as a signed integer.
+        NO_SIGNED_WRAP "no_signed_wrap" = 8,
+        /// A permission: it does not overflow as an unsigned integer.
+        NO_UNSIGNED_WRAP "no_unsigned_wrap" = 9,
+    }
+}
+
+impl Flags {
+    /// Signed zeroes, infinities and NaNs all matter.
+    pub const KEEP_SPECIALS: Self = Self::KEEP_SIGNED_ZERO.with(Self::KEEP_INFINITY).with(Self::KEEP_NAN);
+    /// No rewrite may change the rounding: what `NoContraction` and `Invariant` ask for.
+    pub const PRECISE: Self = Self::NO_CONTRACTION.with(Self::NO_REASSOCIATION).with(Self::NO_TRANSFORM);
+    /// Every float restriction.
+    pub const EXACT: Self = Self::KEEP_SPECIALS.with(Self::PRECISE);
+    /// The flags that allow something; all others forbid something.
+    pub const PERMISSIONS: Self =
+        Self::RELAXED_PRECISION.with(Self::NO_SIGNED_WRAP).with(Self::NO_UNSIGNED_WRAP);
+
+    /// The flags of one instruction that stands for two: either's restrictions, and the
+    /// permissions that both have.
+    #[inline]
+    #[must_use]
+    pub fn merge(self, other: Self) -> Self {
+        (self | other).without(Self::PERMISSIONS) | (self & other)
+    }
+}
+
+/// An instruction: a view of one in a body, or the description of one to build.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Instruction<'a> {
+    /// What it does.
+    pub operation: Operation,
+    /// The type of its result.
+    pub ty: ValueType,
+    /// Its restrictions and permissions.
+    pub flags: Flags,
+    /// The values that it reads.
+    pub operands: &'a [Source],
+    /// The literals of an intrinsic, extension or texture instruction.
+    pub attributes: &'a [u32],
+}
+
+impl<'a> Instruction<'a> {
+    /// An instruction with no flags and no attributes.
+    #[inline]
+    pub const fn new(operation: Operation, ty: ValueType, operands: &'a [Source]) -> Self {
+        Self { operation, ty, flags: Flags::NONE, operands, attributes: &[] }
+    }
+
+    /// The same instruction with other flags.
+    #[inline]
+    #[must_use]
+    pub const fn with_flags(self, flags: Flags) -> Self {
+        Self { flags, ..self }
+    }
+
+    /// The same instruction with other operands.
+    #[inline]
+    #[must_use]
+    pub const fn with_operands(self, operands: &'a [Source]) -> Self {
+        Self { operands, ..self }
+    }
+
+    /// The same instruction with other attributes.
+    #[inline]
+    #[must_use]
+    pub const fn with_attributes(self, attributes: &'a [u32]) -> Self {
+        Self { attributes, ..self }
+    }
+
+    /// The value of operand `index`.
+    #[inline]
+    pub const fn operand(&self, index: usize) -> Value {
+        self.operands[index].value
+    }
+}
+
+/// A place in the source that an instruction came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Location {
+    /// The file's name.
+    pub file: Text,
+    /// The line.
+    pub line: u32,
+    /// The column.
+    pub column: u32,
+}

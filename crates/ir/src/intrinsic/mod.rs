@@ -1,0 +1,101 @@
+//! The built-in intrinsics, a file for each family.
+//!
+//! A row gives the constant, the name, the operands, the attributes, the result, the effects, the
+//! divergence and, after `=`, the SPIR-V instruction if one is exactly the same.
+
+mod info;
+
+use std::fmt;
+
+pub use info::{Attribute, AttributeKind, Class, Divergence, Evaluator, IntrinsicInfo, Shape};
+
+macro_rules! attribute_kind {
+    (spirv $kind:ident) => {
+        $crate::AttributeKind::Spirv(nacre_spirv::OperandKind::$kind)
+    };
+    ($kind:ident) => {
+        $crate::AttributeKind::$kind
+    };
+}
+
+macro_rules! intrinsics {
+    (family $family:ident; $(
+        $(#[doc = $doc:literal])+
+        $constant:ident $name:literal ($($operand:ident: $shape:ident),*) [$($attribute:ident: $($kind:ident)+),*]
+            -> $result:ident, $($effect:ident)|+, $divergence:ident $(= $op:ident)?;
+    )*) => {
+        #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
+        enum Row { $($constant),* }
+
+        impl $crate::Intrinsic {
+            $(
+                $(#[doc = $doc])+
+                #[doc = concat!("\n\n`", $name, "(", stringify!($($operand),*), ") [", stringify!($($attribute),*), "]`")]
+                pub const $constant: Self = Self { family: super::Family::$family as u8, row: Row::$constant as u8 };
+            )*
+        }
+
+        pub(super) const TABLE: &[$crate::IntrinsicInfo] = &[$(
+            $crate::IntrinsicInfo::new($name, &[$((stringify!($operand), $crate::Shape::$shape)),*], $crate::Shape::$result)
+                .with_summary(concat!($($doc),+))
+                .with_attributes(&[$($crate::Attribute::new(stringify!($attribute), attribute_kind!($($kind)+))),*])
+                .with_effects($crate::Effects::NONE$(.with($crate::Effects::$effect))+)
+                .with_divergence($crate::Divergence::$divergence)
+                $(.with_spirv(nacre_spirv::Op::$op))?
+        ),*];
+    };
+}
+
+mod kernel;
+mod lowered;
+mod matrix;
+mod memory;
+mod ray;
+mod stage;
+mod subgroup;
+
+enum Family {
+    Memory,
+    Stage,
+    Subgroup,
+    Ray,
+    Matrix,
+    Kernel,
+    Lowered,
+}
+
+static FAMILIES: [&[IntrinsicInfo]; 7] =
+    [memory::TABLE, stage::TABLE, subgroup::TABLE, ray::TABLE, matrix::TABLE, kernel::TABLE, lowered::TABLE];
+
+/// A built-in operation other than arithmetic and image access.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Intrinsic {
+    family: u8,
+    row: u8,
+}
+
+impl Intrinsic {
+    /// Its description.
+    #[inline]
+    pub fn info(self) -> &'static IntrinsicInfo {
+        &FAMILIES[usize::from(self.family)][usize::from(self.row)]
+    }
+
+    /// Every intrinsic.
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..)
+            .zip(FAMILIES)
+            .flat_map(|(family, table)| (0..table.len() as u8).map(move |row| Self { family, row }))
+    }
+
+    /// The intrinsic called `name`.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::all().find(|intrinsic| intrinsic.info().name() == name)
+    }
+}
+
+impl fmt::Debug for Intrinsic {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.info().name())
+    }
+}

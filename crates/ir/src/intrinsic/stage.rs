@@ -1,0 +1,57 @@
+//! What particular graphics stages can do.
+
+intrinsics! {
+    family Stage;
+
+    /// The derivative in x.
+    DDX "ddx" (value: LIKE_RESULT) [] -> FLOAT, CONVERGENT, Operands = DPdx;
+    /// The derivative in y.
+    DDY "ddy" (value: LIKE_RESULT) [] -> FLOAT, CONVERGENT, Operands = DPdy;
+    /// The derivative in x, within the fragment's own row.
+    DDX_FINE "ddx_fine" (value: LIKE_RESULT) [] -> FLOAT, CONVERGENT, Operands = DPdxFine;
+    /// The derivative in y, within the fragment's own column.
+    DDY_FINE "ddy_fine" (value: LIKE_RESULT) [] -> FLOAT, CONVERGENT, Operands = DPdyFine;
+    /// The derivative in x, the same for a whole quad.
+    DDX_COARSE "ddx_coarse" (value: LIKE_RESULT) [] -> FLOAT, CONVERGENT, Operands = DPdxCoarse;
+    /// The derivative in y, the same for a whole quad.
+    DDY_COARSE "ddy_coarse" (value: LIKE_RESULT) [] -> FLOAT, CONVERGENT, Operands = DPdyCoarse;
+    /// An input at the centroid of the covered samples.
+    INTERPOLATE_AT_CENTROID "interpolate_at_centroid" (input: POINTER) [] -> FLOAT, NONE, Divergent;
+    /// An input at a sample.
+    INTERPOLATE_AT_SAMPLE "interpolate_at_sample" (input: POINTER, sample: INDEX) [] -> FLOAT, NONE, Divergent;
+    /// An input at an offset from the pixel's centre.
+    INTERPOLATE_AT_OFFSET "interpolate_at_offset" (input: POINTER, offset: FLOAT) [] -> FLOAT, CONVERGENT, Divergent;
+    /// An input as one vertex of the primitive gave it.
+    INTERPOLATE_AT_VERTEX "interpolate_at_vertex" (input: POINTER, vertex: INDEX) [] -> NUMBER, NONE, Divergent;
+    /// Discards the fragment, by ending the invocation or by making it a helper. Its block ends
+    /// here, as unreachable.
+    KILL "kill" () [] -> VOID, TERMINATES, Uniform = Kill;
+    /// Ends the invocation and discards the fragment. Its block ends here, as unreachable.
+    TERMINATE "terminate" () [] -> VOID, TERMINATES, Uniform = TerminateInvocation;
+    /// Makes the invocation a helper.
+    DEMOTE "demote" () [] -> VOID, TERMINATES | WRITES, Uniform = DemoteToHelperInvocation;
+    /// Whether the invocation is a helper now.
+    IS_HELPER "is_helper" () [] -> BOOL, READS, Divergent = IsHelperInvocationEXT;
+    /// Starts the fragment's critical section.
+    BEGIN_INTERLOCK "begin_interlock" () [] -> VOID, BARRIER | CONVERGENT, Uniform = BeginInvocationInterlockEXT;
+    /// Ends the fragment's critical section.
+    END_INTERLOCK "end_interlock" () [] -> VOID, BARRIER | CONVERGENT, Uniform = EndInvocationInterlockEXT;
+    /// Emits the outputs as a vertex, and leaves them undefined.
+    EMIT_VERTEX "emit_vertex" () [stream: Number] -> VOID, BARRIER, Uniform;
+    /// Ends a strip.
+    END_PRIMITIVE "end_primitive" () [stream: Number] -> VOID, WRITES, Uniform;
+    /// Says how many vertices and primitives a mesh has.
+    SET_MESH_OUTPUTS "set_mesh_outputs" (vertices: U32, primitives: U32) []
+        -> VOID, BARRIER | CONVERGENT, Uniform = SetMeshOutputsEXT;
+    /// Ends a task shader and launches mesh workgroups, with a pointer to the payload if there is
+    /// one. Its block ends here, as unreachable.
+    EMIT_MESH_TASKS "emit_mesh_tasks" (x: U32, y: U32, z: U32, payload: REST) []
+        -> VOID, BARRIER | CONVERGENT | TERMINATES, Uniform = EmitMeshTasksEXT;
+    /// Writes four 8-bit primitive indices of a mesh.
+    WRITE_PACKED_INDICES "write_packed_indices" (offset: U32, indices: U32) []
+        -> VOID, BARRIER, Uniform = WritePackedPrimitiveIndices4x8NV;
+    /// The time, by the clock of `scope`.
+    CLOCK "clock" () [scope: spirv Scope] -> INTEGER, READS | WRITES, Divergent = ReadClockKHR;
+    /// Prints its operands by `format`. `types` has a word for each, naming its scalar type.
+    DEBUG_PRINTF "debug_printf" (arguments: REST) [format: Text, types: Text] -> VOID, WRITES, Uniform;
+}

@@ -1,0 +1,154 @@
+//! Accesses to images, sampled or not.
+
+use crate::named::{named_bits, named_enum};
+use crate::{Instruction, Operation, Value};
+
+named_enum! {
+    /// What a texture instruction does.
+    TextureKind {
+        /// Filters texels. Without `Lod` or `GradientX` the level of detail is implicit.
+        Sample "sample",
+        /// Reads one texel of a sampled image.
+        Fetch "fetch",
+        /// Reads one component of four texels.
+        Gather "gather",
+        /// Reads a texel of a storage image or an input attachment.
+        Read "read",
+        /// Writes a texel of a storage image.
+        Write "write",
+        /// The size, of the level `Lod` if that is given.
+        Size "size",
+        /// The level of detail that a sample would use.
+        QueryLod "query_lod",
+        /// The number of levels.
+        Levels "levels",
+        /// The number of samples.
+        Samples "samples",
+        /// The channel type of a kernel's image.
+        Format "format",
+        /// The channel order of a kernel's image.
+        Order "order",
+        /// Reads a fragment of a compressed multisampled image.
+        FragmentFetch "fragment_fetch",
+        /// Reads the fragment mask of a compressed multisampled image.
+        FragmentMaskFetch "fragment_mask_fetch",
+    }
+}
+
+named_enum! {
+    /// The part that an operand of a texture instruction plays. Operands come in this order.
+    TextureOperand {
+        /// The handle of an image, or of an image and a sampler together. Always present.
+        Image "image",
+        /// The handle of a sampler for an image that has none.
+        Sampler "sampler",
+        /// The position, with any layer in its last lane.
+        Coordinate "coordinate",
+        /// What the coordinate and the reference are divided by.
+        Projector "projector",
+        /// The depth to compare with.
+        Reference "reference",
+        /// The component to gather.
+        Component "component",
+        /// What is added to the implicit level of detail.
+        Bias "bias",
+        /// The level of detail.
+        Lod "lod",
+        /// The coordinate's derivative in x.
+        GradientX "gradient_x",
+        /// The coordinate's derivative in y.
+        GradientY "gradient_y",
+        /// Texels to add to the position.
+        Offset "offset",
+        /// An offset for each gathered texel: eight lanes, as four pairs.
+        Offsets "offsets",
+        /// The sample of a multisampled image.
+        Sample "sample",
+        /// The least level of detail to use.
+        MinLod "min_lod",
+        /// What to write.
+        Texel "texel",
+    }
+}
+
+named_bits! {
+    /// Variations of a texture instruction.
+    TextureOptions: u8 {
+        /// The result has one more lane, which holds the residency code.
+        SPARSE "sparse" = 0,
+        /// Integer texels are signed, whatever the image's type says.
+        SIGN_EXTEND "sign_extend" = 1,
+        /// Integer texels are unsigned, whatever the image's type says.
+        ZERO_EXTEND "zero_extend" = 2,
+        /// The texels of a kernel's image, whose type does not say, are floats.
+        FLOAT_TEXEL "float_texel" = 3,
+        /// The coordinate of a kernel's sample is made of integers.
+        INTEGER_COORDINATE "integer_coordinate" = 4,
+    }
+}
+
+/// The shape of a texture instruction: its kind, and which operands it has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Texture {
+    kind: TextureKind,
+    options: TextureOptions,
+    operands: u16,
+}
+
+impl Texture {
+    /// A shape with the given operands, in any order.
+    pub fn new(
+        kind: TextureKind,
+        options: TextureOptions,
+        operands: impl IntoIterator<Item = TextureOperand>,
+    ) -> Self {
+        Self { kind, options, operands: operands.into_iter().fold(0, |mask, role| mask | 1 << role as u16) }
+    }
+
+    /// What it does.
+    #[inline]
+    pub const fn kind(self) -> TextureKind {
+        self.kind
+    }
+
+    /// Its variations.
+    #[inline]
+    pub const fn options(self) -> TextureOptions {
+        self.options
+    }
+
+    /// Whether it has this operand.
+    #[inline]
+    pub const fn has(self, role: TextureOperand) -> bool {
+        self.operands >> role as u16 & 1 != 0
+    }
+
+    /// The index of this operand among the instruction's.
+    #[inline]
+    pub fn position(self, role: TextureOperand) -> Option<usize> {
+        self.has(role).then(|| (self.operands & ((1 << role as u16) - 1)).count_ones() as usize)
+    }
+
+    /// The part that each of the instruction's operands plays.
+    pub fn operands(self) -> impl Iterator<Item = TextureOperand> {
+        TextureOperand::ALL.iter().copied().filter(move |&role| self.has(role))
+    }
+
+    /// Whether it takes derivatives across its quad.
+    pub const fn has_implicit_derivatives(self) -> bool {
+        match self.kind {
+            TextureKind::Sample => !self.has(TextureOperand::Lod) && !self.has(TextureOperand::GradientX),
+            TextureKind::Gather => self.has(TextureOperand::Bias),
+            TextureKind::QueryLod => true,
+            _ => false,
+        }
+    }
+}
+
+impl Instruction<'_> {
+    /// The operand that plays `role`, if this is a texture instruction that has one.
+    pub fn texture_operand(&self, role: TextureOperand) -> Option<Value> {
+        let Operation::Texture(texture) = self.operation else { return None };
+        Some(self.operands.get(texture.position(role)?)?.value)
+    }
+}
