@@ -5,4 +5,21 @@ intrinsics! {
 
     /// Whether a generic pointer points into `space`.
     POINTS_INTO "points_into" (pointer: POINTER) [space: AddressSpace] -> BOOL, SPECULATABLE, Operands;
+    /// Starts to copy `count` pointees, which are `stride` apart on the side of global memory. Gives
+    /// `event`, or a new one if that is null.
+    ASYNC_COPY "async_copy"
+        (target: POINTER, source: POINTER, count: INDEX, stride: INDEX, event: OPAQUE)
+         [scope: spirv Scope]
+        -> OPAQUE, READS | WRITES | BARRIER | CONVERGENT, Uniform = GroupAsyncCopy;
+    /// Waits for the copies of `count` events.
+    WAIT_EVENTS "wait_events" (count: INDEX, events: POINTER) [scope: spirv Scope]
+        -> VOID, READS | WRITES | BARRIER | CONVERGENT, Uniform = GroupWaitEvents;
+    /// A sampler that the kernel itself describes.
+    LITERAL_SAMPLER "literal_sampler"
+        () [addressing: spirv SamplerAddressingMode, normalized: Number,
+         filter: spirv SamplerFilterMode]
+        -> OPAQUE, SPECULATABLE, Uniform;
+    /// Prints its arguments by the string at `format`; 0 on success. `types` has a word for each
+    /// argument: its scalar type, or `pointer`.
+    PRINTF "printf" (format: POINTER, arguments: REST) [types: Text] -> U32, READS | WRITES, Divergent;
 }

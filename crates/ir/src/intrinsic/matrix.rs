@@ -1,8 +1,50 @@
 //! Cooperative matrices.
+//!
+//! A load or a store reaches past what its pointer points to, so it counts as a barrier.
 
 intrinsics! {
     family Matrix;
 
     /// How many elements of a matrix of type `matrix` an invocation holds.
     MATRIX_LENGTH "matrix_length" () [matrix: Type] -> U32, SPECULATABLE, Uniform;
+    /// Reads a matrix whose rows or columns are `stride` pointees apart.
+    MATRIX_LOAD "matrix_load"
+        (pointer: POINTER, stride: INDEX) [access: Access, alignment: Number, scope: spirv Scope,
+         layout: spirv CooperativeMatrixLayout]
+        -> OPAQUE, READS | BARRIER | CONVERGENT, Divergent;
+    /// Writes a matrix whose rows or columns are `stride` pointees apart.
+    MATRIX_STORE "matrix_store"
+        (pointer: POINTER, matrix: OPAQUE, stride: INDEX) [access: Access, alignment: Number,
+         scope: spirv Scope, layout: spirv CooperativeMatrixLayout]
+        -> VOID, WRITES | BARRIER | CONVERGENT, Uniform;
+    /// The matrix product of `left` and `right`, plus `addend`.
+    MATRIX_MULTIPLY_ADD "matrix_multiply_add"
+        (left: OPAQUE, right: OPAQUE, addend: OPAQUE) [operands: spirv CooperativeMatrixOperands]
+        -> OPAQUE, CONVERGENT, Divergent;
+    /// A matrix with `element` everywhere.
+    MATRIX_SPLAT "matrix_splat" (element: NUMBER) [] -> OPAQUE, SPECULATABLE, Divergent;
+    /// One of the elements that this invocation holds.
+    MATRIX_EXTRACT "matrix_extract" (matrix: OPAQUE, index: INDEX) [] -> NUMBER, NONE, Divergent;
+    /// A matrix with one of this invocation's elements replaced.
+    MATRIX_INSERT "matrix_insert" (matrix: LIKE_RESULT, element: NUMBER, index: INDEX) []
+        -> OPAQUE, NONE, Divergent;
+    /// `fneg` or `ineg` of each element.
+    MATRIX_UNARY "matrix_unary" (matrix: LIKE_RESULT) [operation: AluOp] -> OPAQUE, NONE, Divergent;
+    /// The sum, difference, product or quotient of each pair of elements.
+    MATRIX_BINARY "matrix_binary" (left: OPAQUE, right: OPAQUE) [operation: AluOp] -> OPAQUE, NONE, Divergent;
+    /// Each element times `factor`.
+    MATRIX_SCALE "matrix_scale" (matrix: LIKE_RESULT, factor: NUMBER) [] -> OPAQUE, NONE, Divergent;
+    /// Converts each element, read as `from`, to `to`. `rounding` is 0, or one more than an
+    /// `FPRoundingMode`; `saturate` is 1 to clamp to the largest finite 8-bit float.
+    MATRIX_CONVERT "matrix_convert"
+        (matrix: OPAQUE) [from: Scalar, to: Scalar, rounding: Number, saturate: Number]
+        -> OPAQUE, CONVERGENT, Divergent;
+    /// The same bits with another type of element.
+    MATRIX_BITCAST "matrix_bitcast" (matrix: OPAQUE) [] -> OPAQUE, NONE, Divergent = Bitcast;
+    /// The same elements for another part in a multiplication.
+    MATRIX_CHANGE_USE "matrix_change_use" (matrix: OPAQUE) []
+        -> OPAQUE, CONVERGENT, Divergent = CooperativeMatrixConvertNV;
+    /// The transpose.
+    MATRIX_TRANSPOSE "matrix_transpose" (matrix: OPAQUE) []
+        -> OPAQUE, CONVERGENT, Divergent = CooperativeMatrixTransposeNV;
 }

@@ -54,4 +54,12 @@ intrinsics! {
     CLOCK "clock" () [scope: spirv Scope] -> INTEGER, READS | WRITES, Divergent = ReadClockKHR;
     /// Prints its operands by `format`. `types` has a word for each, naming its scalar type.
     DEBUG_PRINTF "debug_printf" (arguments: REST) [format: Text, types: Text] -> VOID, WRITES, Uniform;
+    /// The colour in an attachment at this fragment, of a sample if one is given.
+    READ_TILE_COLOR "read_tile_color" (attachment: OPAQUE, sample: REST) []
+        -> NUMBER, READS, Divergent = ColorAttachmentReadEXT;
+    /// The depth at this fragment, of a sample if one is given.
+    READ_TILE_DEPTH "read_tile_depth" (sample: REST) [] -> F32, READS, Divergent = DepthAttachmentReadEXT;
+    /// The stencil value at this fragment, of a sample if one is given.
+    READ_TILE_STENCIL "read_tile_stencil" (sample: REST) []
+        -> U32, READS, Divergent = StencilAttachmentReadEXT;
 }

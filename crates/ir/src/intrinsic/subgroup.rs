@@ -71,4 +71,15 @@ intrinsics! {
     QUAD_ALL "quad_all" (value: BOOL) [] -> BOOL, CONVERGENT, Operands = GroupNonUniformQuadAllKHR;
     /// Whether `value` is true anywhere in the quad.
     QUAD_ANY "quad_any" (value: BOOL) [] -> BOOL, CONVERGENT, Operands = GroupNonUniformQuadAnyKHR;
+    /// `value` in the invocation of the quad that this invocation's lane of the constant `offsets`
+    /// names; 0 if that one is inactive.
+    QUAD_SWIZZLE "quad_swizzle" (value: LIKE_RESULT, offsets: U32X4) [] -> NUMBER, CONVERGENT, Divergent;
+    /// `value` in invocation `(i & masks.x | masks.y) ^ masks.z` of each 32, by constant masks; 0 if
+    /// that one is inactive.
+    MASKED_SWIZZLE "masked_swizzle" (value: LIKE_RESULT, masks: U32X3) [] -> NUMBER, CONVERGENT, Divergent;
+    /// `written` in the invocation named, and `value` in all others.
+    WRITE_INVOCATION "write_invocation" (value: LIKE_RESULT, written: LIKE_RESULT, invocation: U32) []
+        -> NUMBER, CONVERGENT, Divergent;
+    /// How many bits of `mask` are set below this invocation's.
+    COUNT_BELOW "count_below" (mask: INDEX) [] -> U32, NONE, Divergent;
 }
