@@ -1,0 +1,188 @@
+//! Intrinsics and a driver's own operations: first what their descriptions say, and then what
+//! only their documentation does.
+
+use hashbrown::HashSet;
+use nacre_ir_opcodes::AluOp;
+use nacre_spirv::OperandKind;
+
+use super::{Check, Shown, globals, operation, same};
+use crate::{
+    Access, AddressSpace, AttributeKind, Body, Class, Globals, Instruction, Intrinsic, IntrinsicInfo, Scalar,
+    Shape, Type, TypeKind, ValueType,
+};
+
+/// Whether control never gets past `intrinsic`.
+#[inline]
+pub(super) fn ends_block(intrinsic: Intrinsic) -> bool {
+    matches!(intrinsic, Intrinsic::KILL | Intrinsic::TERMINATE | Intrinsic::EMIT_MESH_TASKS)
+}
+
+fn is_enumerant(kind: OperandKind, value: u32) -> bool {
+    if !kind.is_mask() {
+        return kind.enumerant(value).is_some();
+    }
+    (0..u32::BITS).filter(|bit| value >> bit & 1 != 0).all(|bit| kind.enumerant(1 << bit).is_some())
+}
+
+#[inline]
+pub(super) fn is_attribute(globals: &Globals, kind: AttributeKind, value: u32) -> bool {
+    let index = value as usize;
+    match kind {
+        AttributeKind::Number => true,
+        AttributeKind::Access => Access::from_bits(value).is_some(),
+        AttributeKind::Spirv(OperandKind::Scope) if value == 0 => true,
+        AttributeKind::Spirv(kind) => is_enumerant(kind, value),
+        AttributeKind::AluOp => index < AluOp::ALL.len(),
+        AttributeKind::AddressSpace => index < AddressSpace::ALL.len(),
+        AttributeKind::Scalar => index < Scalar::ALL.len(),
+        AttributeKind::Type => index < globals.types().len(),
+        AttributeKind::Text => index < globals.texts().len(),
+    }
+}
+
+#[inline]
+fn fits(shape: Shape, ty: ValueType, result: ValueType) -> bool {
+    shape.accepts(ty, result) && (shape.class() != Class::Float || ty.bits() >= 16)
+}
+
+#[inline]
+pub(super) fn check_description(
+    globals: &Globals,
+    body: &Body,
+    info: &IntrinsicInfo,
+    instruction: &Instruction<'_>,
+) -> Check {
+    let (shapes, result) = (info.operands(), instruction.ty);
+    let open_ended = shapes.last().is_some_and(|last| last.1.class() == Class::Rest);
+    if !open_ended || instruction.operands.len() + 1 < shapes.len() {
+        operation::operand_count(instruction, shapes.len() - usize::from(open_ended))?;
+    }
+    require!(fits(info.result(), result, result), "the result cannot be {}", Shown(result));
+    for (&(name, shape), &operand) in shapes.iter().zip(instruction.operands) {
+        let ty = body.source_type(operand);
+        require!(fits(shape, ty, result), "`{name}` cannot be {}", Shown(ty));
+    }
+    if info.is_alu() {
+        let size = |shape: Shape| (shape.bits(), shape.lanes());
+        // A boolean that says it has one bit may have 32, and has been checked above.
+        let sizes = shapes.iter().zip(instruction.operands).map(|(&(_, shape), operand)| match shape.class() {
+            Class::Boolean => (body.ty(operand.value).bits(), shape.lanes()),
+            Class::LikeResult => (result.bits(), result.lanes()),
+            _ => size(shape),
+        });
+        let output = match info.result().class() {
+            Class::Boolean => (result.bits(), info.result().lanes()),
+            _ => size(info.result()),
+        };
+        operation::signature(body, instruction, output, sizes)?;
+    }
+    let (wanted, actual) = (info.attributes().len(), instruction.attributes.len());
+    require!(actual == wanted, "it has {actual} attributes, but takes {wanted}");
+    for (attribute, &value) in info.attributes().iter().zip(instruction.attributes) {
+        require!(is_attribute(globals, attribute.kind(), value), "`{}` cannot be {value}", attribute.name());
+    }
+    Ok(())
+}
+
+/// An operation that an atomic, a reduction or a scan applies to two numbers of type `ty`.
+fn combiner(attribute: u32, ty: ValueType) -> Check {
+    let op = AluOp::ALL[attribute as usize];
+    let (info, bits) = (op.info(), ty.bits());
+    let output = info.output();
+    let like = info.inputs().iter().chain([&output]).all(|side| side.lanes() == 0 && side.bits_or(bits) == bits);
+    require!(
+        info.inputs().len() == 2 && like && info.supports_bits(bits),
+        "{op} does not combine two {bits}-bit numbers"
+    );
+    Ok(())
+}
+
+#[inline]
+pub(super) fn check(
+    globals: &Globals,
+    body: &Body,
+    intrinsic: Intrinsic,
+    instruction: &Instruction<'_>,
+    alike: &mut HashSet<(Type, Type)>,
+) -> Check {
+    check_description(globals, body, intrinsic.info(), instruction)?;
+    let (types, result, attributes) = (globals.types(), instruction.ty, instruction.attributes);
+    let ty = |index: usize| body.ty(instruction.operand(index));
+    let pointer = |index: usize| ty(index).pointer().ok_or("a pointer is needed");
+    let held = || -> Check<ValueType> {
+        Ok(types.value_type(pointer(0)?.1).ok_or("the pointee is not one value")?)
+    };
+    let writable = || -> Check {
+        let space = pointer(0)?.0;
+        require!(!space.is_read_only(), "the {space} space cannot be written");
+        Ok(())
+    };
+    let handle = |ty: ValueType| if let ValueType::Opaque(handle) = ty { Some(&types[handle]) } else { None };
+    match intrinsic {
+        Intrinsic::LOAD => {
+            operation::alignment(attributes[1])?;
+            same("the result", result, held()?)?;
+        }
+        Intrinsic::STORE => {
+            operation::alignment(attributes[1])?;
+            writable()?;
+            same("the value", ty(1), held()?)?;
+        }
+        Intrinsic::COPY | Intrinsic::COPY_BYTES => {
+            operation::alignment(attributes[1])?;
+            operation::alignment(attributes[4])?;
+            writable()?;
+            if intrinsic == Intrinsic::COPY {
+                let (target, source) = (pointer(0)?.1, pointer(1)?.1);
+                let sized = !matches!(types[target], TypeKind::Void | TypeKind::Incomplete(_));
+                require!(sized && types.leaves(target) != u64::MAX, "what is copied needs a fixed size");
+                require!(globals::have_same_shape(types, target, source, alike), "the types differ in shape");
+            }
+        }
+        Intrinsic::ATOMIC_LOAD => same("the result", result, held()?)?,
+        Intrinsic::ATOMIC_STORE | Intrinsic::ATOMIC | Intrinsic::ATOMIC_COMPARE_EXCHANGE => {
+            writable()?;
+            same("the value", ty(1), held()?)?;
+            if intrinsic == Intrinsic::ATOMIC && attributes[2] != AluOp::Imov as u32 {
+                combiner(attributes[2], result)?;
+            }
+        }
+        Intrinsic::ARRAY_LENGTH => {
+            let member = types.members(pointer(0)?.1).get(attributes[0] as usize);
+            require!(
+                member.is_some_and(|member| matches!(types[member.ty], TypeKind::Array { length: None, .. })),
+                "member {} is not a run-time array",
+                attributes[0]
+            );
+        }
+        Intrinsic::ADDRESS_OF => same("the result", result, ValueType::number(types.address_bits(), 1))?,
+        Intrinsic::SELECT => require!(!result.is_number(), "numbers are selected by bcsel"),
+        Intrinsic::TEXEL_POINTER => {
+            require!(types.image(pointer(0)?.1).is_some(), "`image` does not point to an image");
+            require!(matches!(result.pointer(), Some((AddressSpace::Image, _))), "it gives an image pointer");
+        }
+        Intrinsic::COMBINE => {
+            require!(matches!(handle(ty(0)), Some(TypeKind::Image(_))), "`image` is not an image");
+            require!(matches!(handle(ty(1)), Some(TypeKind::Sampler)), "`sampler` is not a sampler");
+            require!(matches!(handle(result), Some(TypeKind::SampledImage(_))), "it gives a sampled image");
+        }
+        Intrinsic::IMAGE_OF => {
+            require!(matches!(handle(ty(0)), Some(TypeKind::SampledImage(_))), "it takes a sampled image");
+            require!(matches!(handle(result), Some(TypeKind::Image(_))), "it gives an image");
+        }
+        Intrinsic::INTERPOLATE_AT_CENTROID
+        | Intrinsic::INTERPOLATE_AT_SAMPLE
+        | Intrinsic::INTERPOLATE_AT_OFFSET
+        | Intrinsic::INTERPOLATE_AT_VERTEX => same("the result", result, held()?)?,
+        Intrinsic::REDUCE | Intrinsic::INCLUSIVE_SCAN | Intrinsic::EXCLUSIVE_SCAN | Intrinsic::ROTATE => {
+            if intrinsic != Intrinsic::ROTATE {
+                combiner(attributes[1], result)?;
+            }
+            if let (Intrinsic::REDUCE | Intrinsic::ROTATE, &[.., cluster @ 1..=u32::MAX]) = (intrinsic, attributes) {
+                require!(cluster.is_power_of_two(), "the cluster size {cluster} is no power of two");
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}
