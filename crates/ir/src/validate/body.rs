@@ -24,6 +24,7 @@ pub(super) struct Checker<'a> {
     calls: Vec<(Function, Function)>,
     alike: HashSet<(Type, Type)>,
     case_values: Vec<u64>,
+    dominators: Vec<Block>,
 }
 
 /// A fault, with the block and the instruction that it is in.
@@ -31,7 +32,14 @@ type Located = (Fault, Option<Block>, Option<Value>);
 
 impl<'a> Checker<'a> {
     pub(super) fn new(module: &'a Module) -> Self {
-        Self { module, tallies: Vec::new(), calls: Vec::new(), alike: HashSet::new(), case_values: Vec::new() }
+        Self {
+            module,
+            tallies: Vec::new(),
+            calls: Vec::new(),
+            alike: HashSet::new(),
+            case_values: Vec::new(),
+            dominators: Vec::new(),
+        }
     }
 
     /// The caller and callee of every call.
@@ -39,7 +47,11 @@ impl<'a> Checker<'a> {
         self.calls
     }
 
-    pub(super) fn function(&mut self, function: Function, data: &FunctionData) -> Result<(), ValidationError> {
+    pub(super) fn function(
+        &mut self,
+        function: Function,
+        data: &FunctionData,
+    ) -> Result<(), ValidationError> {
         let Some(body) = &data.body else { return Ok(()) };
         self.body(function, data, body).map_err(|(fault, block, instruction)| {
             let mut error = ValidationError::in_function(fault, function, data);
@@ -50,6 +62,7 @@ impl<'a> Checker<'a> {
     }
 
     fn body(&mut self, function: Function, data: &FunctionData, body: &Body) -> Result<(), Located> {
+        self.find_dominators(body);
         self.tallies.clear();
         self.tallies.resize(body.value_bound(), Tally::default());
         // A floating instruction that nothing uses means nothing, and may be stale.
@@ -75,11 +88,33 @@ impl<'a> Checker<'a> {
         for value in body.values() {
             let (counted, actual) = (body.use_count(value), self.tallies[value.index()].uses);
             if counted != actual {
-                let fault = super::fault(format_args!("its use count is {counted}, but it has {actual} uses"));
+                let fault =
+                    super::fault(format_args!("its use count is {counted}, but it has {actual} uses"));
                 return Err((fault, body.block(value), Some(value)));
             }
         }
         Ok(())
+    }
+
+    fn find_dominators(&mut self, body: &Body) {
+        self.dominators.clear();
+        for block in body.blocks() {
+            let forward = body.predecessors(block).iter().rev().copied().filter(|&other| other < block);
+            let common = forward.reduce(|mut left, mut right| {
+                while left != right {
+                    (left, right) = (left.min(right), self.dominators[left.max(right).index()]);
+                }
+                left
+            });
+            self.dominators.push(common.unwrap_or(Block::ENTRY));
+        }
+    }
+
+    fn dominates(&self, home: Block, mut block: Block) -> bool {
+        while block > home {
+            block = self.dominators[block.index()];
+        }
+        block == home
     }
 
     fn floating(&self, function: &FunctionData, body: &Body, value: Value) -> Check {
@@ -88,7 +123,8 @@ impl<'a> Checker<'a> {
         globals::value_type(globals.types(), ty)?;
         match (body.operation(value), ty) {
             (Operation::Parameter(index), _) => {
-                let parameter = function.parameters.get(index as usize).ok_or("there is no such parameter")?;
+                let parameter =
+                    function.parameters.get(index as usize).ok_or("there is no such parameter")?;
                 same("the parameter", ty, parameter.ty)
             }
             (Operation::Variable(variable), _) => {
@@ -105,7 +141,13 @@ impl<'a> Checker<'a> {
 
     /// Counts a use of `value`, at the point of `block` that the walk has reached, or at its end.
     #[inline]
-    fn use_value(&mut self, body: &Body, value: Value, block: Block, at_end: bool) -> Result<(), &'static str> {
+    fn use_value(
+        &mut self,
+        body: &Body,
+        value: Value,
+        block: Block,
+        at_end: bool,
+    ) -> Result<(), &'static str> {
         if !body.has(value) {
             return Err("has been removed");
         }
@@ -115,7 +157,7 @@ impl<'a> Checker<'a> {
         if body.ty(value) == ValueType::Void {
             return Err("is an instruction with no result");
         }
-        let dominates = if home == block { tally.seen || at_end } else { body.dominates(home, block) };
+        let dominates = if home == block { tally.seen || at_end } else { self.dominates(home, block) };
         if dominates { Ok(()) } else { Err("is not defined on every path to here") }
     }
 
@@ -132,9 +174,9 @@ impl<'a> Checker<'a> {
         globals::value_type(globals.types(), instruction.ty)?;
         let extension = match instruction.operation {
             Operation::Phi => return self.phi(body, block, instruction, phis_allowed),
-            Operation::Extension(extension) => {
-                Some(globals.registry().get(extension).ok_or("the operation is not in the module's registry")?)
-            }
+            Operation::Extension(extension) => Some(
+                globals.registry().get(extension).ok_or("the operation is not in the module's registry")?,
+            ),
             _ => None,
         };
         let swizzles =
@@ -170,7 +212,10 @@ impl<'a> Checker<'a> {
     fn phi(&mut self, body: &Body, block: Block, phi: &Instruction<'_>, allowed: bool) -> Check {
         let predecessors = body.predecessors(block);
         require!(allowed, "phis come first in their block, and the entry block has none");
-        require!(phi.ty != ValueType::Void && phi.attributes.is_empty(), "a phi has a result and no attributes");
+        require!(
+            phi.ty != ValueType::Void && phi.attributes.is_empty(),
+            "a phi has a result and no attributes"
+        );
         require!(
             phi.operands.len() == predecessors.len(),
             "it has {} operands, but its block has {} predecessors",

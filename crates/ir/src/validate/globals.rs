@@ -15,7 +15,8 @@ impl Types {
 
 pub(super) fn check(globals: &Globals) -> Result<(), ValidationError> {
     for (ty, kind) in globals.types().iter() {
-        check_type(globals, ty, kind).map_err(|fault| ValidationError::new(fault, "type", None, ty.index()))?;
+        check_type(globals, ty, kind)
+            .map_err(|fault| ValidationError::new(fault, "type", None, ty.index()))?;
     }
     for (constant, data) in globals.constants() {
         check_constant(globals, constant, data)
@@ -23,8 +24,9 @@ pub(super) fn check(globals: &Globals) -> Result<(), ValidationError> {
     }
     let mut fitted = HashSet::new();
     for (variable, data) in globals.variables() {
-        check_variable(globals, data, &mut fitted)
-            .map_err(|fault| ValidationError::new(fault, "variable", data.name.as_deref(), variable.index()))?;
+        check_variable(globals, data, &mut fitted).map_err(|fault| {
+            ValidationError::new(fault, "variable", data.name.as_deref(), variable.index())
+        })?;
     }
     Ok(())
 }
@@ -161,8 +163,12 @@ fn fits(globals: &Globals, constant: Constant, ty: Type, fitted: &mut HashSet<(C
             ConstantData::Zero | ConstantData::Undef => true,
             ConstantData::Lanes(lanes) => {
                 let (each, count) = match types[ty] {
-                    TypeKind::Array { element, length: Some(length), .. } => (types.value_type(element), length),
-                    TypeKind::CooperativeMatrix { element, .. } => (Some(ValueType::number(element.bits(), 1)), 1),
+                    TypeKind::Array { element, length: Some(length), .. } => {
+                        (types.value_type(element), length)
+                    }
+                    TypeKind::CooperativeMatrix { element, .. } => {
+                        (Some(ValueType::number(element.bits(), 1)), 1)
+                    }
                     _ => (number, 1),
                 };
                 each.is_some_and(|each| {
@@ -172,7 +178,8 @@ fn fits(globals: &Globals, constant: Constant, ty: Type, fitted: &mut HashSet<(C
                 })
             }
             ConstantData::Composite(parts) => {
-                let typed = (0..).zip(parts).filter_map(|(index, &part)| Some((part, types.part(ty, index)?)));
+                let typed =
+                    (0..).zip(parts).filter_map(|(index, &part)| Some((part, types.part(ty, index)?)));
                 pending.extend(typed.filter(|&pair| fitted.insert(pair)));
                 number.is_none() && types.part_count(ty).is_some_and(|count| count as usize == parts.len())
             }
@@ -180,7 +187,9 @@ fn fits(globals: &Globals, constant: Constant, ty: Type, fitted: &mut HashSet<(C
                 matches!(types[ty], TypeKind::Pointer { .. })
                     || number == Some(ValueType::number(types.address_bits(), 1))
             }
-            ConstantData::DescriptorSize(_) | ConstantData::Expression(..) => number.is_some_and(super::is_index),
+            ConstantData::DescriptorSize(_) | ConstantData::Expression(..) => {
+                number.is_some_and(super::is_index)
+            }
         };
         require!(fits, "constant {} of its initializer does not fit type {}", constant.index(), ty.index());
     }
@@ -189,7 +198,12 @@ fn fits(globals: &Globals, constant: Constant, ty: Type, fitted: &mut HashSet<(C
 
 /// Whether two types have the same parts, whatever their layouts. `alike` keeps the pairs that
 /// have been seen, and is of no use once the answer has been no.
-pub(super) fn have_same_shape(types: &Types, left: Type, right: Type, alike: &mut HashSet<(Type, Type)>) -> bool {
+pub(super) fn have_same_shape(
+    types: &Types,
+    left: Type,
+    right: Type,
+    alike: &mut HashSet<(Type, Type)>,
+) -> bool {
     let mut pending = Vec::new();
     let mut next = Some((left, right));
     while let Some((left, right)) = next {
@@ -197,13 +211,16 @@ pub(super) fn have_same_shape(types: &Types, left: Type, right: Type, alike: &mu
             match (&types[left], &types[right]) {
                 _ if types.part_count(left) != types.part_count(right) => return false,
                 (TypeKind::Struct(left), TypeKind::Struct(right)) => {
-                    pending.extend(left.members.iter().zip(&right.members).map(|(left, right)| (left.ty, right.ty)));
+                    pending.extend(
+                        left.members.iter().zip(&right.members).map(|(left, right)| (left.ty, right.ty)),
+                    );
                 }
                 (&TypeKind::Array { element: left, .. }, &TypeKind::Array { element: right, .. })
                 | (&TypeKind::Matrix { column: left, .. }, &TypeKind::Matrix { column: right, .. }) => {
                     pending.push((left, right));
                 }
-                _ if types.value_type(left).is_some() && types.value_type(left) == types.value_type(right) => {}
+                _ if types.value_type(left).is_some()
+                    && types.value_type(left) == types.value_type(right) => {}
                 _ => return false,
             }
         }

@@ -3,7 +3,7 @@
 
 use hashbrown::HashSet;
 use nacre_ir_opcodes::AluOp;
-use nacre_spirv::OperandKind;
+use nacre_spirv::{Category, OperandKind};
 
 use super::{Check, Shown, globals, operation, same};
 use crate::{
@@ -14,11 +14,18 @@ use crate::{
 /// Whether control never gets past `intrinsic`.
 #[inline]
 pub(super) fn ends_block(intrinsic: Intrinsic) -> bool {
-    matches!(intrinsic, Intrinsic::KILL | Intrinsic::TERMINATE | Intrinsic::EMIT_MESH_TASKS)
+    matches!(
+        intrinsic,
+        Intrinsic::KILL
+            | Intrinsic::TERMINATE
+            | Intrinsic::EMIT_MESH_TASKS
+            | Intrinsic::IGNORE_INTERSECTION
+            | Intrinsic::TERMINATE_RAY
+    )
 }
 
 fn is_enumerant(kind: OperandKind, value: u32) -> bool {
-    if !kind.is_mask() {
+    if kind.category() != Category::BitEnum {
         return kind.enumerant(value).is_some();
     }
     (0..u32::BITS).filter(|bit| value >> bit & 1 != 0).all(|bit| kind.enumerant(1 << bit).is_some())
@@ -65,11 +72,12 @@ pub(super) fn check_description(
     if info.is_alu() {
         let size = |shape: Shape| (shape.bits(), shape.lanes());
         // A boolean that says it has one bit may have 32, and has been checked above.
-        let sizes = shapes.iter().zip(instruction.operands).map(|(&(_, shape), operand)| match shape.class() {
-            Class::Boolean => (body.ty(operand.value).bits(), shape.lanes()),
-            Class::LikeResult => (result.bits(), result.lanes()),
-            _ => size(shape),
-        });
+        let sizes =
+            shapes.iter().zip(instruction.operands).map(|(&(_, shape), operand)| match shape.class() {
+                Class::Boolean => (body.ty(operand.value).bits(), shape.lanes()),
+                Class::LikeResult => (result.bits(), result.lanes()),
+                _ => size(shape),
+            });
         let output = match info.result().class() {
             Class::Boolean => (result.bits(), info.result().lanes()),
             _ => size(info.result()),
@@ -89,7 +97,8 @@ fn combiner(attribute: u32, ty: ValueType) -> Check {
     let op = AluOp::ALL[attribute as usize];
     let (info, bits) = (op.info(), ty.bits());
     let output = info.output();
-    let like = info.inputs().iter().chain([&output]).all(|side| side.lanes() == 0 && side.bits_or(bits) == bits);
+    let like =
+        info.inputs().iter().chain([&output]).all(|side| side.lanes() == 0 && side.bits_or(bits) == bits);
     require!(
         info.inputs().len() == 2 && like && info.supports_bits(bits),
         "{op} does not combine two {bits}-bit numbers"
@@ -109,9 +118,8 @@ pub(super) fn check(
     let (types, result, attributes) = (globals.types(), instruction.ty, instruction.attributes);
     let ty = |index: usize| body.ty(instruction.operand(index));
     let pointer = |index: usize| ty(index).pointer().ok_or("a pointer is needed");
-    let held = || -> Check<ValueType> {
-        Ok(types.value_type(pointer(0)?.1).ok_or("the pointee is not one value")?)
-    };
+    let held =
+        || -> Check<ValueType> { Ok(types.value_type(pointer(0)?.1).ok_or("the pointee is not one value")?) };
     let writable = || -> Check {
         let space = pointer(0)?.0;
         require!(!space.is_read_only(), "the {space} space cannot be written");
@@ -178,11 +186,61 @@ pub(super) fn check(
             if intrinsic != Intrinsic::ROTATE {
                 combiner(attributes[1], result)?;
             }
-            if let (Intrinsic::REDUCE | Intrinsic::ROTATE, &[.., cluster @ 1..=u32::MAX]) = (intrinsic, attributes) {
+            if let (Intrinsic::REDUCE | Intrinsic::ROTATE, &[.., cluster @ 1..=u32::MAX]) =
+                (intrinsic, attributes)
+            {
                 require!(cluster.is_power_of_two(), "the cluster size {cluster} is no power of two");
             }
         }
-        _ => {}
+        Intrinsic::ASYNC_COPY => {
+            writable()?;
+            require!(types.size(pointer(0)?.1) == types.size(pointer(1)?.1), "the pointees differ in size");
+            require!(
+                handle(result) == Some(&TypeKind::Event) && ty(4) == result,
+                "it takes and gives an event"
+            );
+        }
+        Intrinsic::LITERAL_SAMPLER => {
+            require!(handle(result) == Some(&TypeKind::Sampler), "it gives a sampler")
+        }
+        _ => by_operand_names(globals, body, intrinsic, instruction)?,
+    }
+    Ok(())
+}
+
+/// The ray and matrix families name their operands alike throughout.
+fn by_operand_names(
+    globals: &Globals,
+    body: &Body,
+    intrinsic: Intrinsic,
+    instruction: &Instruction<'_>,
+) -> Check {
+    let (types, info) = (globals.types(), intrinsic.info());
+    let is_matrix = |ty: ValueType| match ty {
+        ValueType::Opaque(handle) => matches!(types[handle], TypeKind::CooperativeMatrix { .. }),
+        _ => false,
+    };
+    let on_matrices = info.name().starts_with("matrix_");
+    let fits_family = |ty: ValueType| !on_matrices || !matches!(ty, ValueType::Opaque(_)) || is_matrix(ty);
+    require!(fits_family(instruction.ty), "it gives a cooperative matrix");
+    for (&(name, _), operand) in info.operands().iter().zip(instruction.operands) {
+        let ty = body.ty(operand.value);
+        let fits = match (name, ty) {
+            ("query", ValueType::Pointer { pointee, .. }) => types[pointee] == TypeKind::RayQuery,
+            ("scene", ValueType::Opaque(handle)) => types[handle] == TypeKind::AccelerationStructure,
+            ("committed", _) => matches!(body.constant(operand.value), Some([0 | 1])),
+            _ => fits_family(ty),
+        };
+        require!(fits, "`{name}` cannot be this value, which is {}", Shown(ty));
+    }
+    for (attribute, &value) in info.attributes().iter().zip(instruction.attributes) {
+        let limit = match attribute.name() {
+            "column" => 4,
+            "vertex" => 3,
+            "rounding" => 5,
+            _ => continue,
+        };
+        require!(value < limit, "`{}` must be below {limit}", attribute.name());
     }
     Ok(())
 }

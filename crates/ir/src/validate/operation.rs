@@ -39,7 +39,10 @@ pub(super) fn signature(
         if bits == 0 && shared == 0 {
             shared = actual.bits();
         }
-        ValueType::number(if bits == 0 { shared } else { bits }, if lanes == 0 { result.lanes() } else { lanes })
+        ValueType::number(
+            if bits == 0 { shared } else { bits },
+            if lanes == 0 { result.lanes() } else { lanes },
+        )
     };
     for (index, (input, &operand)) in inputs.zip(instruction.operands).enumerate() {
         let actual = body.source_type(operand);

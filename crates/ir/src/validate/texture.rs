@@ -9,17 +9,16 @@ use crate::TextureOperand::{
     Reference, Sample, Sampler, Texel,
 };
 use crate::{
-    AttributeKind, Body, Globals, Instruction, Texture, TextureKind, TextureOperand, TextureOptions, TypeKind,
-    ValueType,
+    AttributeKind, Body, Globals, Instruction, Texture, TextureKind, TextureOperand, TextureOptions,
+    TypeKind, ValueType,
 };
 
 /// The operands that a kind must have, and those that it may have, besides its image.
 fn roles(kind: TextureKind) -> (&'static [TextureOperand], &'static [TextureOperand]) {
     match kind {
-        TextureKind::Sample => (
-            &[Coordinate],
-            &[Sampler, Projector, Reference, Bias, Lod, GradientX, GradientY, Offset, MinLod],
-        ),
+        TextureKind::Sample => {
+            (&[Coordinate], &[Sampler, Projector, Reference, Bias, Lod, GradientX, GradientY, Offset, MinLod])
+        }
         TextureKind::Gather => {
             (&[Coordinate], &[Sampler, Reference, Component, Bias, Lod, Offset, Offsets, MinLod])
         }
@@ -34,7 +33,12 @@ fn roles(kind: TextureKind) -> (&'static [TextureOperand], &'static [TextureOper
     }
 }
 
-pub(super) fn check(globals: &Globals, body: &Body, texture: Texture, instruction: &Instruction<'_>) -> Check {
+pub(super) fn check(
+    globals: &Globals,
+    body: &Body,
+    texture: Texture,
+    instruction: &Instruction<'_>,
+) -> Check {
     let (types, kind, result) = (globals.types(), texture.kind(), instruction.ty);
     operation::operand_count(instruction, texture.operands().count())?;
     require!(
