@@ -1,0 +1,260 @@
+//! What the machine that code is compiled for can do.
+
+mod memory;
+mod operations;
+
+use std::sync::Arc;
+
+use nacre_ir_opcodes::AluOp;
+use nacre_spirv::BuiltIn;
+
+pub use self::memory::{AddressFormat, MemoryAccess};
+use self::operations::{EVERY_OPERATION, MINIMAL_OPERATIONS, OPERATIONS, SIZED};
+use crate::named::named_bits;
+use crate::{AddressSpace, Intrinsic, TypeKind};
+
+const SIZES: [u8; 5] = [1, 8, 16, 32, 64];
+
+/// The position of a bit size in [`SIZES`].
+#[inline]
+fn size_index(bits: u8) -> usize {
+    (bits.trailing_zeros() as usize).saturating_sub(2).min(SIZES.len() - 1)
+}
+
+named_bits! {
+    /// The forms of texture instruction that a machine may lack.
+    TextureForms: u8 {
+        /// A `Projector`.
+        PROJECTOR "projector" = 0,
+        /// An `Offset` on a fetch, a read or a write.
+        FETCH_OFFSET "fetch_offset" = 1,
+        /// An `Offset` on a gather, or on a sample.
+        SAMPLE_OFFSET "sample_offset" = 2,
+        /// The four `Offsets` of a gather.
+        GATHER_OFFSETS "gather_offsets" = 3,
+    }
+}
+
+/// What the machine that code is compiled for can do. The optimizer never creates what it lacks,
+/// and the lowering passes remove what the source had.
+///
+/// Start from a preset, and change what differs:
+///
+/// ```
+/// use nacre_ir::{AddressFormat, AddressSpace, AluOp, Target};
+///
+/// let mut target = Target::minimal();
+/// target.set_operations(|op, bits, had| had || op == AluOp::Iadd && bits == 64);
+/// target.set_lanes(|_, bits| if bits == 16 { 2 } else { 1 });
+/// target.set_address_format(AddressSpace::Storage, AddressFormat::BoundedGlobal);
+///
+/// assert!(target.has(AluOp::Iadd, 64) && !target.has(AluOp::Imul, 64));
+/// assert_eq!((target.lanes(AluOp::Fadd, 16), target.lanes(AluOp::Fadd, 32)), (2, 1));
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Target {
+    /// Whether integer division and conversions from floats are harmless on any operands.
+    pub speculate_undefined: bool,
+    /// Whether a shift's count is taken modulo the bit size.
+    pub shifts_wrap: bool,
+    /// Whether a multiplication and an addition should become `ffma`.
+    pub fuse_ffma: bool,
+    /// Whether arithmetic and phis should have one lane, whatever else is set.
+    pub scalar: bool,
+    /// The most trips of a loop that is unrolled without a hint.
+    pub unroll_trips: u32,
+    /// Whether control flow must be only `if` and `loop`, with jumps to the innermost loop.
+    pub simple_control_flow: bool,
+    /// Whether a boolean must be 32 bits, all zeroes or all ones.
+    pub wide_booleans: bool,
+    /// Whether inputs, outputs and built-ins must be intrinsics instead of variables.
+    pub explicit_interface: bool,
+    /// Whether the invocations of a subgroup may use different descriptors in one instruction.
+    pub non_uniform_descriptors: bool,
+    /// The texture forms that the machine has.
+    pub texture_forms: TextureForms,
+    /// The most elements among which an index chooses by selects, rather than through memory, in
+    /// an array that is private to the invocation.
+    pub select_elements: u32,
+    /// Whether the machine has a subgroup operation. It must have `ballot` and `shuffle`.
+    pub has_subgroup_operation: fn(Intrinsic) -> bool,
+    /// Whether the machine supplies a built-in input that could be computed from others.
+    pub has_system_value: fn(BuiltIn) -> bool,
+    /// Whether the machine can make a load or store in one instruction.
+    pub has_access: fn(MemoryAccess) -> bool,
+    /// The bytes of a descriptor in a heap, for an image, sampler, buffer or acceleration structure.
+    pub descriptor_size: Option<fn(&TypeKind) -> u32>,
+    /// For each operation, the native bit sizes ORed together.
+    operations: [u8; OPERATIONS],
+    lanes: Option<Arc<[[u8; SIZES.len()]; OPERATIONS]>>,
+    phi_lanes: [u8; SIZES.len()],
+    address_formats: [AddressFormat; AddressSpace::ALL.len()],
+}
+
+impl Default for Target {
+    fn default() -> Self {
+        Self::generic()
+    }
+}
+
+impl Target {
+    /// The names that [`from_name`](Self::from_name) knows.
+    pub const NAMES: &[&str] = &["generic", "scalar", "minimal"];
+
+    /// A GPU with vectors and every operation, for which nothing is lowered.
+    pub fn generic() -> Self {
+        Self {
+            speculate_undefined: true,
+            shifts_wrap: true,
+            fuse_ffma: false,
+            scalar: false,
+            unroll_trips: 32,
+            simple_control_flow: false,
+            wide_booleans: false,
+            explicit_interface: false,
+            non_uniform_descriptors: true,
+            texture_forms: TextureForms::PROJECTOR
+                | TextureForms::FETCH_OFFSET
+                | TextureForms::SAMPLE_OFFSET
+                | TextureForms::GATHER_OFFSETS,
+            select_elements: 0,
+            has_subgroup_operation: |_| true,
+            has_system_value: |_| true,
+            has_access: |access| access.bytes() <= 128,
+            descriptor_size: None,
+            operations: EVERY_OPERATION,
+            lanes: None,
+            phi_lanes: [16; SIZES.len()],
+            address_formats: [AddressFormat::Logical; AddressSpace::ALL.len()],
+        }
+    }
+
+    /// A GPU with every operation, on one lane.
+    pub fn scalar() -> Self {
+        Self { scalar: true, ..Self::generic() }
+    }
+
+    /// A small scalar machine: 32-bit integer arithmetic with no division, no compound float
+    /// operation, explicit addresses and locations, and only `if`, `loop` and innermost jumps.
+    pub fn minimal() -> Self {
+        let mut target = Self {
+            simple_control_flow: true,
+            explicit_interface: true,
+            non_uniform_descriptors: false,
+            texture_forms: TextureForms::SAMPLE_OFFSET,
+            select_elements: 8,
+            has_subgroup_operation: |intrinsic| {
+                matches!(intrinsic, Intrinsic::BALLOT | Intrinsic::SHUFFLE | Intrinsic::BROADCAST_FIRST)
+            },
+            has_system_value: |_| false,
+            has_access: |access| match access.bits {
+                32 => access.lanes <= 4 && access.alignment >= 4,
+                bits => bits < 32 && access.lanes == 1 && access.alignment >= access.bytes(),
+            },
+            descriptor_size: Some(|_| 32),
+            operations: MINIMAL_OPERATIONS,
+            ..Self::scalar()
+        };
+        use AddressSpace::*;
+        for space in [Function, Private, Workgroup, PushConstant] {
+            target.set_address_format(space, AddressFormat::Offset);
+        }
+        for space in [Uniform, Storage] {
+            target.set_address_format(space, AddressFormat::IndexOffset);
+        }
+        for space in [Physical, Global, Constant, Generic] {
+            target.set_address_format(space, AddressFormat::Global);
+        }
+        target
+    }
+
+    /// The preset called `name`.
+    pub fn from_name(name: &str) -> Option<Self> {
+        match name {
+            "generic" => Some(Self::generic()),
+            "scalar" => Some(Self::scalar()),
+            "minimal" => Some(Self::minimal()),
+            _ => None,
+        }
+    }
+
+    /// The same target for code that goes back to SPIR-V, which promises nothing about undefined corners.
+    #[must_use]
+    pub fn for_spirv(self) -> Self {
+        Self { speculate_undefined: false, shifts_wrap: false, ..self }
+    }
+
+    /// Whether the machine has `op` where its unsized operands have `bits` bits. If it has none,
+    /// `bits` does not matter.
+    #[inline]
+    pub fn has(&self, op: AluOp, bits: u8) -> bool {
+        self.operations[op as usize] & (bits | SIZED) != 0
+    }
+
+    /// Whether the machine has every operation at every size.
+    pub fn has_every_operation(&self) -> bool {
+        self.operations == EVERY_OPERATION
+    }
+
+    /// Asks `native` about each operation at each of its sizes, or at 32 if it has no unsized
+    /// operand. The last argument is the answer so far.
+    pub fn set_operations(&mut self, mut native: impl FnMut(AluOp, u8, bool) -> bool) {
+        for &op in AluOp::ALL {
+            let info = op.info();
+            self.operations[op as usize] = if info.is_unsized() {
+                let sizes = SIZES.into_iter().filter(|&bits| info.supports_bits(bits));
+                sizes.filter(|&bits| native(op, bits, self.has(op, bits))).sum()
+            } else if native(op, 32, self.has(op, 32)) {
+                SIZED
+            } else {
+                0
+            };
+        }
+    }
+
+    /// The most lanes on which the machine does `op` at once.
+    #[inline]
+    pub fn lanes(&self, op: AluOp, bits: u8) -> u8 {
+        match &self.lanes {
+            _ if self.scalar => 1,
+            Some(table) => table[op as usize][size_index(bits)],
+            None => 16,
+        }
+    }
+
+    /// The most lanes of a phi of `bits` bits.
+    #[inline]
+    pub fn phi_lanes(&self, bits: u8) -> u8 {
+        if self.scalar { 1 } else { self.phi_lanes[size_index(bits)] }
+    }
+
+    /// Whether any operation or phi is limited to fewer than 16 lanes.
+    pub fn limits_lanes(&self) -> bool {
+        self.scalar || self.lanes.is_some()
+    }
+
+    /// Asks `lanes` for the width of each operation at each size, and clears
+    /// [`scalar`](Self#structfield.scalar). Phis are as wide as `bcsel`.
+    pub fn set_lanes(&mut self, mut lanes: impl FnMut(AluOp, u8) -> u8) {
+        let table = std::array::from_fn(|op| SIZES.map(|bits| lanes(AluOp::ALL[op], bits).clamp(1, 16)));
+        self.phi_lanes = table[AluOp::Bcsel as usize];
+        self.lanes = Some(Arc::new(table));
+        self.scalar = false;
+    }
+
+    /// What pointers into `space` become.
+    #[inline]
+    pub fn address_format(&self, space: AddressSpace) -> AddressFormat {
+        self.address_formats[space as usize]
+    }
+
+    /// Says what pointers into `space` become.
+    ///
+    /// # Panics
+    /// Unless the format [suits](AddressFormat::suits) the space.
+    pub fn set_address_format(&mut self, space: AddressSpace, format: AddressFormat) {
+        assert!(format.suits(space), "{space} memory cannot have the address format {format}");
+        self.address_formats[space as usize] = format;
+    }
+}
