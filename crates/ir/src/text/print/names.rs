@@ -1,0 +1,329 @@
+//! Chooses what is declared, in which order and under which names.
+//!
+//! Whatever is written where it is used has a bounded length, and all else is declared once, so
+//! the text grows in step with the module.
+
+use hashbrown::HashMap;
+
+use crate::text::literal::Quoted;
+use crate::text::syntax::{self, is_identifier};
+use crate::{
+    AddressSpace, AttributeKind, Body, Constant, ConstantData, Extent, Globals, Module, Operation, Text, Type,
+    TypeKind, Types, ValueType, Variable,
+};
+
+/// The longest name or string that is repeated at each use.
+pub(super) const LONGEST_NAME: usize = 64;
+/// The deepest type that is written in place.
+const DEEPEST_TYPE: u8 = 4;
+/// The most numbers and parts in a constant that is written in place.
+const LARGEST_CONSTANT: usize = 24;
+
+#[derive(Clone, Copy)]
+pub(super) enum Declaration {
+    Type(Type),
+    /// With the type that it is first used at.
+    Constant(Constant, Option<Type>),
+    Text(Text),
+}
+
+/// Gives out the symbols of one namespace: `@name`, `@name.1`, or `@0` for no name.
+#[derive(Default)]
+struct Symbols<'a>(HashMap<Option<&'a str>, u32>);
+
+impl<'a> Symbols<'a> {
+    fn fresh(&mut self, sigil: char, name: Option<&'a str>) -> String {
+        let name = name.filter(|name| name.len() <= LONGEST_NAME);
+        let count = self.0.entry(name).or_default();
+        let earlier = std::mem::replace(count, *count + 1);
+        let symbol = match name {
+            None => return format!("{sigil}{earlier}"),
+            Some(name) if is_identifier(name) => format!("{sigil}{name}"),
+            Some(name) => format!("{sigil}{}", Quoted(name)),
+        };
+        if earlier == 0 { symbol } else { format!("{symbol}.{earlier}") }
+    }
+}
+
+/// The symbols are indexed by handle, and empty for what is written in place.
+#[derive(Default)]
+pub(super) struct Names {
+    pub(super) declarations: Vec<Declaration>,
+    pub(super) types: Vec<String>,
+    pub(super) constants: Vec<String>,
+    pub(super) texts: Vec<String>,
+    pub(super) variables: Vec<String>,
+    pub(super) functions: Vec<String>,
+    /// For each struct, which members have a name that tells them from the others.
+    pub(super) named_members: Vec<Vec<bool>>,
+    pub(super) globals: Vec<Variable>,
+    /// For each function, the function variables that it is the first to use.
+    pub(super) locals: Vec<Vec<Variable>>,
+}
+
+struct Collector<'a> {
+    module: &'a Module,
+    names: Names,
+    texts: Vec<&'a str>,
+    type_symbols: Symbols<'a>,
+    data_symbols: Symbols<'a>,
+    long_texts: HashMap<&'a str, Text>,
+    /// How deep each visited type's spelling is; 0 until it is visited.
+    depths: Vec<u8>,
+    /// How large each visited constant's spelling is; 0 until it is visited.
+    weights: Vec<usize>,
+    stack: Vec<(Declaration, bool)>,
+}
+
+fn in_order(body: &Body) -> impl Iterator<Item = (Option<crate::Value>, crate::Value)> {
+    body.blocks().flat_map(move |block| {
+        let instructions = body.instructions(block).flat_map(move |value| {
+            let operands = body.operands(value).iter().map(|operand| (None, operand.value));
+            std::iter::once((Some(value), value)).chain(operands)
+        });
+        instructions.chain(body.block_operand(block).map(|operand| (None, operand)))
+    })
+}
+
+impl Names {
+    pub(super) fn new(module: &Module) -> Self {
+        let globals = module.globals();
+        let (types, constants) = (globals.types().len(), globals.constants().len());
+        let mut names = Self {
+            types: vec![String::new(); types],
+            named_members: vec![Vec::new(); types],
+            constants: vec![String::new(); constants],
+            texts: vec![String::new(); globals.texts().len()],
+            ..Self::default()
+        };
+        names.name_variables_and_functions(module);
+        let mut collector = Collector {
+            module,
+            names,
+            texts: globals.texts().map(|(_, text)| text).collect(),
+            type_symbols: Symbols::default(),
+            data_symbols: Symbols::default(),
+            long_texts: HashMap::new(),
+            depths: vec![0; types],
+            weights: vec![0; constants],
+            stack: Vec::new(),
+        };
+        collector.collect();
+        collector.names
+    }
+
+    fn name_variables_and_functions(&mut self, module: &Module) {
+        let (globals, functions) = (module.globals(), module.functions());
+        self.functions = vec![String::new(); functions.bound()];
+        self.locals = vec![Vec::new(); functions.bound()];
+        let mut is_local = vec![false; globals.variable_bound()];
+        let mut symbols = Symbols::default();
+        for (function, data) in functions.iter() {
+            self.functions[function.index()] = symbols.fresh('@', data.name.as_deref());
+            let Some(body) = &data.body else { continue };
+            for (_, value) in in_order(body) {
+                if let Operation::Variable(variable) = body.operation(value)
+                    && globals.variable(variable).is_some_and(|data| data.space == AddressSpace::Function)
+                    && !std::mem::replace(&mut is_local[variable.index()], true)
+                {
+                    self.locals[function.index()].push(variable);
+                }
+            }
+        }
+        let variables = globals.variables().map(|(variable, _)| variable);
+        self.globals = variables.filter(|variable| !is_local[variable.index()]).collect();
+        self.variables = vec![String::new(); globals.variable_bound()];
+        let mut symbols = Symbols::default();
+        for &variable in self.globals.iter().chain(self.locals.iter().flatten()) {
+            self.variables[variable.index()] = symbols.fresh('@', globals[variable].name.as_deref());
+        }
+    }
+}
+
+/// The type of part `index` of a constant of type `ty`.
+pub(super) fn part_type(types: &Types, ty: Option<Type>, index: usize) -> Option<Type> {
+    types.part(ty.filter(|ty| ty.index() < types.len())?, index as u32)
+}
+
+impl<'a> Collector<'a> {
+    fn globals(&self) -> &'a Globals {
+        self.module.globals()
+    }
+
+    fn collect(&mut self) {
+        for variable in self.names.globals.clone() {
+            self.variable(variable);
+        }
+        for (function, data) in self.module.functions().iter() {
+            data.parameters.iter().for_each(|parameter| self.value_type(parameter.ty));
+            self.value_type(data.result);
+            for variable in self.names.locals[function.index()].clone() {
+                self.variable(variable);
+            }
+            let Some(body) = &data.body else { continue };
+            for (instruction, value) in in_order(body) {
+                self.value_type(body.ty(value));
+                if instruction.is_some() {
+                    self.attributes(body, value);
+                }
+            }
+        }
+    }
+
+    fn attributes(&mut self, body: &Body, value: crate::Value) {
+        let attributes = syntax::attributes(self.module, body.operation(value));
+        for (attribute, &word) in attributes.iter().zip(body.attributes(value)) {
+            match attribute.kind() {
+                AttributeKind::Type => self.visit(Declaration::Type(Type::from_index(word as usize))),
+                AttributeKind::Text => self.text(Text::from_index(word as usize)),
+                _ => {}
+            }
+        }
+        if let Some(location) = body.location(value) {
+            self.text(location.file);
+        }
+    }
+
+    fn text(&mut self, text: Text) {
+        let Some(&content) = self.texts.get(text.index()) else { return };
+        if content.len() <= LONGEST_NAME || !self.names.texts[text.index()].is_empty() {
+            return;
+        }
+        let first = *self.long_texts.entry(content).or_insert(text);
+        self.names.texts[text.index()] = if first == text {
+            self.names.declarations.push(Declaration::Text(text));
+            self.data_symbols.fresh('#', None)
+        } else {
+            self.names.texts[first.index()].clone()
+        };
+    }
+
+    fn variable(&mut self, variable: Variable) {
+        let data = &self.globals()[variable];
+        self.visit(Declaration::Type(data.ty));
+        if let Some(initializer) = data.initializer {
+            self.visit(Declaration::Constant(initializer, Some(data.ty)));
+        }
+    }
+
+    fn value_type(&mut self, ty: ValueType) {
+        if let ValueType::Pointer { pointee: ty, .. } | ValueType::Opaque(ty) = ty {
+            self.visit(Declaration::Type(ty));
+        }
+    }
+
+    /// Declares what needs it in `root`, parts first.
+    fn visit(&mut self, root: Declaration) {
+        self.stack.push((root, false));
+        while let Some((item, parts_done)) = self.stack.pop() {
+            match item {
+                Declaration::Type(ty) if parts_done => self.finish_type(ty),
+                Declaration::Constant(constant, ty) if parts_done => self.finish_constant(constant, ty),
+                Declaration::Type(ty) if self.depths.get(ty.index()) == Some(&0) => {
+                    self.depths[ty.index()] = 1;
+                    self.push_parts(item);
+                }
+                Declaration::Constant(constant, _) if self.weights.get(constant.index()) == Some(&0) => {
+                    // Until its parts are done: a cycle, which is invalid, then gets a symbol.
+                    self.weights[constant.index()] = LARGEST_CONSTANT;
+                    self.push_parts(item);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn push_parts(&mut self, item: Declaration) {
+        let globals = self.globals();
+        self.stack.push((item, true));
+        let start = self.stack.len();
+        let mut push = |part| self.stack.push((part, false));
+        match item {
+            Declaration::Type(ty) => for_each_part(&globals.types()[ty], |part, extent| {
+                push(Declaration::Type(part));
+                if let Extent::Symbolic(constant) = extent {
+                    push(Declaration::Constant(constant, None));
+                }
+            }),
+            Declaration::Constant(constant, ty) => match &globals[constant] {
+                ConstantData::Composite(parts) => {
+                    for (index, &part) in parts.iter().enumerate() {
+                        push(Declaration::Constant(part, part_type(globals.types(), ty, index)));
+                    }
+                }
+                ConstantData::Expression(_, parts) => {
+                    parts.iter().for_each(|&part| push(Declaration::Constant(part, None)));
+                }
+                ConstantData::DescriptorSize(ty) => push(Declaration::Type(*ty)),
+                _ => {}
+            },
+            Declaration::Text(_) => {}
+        }
+        self.stack[start..].reverse();
+    }
+
+    fn finish_type(&mut self, ty: Type) {
+        let kind = &self.globals().types()[ty];
+        let mut depth = 1;
+        for_each_part(kind, |part, extent| {
+            depth = depth.max(self.depths.get(part.index()).map_or(1, |depth| depth + 1));
+            // Array types differ by which constant their stride is, so it needs an identity.
+            if let Extent::Symbolic(constant) = extent
+                && self.names.constants.get(constant.index()).is_some_and(String::is_empty)
+            {
+                self.declare_constant(constant, None);
+            }
+        });
+        let name = match kind {
+            TypeKind::Struct(record) => {
+                let mut counts = HashMap::<&str, u32>::new();
+                let names = || record.members.iter().map(|member| member.name.as_deref());
+                names().flatten().for_each(|name| *counts.entry(name).or_default() += 1);
+                let tells = |name: &str| name.len() <= LONGEST_NAME && is_identifier(name) && counts[name] == 1;
+                self.names.named_members[ty.index()] = names().map(|name| name.is_some_and(tells)).collect();
+                record.name.as_deref()
+            }
+            TypeKind::Incomplete(_) => None,
+            _ if depth > DEEPEST_TYPE => None,
+            _ => {
+                self.depths[ty.index()] = depth;
+                return;
+            }
+        };
+        self.names.types[ty.index()] = self.type_symbols.fresh('$', name);
+        self.names.declarations.push(Declaration::Type(ty));
+    }
+
+    fn finish_constant(&mut self, constant: Constant, ty: Option<Type>) {
+        let weight = match &self.globals()[constant] {
+            ConstantData::Lanes(lanes) => lanes.len().max(1),
+            ConstantData::Composite(parts) | ConstantData::Expression(_, parts) => {
+                1 + parts.iter().map(|part| self.weights.get(part.index()).unwrap_or(&1)).sum::<usize>()
+            }
+            _ => 1,
+        };
+        if weight > LARGEST_CONSTANT {
+            self.declare_constant(constant, ty);
+        } else {
+            self.weights[constant.index()] = weight;
+        }
+    }
+
+    fn declare_constant(&mut self, constant: Constant, ty: Option<Type>) {
+        self.weights[constant.index()] = 1;
+        self.names.constants[constant.index()] = self.data_symbols.fresh('#', None);
+        self.names.declarations.push(Declaration::Constant(constant, ty));
+    }
+}
+
+fn for_each_part(kind: &TypeKind, mut visit: impl FnMut(Type, Extent)) {
+    match *kind {
+        TypeKind::Array { element, stride, .. } => visit(element, stride),
+        TypeKind::Struct(ref record) => record.members.iter().for_each(|member| visit(member.ty, member.offset)),
+        TypeKind::Vector { element: part, .. }
+        | TypeKind::Matrix { column: part, .. }
+        | TypeKind::Pointer { pointee: part, .. }
+        | TypeKind::SampledImage(part) => visit(part, Extent::Natural),
+        _ => {}
+    }
+}
