@@ -47,7 +47,8 @@ impl Dominance {
             };
             let above = tree.node(parent);
             let (first, second) = (tree.node(above.skip), tree.node(tree.node(above.skip).skip));
-            let skip = if above.depth - first.depth == first.depth - second.depth { first.skip } else { parent };
+            let skip =
+                if above.depth - first.depth == first.depth - second.depth { first.skip } else { parent };
             tree.nodes.push(Node { parent, skip, depth: above.depth + 1, start: 0, size: 1 });
         }
         // Going backwards, `start` first counts the blocks below later siblings.

@@ -33,7 +33,8 @@ impl Style {
         let mut telling = lanes.iter().copied().filter(|&lane| lane != 0).peekable();
         if telling.peek().is_some() && telling.clone().all(|lane| looks_like_float(lane, bits)) {
             Self::Float
-        } else if bits > 8 && telling.all(|lane| signed(lane, bits).unsigned_abs() < 1 << (bits / 2).min(32)) {
+        } else if bits > 8 && telling.all(|lane| signed(lane, bits).unsigned_abs() < 1 << (bits / 2).min(32))
+        {
             Self::Signed
         } else {
             Self::Unsigned

@@ -7,7 +7,7 @@ mod literal;
 mod print;
 mod syntax;
 
-pub use print::{Sink, Token, instruction, print, type_name, value_type_name};
+pub use print::{Listing, Sink, Token, print};
 
 /// The version of the text form that is written. Every earlier one is still read.
 pub const VERSION: u32 = 1;

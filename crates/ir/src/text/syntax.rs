@@ -105,8 +105,10 @@ impl Context<'_> {
             }
             Operation::Texture(texture) => {
                 use TextureOperand::{Component, Coordinate, Lod, Offset, Offsets, Sample, Texel};
-                let filters =
-                    matches!(texture.kind(), TextureKind::Sample | TextureKind::Gather | TextureKind::QueryLod);
+                let filters = matches!(
+                    texture.kind(),
+                    TextureKind::Sample | TextureKind::Gather | TextureKind::QueryLod
+                );
                 let style = match texture.operands().nth(index) {
                     Some(Texel) | None => Style::Guess,
                     Some(Component | Offset | Offsets | Sample) => Style::Signed,
@@ -118,7 +120,9 @@ impl Context<'_> {
                 };
                 (ValueType::WORD, style)
             }
-            Operation::Intrinsic(Intrinsic::STORE | Intrinsic::ATOMIC_STORE | Intrinsic::ATOMIC) if index == 1 => {
+            Operation::Intrinsic(Intrinsic::STORE | Intrinsic::ATOMIC_STORE | Intrinsic::ATOMIC)
+                if index == 1 =>
+            {
                 self.pointee().unwrap_or((like_result, Style::Guess))
             }
             _ => match info(module, operation).and_then(|info| Some((info, info.operands().get(index)?.1))) {

@@ -5,7 +5,9 @@ use nacre_ir_opcodes::{Denormals, Rounding};
 use super::{List, Printer, Token};
 use crate::text::literal::{Lane, Style};
 use crate::text::syntax::{DENORMALS, edge_name, ends_naturally};
-use crate::{Block, Body, Construct, ConstructKind, Function, FunctionData, Hint, Role, Terminator, Value, ValueType};
+use crate::{
+    Block, Body, Construct, ConstructKind, Function, FunctionData, Hint, Role, Terminator, ValueType,
+};
 
 /// Which jumps name their targets.
 struct Labels {
@@ -61,30 +63,18 @@ fn is_silent(body: &Body, block: Block) -> bool {
     body.first(block).is_none() && ends_naturally(body, block) && tag(body, block).is_none()
 }
 
+/// The number of each value that an instruction in a block defines.
+pub(super) fn number_values(data: &FunctionData, body: &Body) -> Vec<Option<u32>> {
+    let mut numbers = vec![None; body.value_bound()];
+    let values = body.blocks().flat_map(|block| body.instructions(block));
+    let results = values.filter(|&value| body.ty(value) != ValueType::Void);
+    for (value, number) in results.zip(data.parameters.len() as u32..) {
+        numbers[value.index()] = Some(number);
+    }
+    numbers
+}
+
 impl Printer<'_> {
-    fn number_values(&mut self, data: &FunctionData, body: &Body) {
-        self.numbers.clear();
-        self.numbers.resize(body.value_bound(), None);
-        let values = body.blocks().flat_map(|block| body.instructions(block));
-        let results = values.filter(|&value| body.ty(value) != ValueType::Void);
-        for (value, number) in results.zip(data.parameters.len() as u32..) {
-            self.numbers[value.index()] = Some(number);
-        }
-    }
-
-    pub(super) fn lone_instruction(&mut self, function: Function, value: Value) {
-        let found = self.module.functions().get(function).and_then(|data| Some((data, data.body.as_ref()?)));
-        let Some((data, body)) = found.filter(|(_, body)| body.has(value)) else {
-            return self.show(Token::Plain, format_args!("%?{}", value.index()));
-        };
-        self.number_values(data, body);
-        if body.operation(value).floats() {
-            self.operand(body, value.into(), (ValueType::Void, Style::Guess), false);
-        } else {
-            self.instruction(body, value);
-        }
-    }
-
     pub(super) fn function(&mut self, function: Function, data: &FunctionData) {
         self.sink.start_function(function);
         self.linkage(data.linkage);
@@ -150,7 +140,7 @@ impl Printer<'_> {
     }
 
     fn body(&mut self, data: &FunctionData, body: &Body) {
-        self.number_values(data, body);
+        self.numbers = number_values(data, body);
         let labels = Labels::new(body);
         let mut depth = 1;
         for block in body.blocks() {
@@ -233,7 +223,8 @@ impl Printer<'_> {
         }
         self.keyword(body.kind(construct).name());
         if let Some(operand) = body.block_operand(body.header(construct)) {
-            let ty = if body.kind(construct) == ConstructKind::If { ValueType::BOOL } else { ValueType::WORD };
+            let ty =
+                if body.kind(construct) == ConstructKind::If { ValueType::BOOL } else { ValueType::WORD };
             self.operand(body, operand.into(), (ty, Style::Signed), false);
             self.plain(" ");
         }
@@ -256,7 +247,9 @@ impl Printer<'_> {
             Terminator::Enter(_) | Terminator::Unreachable => "unreachable",
         };
         self.word(Token::Keyword, keyword);
-        if let Some(number) = labels.named_target(body, block).and_then(|target| labels.numbers[target.index()]) {
+        if let Some(number) =
+            labels.named_target(body, block).and_then(|target| labels.numbers[target.index()])
+        {
             self.plain(" ");
             self.show(Token::Label, format_args!("^{number}"));
         }

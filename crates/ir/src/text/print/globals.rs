@@ -8,8 +8,8 @@ use crate::text::VERSION;
 use crate::text::literal::{Lane, Quoted, Style, mask};
 use crate::text::syntax::is_identifier;
 use crate::{
-    Constant, ConstantData, Decorations, EntryPoint, Extent, Function, Image, Linkage, Module, Scalar, Struct,
-    Text, Type, TypeKind, ValueType, Variable,
+    Constant, ConstantData, Decorations, EntryPoint, Extent, Function, Image, Linkage, Module, Scalar,
+    Struct, Text, Type, TypeKind, ValueType, Variable,
 };
 
 /// Only invalid IR, or a type that the module does not use, is spelled deeper than this.
@@ -60,7 +60,9 @@ impl Printer<'_> {
             this.enumerant(OperandKind::Capability, capability.0);
         });
         self.header_line("extension", &header.extensions, |this, name| this.string(name));
-        self.header_line("defaulted", &header.defaulted_specializations, |this, id| this.show(Token::Literal, id));
+        self.header_line("defaulted", &header.defaulted_specializations, |this, id| {
+            this.show(Token::Literal, id)
+        });
     }
 
     fn header_line<T>(&mut self, keyword: &str, items: &[T], write: impl Fn(&mut Self, &T)) {
@@ -118,7 +120,10 @@ impl Printer<'_> {
         let parameters = kind.enumerant(value).map_or(&[][..], |enumerant| enumerant.parameters());
         for (index, &operand) in operands.iter().enumerate() {
             self.plain(" ");
-            self.enumerant(parameters.get(index).map_or(OperandKind::LiteralInteger, |spec| spec.kind()), operand);
+            self.enumerant(
+                parameters.get(index).map_or(OperandKind::LiteralInteger, |spec| spec.kind()),
+                operand,
+            );
         }
     }
 
@@ -257,7 +262,9 @@ impl Printer<'_> {
             TypeKind::RayQuery => return self.word(Token::Type, "ray_query"),
             TypeKind::Event => return self.word(Token::Type, "event"),
             TypeKind::Struct(_) => return self.word(Token::Type, "struct"),
-            TypeKind::Pointer { space, pointee } => return self.value_type(ValueType::Pointer { space, pointee }),
+            TypeKind::Pointer { space, pointee } => {
+                return self.value_type(ValueType::Pointer { space, pointee });
+            }
             TypeKind::Vector { element, lanes, stride } => {
                 if let (TypeKind::Scalar(scalar), 0) = (&types[element], stride) {
                     return self.show(Token::Type, format_args!("{scalar}x{lanes}"));
@@ -425,7 +432,9 @@ impl Printer<'_> {
         self.keyword("entry");
         self.keyword(entry.stage.name());
         self.function_symbol(entry.function);
-        if self.module.functions().get(entry.function).and_then(|data| data.name.as_ref()) != Some(&entry.name) {
+        if self.module.functions().get(entry.function).and_then(|data| data.name.as_ref())
+            != Some(&entry.name)
+        {
             self.plain(" ");
             self.string(&entry.name);
         }

@@ -8,8 +8,8 @@ use super::{List, Printer, Token};
 use crate::text::literal::{Lane, Style};
 use crate::text::syntax::{self, Context, FLAG_GROUPS, edge_name};
 use crate::{
-    Access, AddressSpace, AluOp, AttributeKind, Body, Deref, Flags, Instruction, Operation, Scalar, Source, Text,
-    TextureOptions, Type, Value, ValueType,
+    Access, AddressSpace, AluOp, AttributeKind, Body, Deref, Flags, Instruction, Operation, Scalar, Source,
+    Text, TextureOptions, Type, Value, ValueType,
 };
 
 impl Printer<'_> {
@@ -25,8 +25,10 @@ impl Printer<'_> {
         let mut list = List::after(" ");
         self.operation(operation, &mut list);
         let is_literal = |value| matches!(body.operation(value), Operation::Constant | Operation::Undef);
-        let known: SmallVec<[_; 8]> =
-            operands.iter().map(|&operand| (!is_literal(operand.value)).then(|| body.source_type(operand))).collect();
+        let known: SmallVec<[_; 8]> = operands
+            .iter()
+            .map(|&operand| (!is_literal(operand.value)).then(|| body.source_type(operand)))
+            .collect();
         let context = Context { module: self.module, operation, result: Some(ty), operands: &known };
         let is_alu = syntax::is_alu(self.module, operation);
         for (index, &operand) in operands.iter().enumerate() {
@@ -94,7 +96,8 @@ impl Printer<'_> {
     fn member(&mut self, pointer: Option<(AddressSpace, Type)>, index: u32) {
         let types = self.module.globals().types();
         let named = |record: &Type| {
-            self.names.named_members.get(record.index()).and_then(|named| named.get(index as usize)) == Some(&true)
+            self.names.named_members.get(record.index()).and_then(|named| named.get(index as usize))
+                == Some(&true)
         };
         let record = pointer.map(|(_, record)| record).filter(named);
         match record.and_then(|record| types.members(record)[index as usize].name.as_deref()) {
@@ -105,7 +108,13 @@ impl Printer<'_> {
 
     /// An operand, where a literal of type `expected` need not state its type. An ALU operation
     /// repeats a scalar as need be.
-    pub(super) fn operand(&mut self, body: &Body, source: Source, expected: (ValueType, Style), is_alu: bool) {
+    pub(super) fn operand(
+        &mut self,
+        body: &Body,
+        source: Source,
+        expected: (ValueType, Style),
+        is_alu: bool,
+    ) {
         let ty = body.source_type(source);
         match body.operation(source.value) {
             Operation::Constant if ty.is_number() => {
@@ -140,7 +149,8 @@ impl Printer<'_> {
 
     fn literal(&mut self, body: &Body, source: Source, (expected, style): (ValueType, Style), repeats: bool) {
         let (all, bits) = (body.constant(source.value).unwrap_or(&[]), body.ty(source.value).bits());
-        let read = body.explicit(source).swizzle.iter().take(16).map(|lane| all.get(usize::from(lane)).copied());
+        let read =
+            body.explicit(source).swizzle.iter().take(16).map(|lane| all.get(usize::from(lane)).copied());
         let Some(mut lanes) = read.collect::<Option<ArrayVec<u64, 16>>>() else {
             return self.word(Token::Literal, "?");
         };
@@ -171,7 +181,9 @@ impl Printer<'_> {
                 self.attribute(&mut list, "alignment", AttributeKind::Number, alignment);
             }
             Operation::Texture(texture) => {
-                for (_, name) in TextureOptions::NAMES.iter().filter(|(bit, _)| texture.options().contains(*bit)) {
+                for (_, name) in
+                    TextureOptions::NAMES.iter().filter(|(bit, _)| texture.options().contains(*bit))
+                {
                     self.item(&mut list);
                     self.word(Token::Attribute, name);
                 }
@@ -180,8 +192,9 @@ impl Printer<'_> {
         }
         let attributes = syntax::attributes(self.module, instruction.operation);
         for (index, &word) in instruction.attributes.iter().enumerate() {
-            let (name, kind) =
-                attributes.get(index).map_or(("?", AttributeKind::Number), |known| (known.name(), known.kind()));
+            let (name, kind) = attributes
+                .get(index)
+                .map_or(("?", AttributeKind::Number), |known| (known.name(), known.kind()));
             self.attribute(&mut list, name, kind, word);
         }
         let mut flags = instruction.flags;
@@ -198,7 +211,9 @@ impl Printer<'_> {
     fn attribute(&mut self, list: &mut List, name: &str, kind: AttributeKind, word: u32) {
         let zero_is_nothing = match kind {
             AttributeKind::Number | AttributeKind::Access => true,
-            AttributeKind::Spirv(kind) => kind == OperandKind::Scope || kind.category() != Category::ValueEnum,
+            AttributeKind::Spirv(kind) => {
+                kind == OperandKind::Scope || kind.category() != Category::ValueEnum
+            }
             _ => false,
         };
         if word == 0 && zero_is_nothing {

@@ -8,7 +8,8 @@ mod names;
 use std::fmt::{self, Display, Write};
 
 use self::names::Names;
-use crate::{Block, Function, Module, Shader, Type, Value, ValueType};
+use super::literal::Style;
+use crate::{Block, Body, Function, Module, Shader, Type, Value, ValueType, Variable};
 
 /// What a piece of text is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,25 +94,87 @@ pub fn print(module: &Module, sink: &mut dyn Sink) -> fmt::Result {
     printer.result
 }
 
-fn fragment(module: &Module, write: impl FnOnce(&mut Printer<'_>)) -> String {
-    let mut text = Plain(String::new());
-    write(&mut Printer::new(module, &Names::new(module), &mut text));
-    text.0
+/// Prints single pieces of a module as its whole text has them, for messages and graphs.
+pub struct Listing<'a> {
+    module: &'a Module,
+    names: Names,
+    /// The function last asked about, and the numbers of its values.
+    numbered: Option<(Function, Vec<Option<u32>>)>,
 }
 
-/// One instruction as the module's text has it, for a message. It takes a walk of the module.
-pub fn instruction(module: &Module, function: Function, value: Value) -> String {
-    fragment(module, |printer| printer.lone_instruction(function, value))
+impl<'a> Listing<'a> {
+    /// Chooses the names, which takes a walk of the module.
+    pub fn new(module: &'a Module) -> Self {
+        Self { module, names: Names::new(module), numbered: None }
+    }
+
+    fn fragment(&self, write: impl FnOnce(&mut Printer<'_>)) -> String {
+        let mut text = Plain(String::new());
+        write(&mut Printer::new(self.module, &self.names, &mut text));
+        text.0
+    }
+
+    fn code(
+        &mut self,
+        function: Function,
+        value: Value,
+        write: impl FnOnce(&mut Printer<'_>, &Body),
+    ) -> String {
+        let found = self.module.functions().get(function).and_then(|data| Some((data, data.body.as_ref()?)));
+        let Some((data, body)) = found.filter(|(_, body)| body.has(value)) else {
+            return format!("%?{}", value.index());
+        };
+        let known = self.numbered.take().filter(|(last, _)| *last == function);
+        let mut numbers = known.map_or_else(|| code::number_values(data, body), |(_, numbers)| numbers);
+        let text = self.fragment(|printer| {
+            std::mem::swap(&mut printer.numbers, &mut numbers);
+            write(printer, body);
+            std::mem::swap(&mut printer.numbers, &mut numbers);
+        });
+        self.numbered = Some((function, numbers));
+        text
+    }
+
+    /// The line of an instruction; a floating one is shown as an operand.
+    pub fn instruction(&mut self, function: Function, value: Value) -> String {
+        self.code(function, value, |printer, body| match body.block(value) {
+            Some(_) => printer.instruction(body, value),
+            None => printer.operand(body, value.into(), (ValueType::WORD, Style::Guess), false),
+        })
+    }
+
+    /// A value as an operand: `%3`, `@color` or `1.0`.
+    pub fn value(&mut self, function: Function, value: Value) -> String {
+        self.code(function, value, |printer, body| {
+            printer.operand(body, value.into(), (ValueType::WORD, Style::Guess), false);
+        })
+    }
+
+    /// A type in memory.
+    pub fn ty(&self, ty: Type) -> String {
+        self.fragment(|printer| printer.ty(ty))
+    }
+
+    /// The type of a value.
+    pub fn value_type(&self, ty: ValueType) -> String {
+        self.fragment(|printer| printer.value_type(ty))
+    }
+
+    /// The symbol of a variable.
+    pub fn variable(&self, variable: Variable) -> String {
+        self.fragment(|printer| printer.variable_symbol(variable))
+    }
+
+    /// The symbol of a function.
+    pub fn function(&self, function: Function) -> String {
+        self.fragment(|printer| printer.function_symbol(function))
+    }
 }
 
-/// A type as the module's text has it, for a message. It takes a walk of the module.
-pub fn type_name(module: &Module, ty: Type) -> String {
-    fragment(module, |printer| printer.ty(ty))
-}
-
-/// A value's type as the module's text has it, for a message. It takes a walk of the module.
-pub fn value_type_name(module: &Module, ty: ValueType) -> String {
-    fragment(module, |printer| printer.value_type(ty))
+impl fmt::Debug for Listing<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Listing").finish_non_exhaustive()
+    }
 }
 
 impl Display for Module {

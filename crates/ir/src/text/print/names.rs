@@ -8,8 +8,8 @@ use hashbrown::HashMap;
 use crate::text::literal::Quoted;
 use crate::text::syntax::{self, is_identifier};
 use crate::{
-    AddressSpace, AttributeKind, Body, Constant, ConstantData, Extent, Globals, Module, Operation, Text, Type,
-    TypeKind, Types, ValueType, Variable,
+    AddressSpace, AttributeKind, Body, Constant, ConstantData, Extent, Globals, Module, Operation, Text,
+    Type, TypeKind, Types, ValueType, Variable,
 };
 
 /// The longest name or string that is repeated at each use.
@@ -279,7 +279,8 @@ impl<'a> Collector<'a> {
                 let mut counts = HashMap::<&str, u32>::new();
                 let names = || record.members.iter().map(|member| member.name.as_deref());
                 names().flatten().for_each(|name| *counts.entry(name).or_default() += 1);
-                let tells = |name: &str| name.len() <= LONGEST_NAME && is_identifier(name) && counts[name] == 1;
+                let tells =
+                    |name: &str| name.len() <= LONGEST_NAME && is_identifier(name) && counts[name] == 1;
                 self.names.named_members[ty.index()] = names().map(|name| name.is_some_and(tells)).collect();
                 record.name.as_deref()
             }
@@ -319,7 +320,9 @@ impl<'a> Collector<'a> {
 fn for_each_part(kind: &TypeKind, mut visit: impl FnMut(Type, Extent)) {
     match *kind {
         TypeKind::Array { element, stride, .. } => visit(element, stride),
-        TypeKind::Struct(ref record) => record.members.iter().for_each(|member| visit(member.ty, member.offset)),
+        TypeKind::Struct(ref record) => {
+            record.members.iter().for_each(|member| visit(member.ty, member.offset))
+        }
         TypeKind::Vector { element: part, .. }
         | TypeKind::Matrix { column: part, .. }
         | TypeKind::Pointer { pointee: part, .. }
