@@ -1,0 +1,192 @@
+//! Writes a set of rules as the tables that the IR's matcher interprets.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use nacre_ir_opcodes::{AluOp, BaseType};
+
+use crate::rule::{Expr, Kind, Literal, Operator, Rule, unsized_class};
+use crate::tree::{Decision, Key, Question, Row, Tree, commute, operator_key};
+use crate::{Rules, TooLarge};
+
+/// Lists that share one table, each stored once.
+#[derive(Default)]
+struct Pool {
+    items: Vec<String>,
+    starts: BTreeMap<Vec<String>, usize>,
+}
+
+impl Pool {
+    fn add(&mut self, list: Vec<String>) -> usize {
+        *self.starts.entry(list).or_insert_with_key(|list| {
+            self.items.extend_from_slice(list);
+            self.items.len() - list.len()
+        })
+    }
+}
+
+fn key(key: Key) -> String {
+    match key {
+        Key::Builtin(op) => format!("{}", op as u16),
+        Key::Custom(index) => format!("FIRST_CUSTOM + {index}"),
+        Key::Undef => "UNDEF".into(),
+        Key::Zero => "ZERO".into(),
+        Key::One => "ONE".into(),
+        Key::AllOnes => "ALL_ONES".into(),
+        Key::FloatOne => "FLOAT_ONE".into(),
+        Key::OtherConstant => "OTHER_CONSTANT".into(),
+    }
+}
+
+fn literal(literal: Literal) -> String {
+    match literal {
+        Literal::Float(value) => format!("Literal::Float(f64::from_bits({:#x}))", value.to_bits()),
+        other => format!("Literal::{other:?}"),
+    }
+}
+
+/// The steps that match `expr`, in prefix order. Variables are renumbered by first use in
+/// `order`, so that orders of a symmetric pattern come out equal.
+fn pattern_steps(rule: &Rule, expr: &Expr, order: &mut Vec<usize>, steps: &mut Vec<String>) {
+    let class = expr.class;
+    let mut bind = |variable: usize| match order.iter().position(|&known| known == variable) {
+        Some(slot) => format!("Match::Again({slot})"),
+        None => {
+            order.push(variable);
+            let step = if rule.variables[variable].constant { "Constant" } else { "Bind" };
+            format!("Match::{step}({}, {class})", order.len() - 1)
+        }
+    };
+    if let Some(variable) = expr.name {
+        steps.extend(["Match::Both".into(), bind(variable)]);
+    }
+    if expr.once {
+        steps.extend(["Match::Both".into(), "Match::Once".into()]);
+    }
+    steps.push(match &expr.kind {
+        Kind::Variable(variable) => bind(*variable),
+        Kind::Literal(value) => format!("Match::Literal({}, {class})", literal(*value)),
+        Kind::Undef(_) => format!("Match::Undef({class})"),
+        Kind::Apply(operator, _) => format!("Match::Apply({}, {class})", key(operator_key(operator))),
+        Kind::Fact(..) => unreachable!("the parser keeps facts out of patterns"),
+    });
+    expr.inputs().iter().for_each(|input| pattern_steps(rule, input, order, steps));
+}
+
+/// The steps that compute a guard or build a replacement, in prefix order.
+fn make_steps(rule: &Rule, expr: &Expr, order: &[usize], folding: bool, steps: &mut Vec<String>) {
+    let slot = |variable: &usize| order.iter().position(|known| known == variable).unwrap_or_default();
+    let fold = !folding && rule.is_constant(expr) && !matches!(expr.kind, Kind::Variable(_));
+    if fold {
+        steps.push(format!("Make::Fold({})", expr.class));
+    }
+    steps.push(match &expr.kind {
+        Kind::Variable(variable) => format!("Make::Variable({})", slot(variable)),
+        Kind::Literal(value) => format!("Make::Literal({}, {})", literal(*value), expr.class),
+        Kind::Fact(fact, variable) => format!("Make::Fact(Fact::{fact:?}, {})", slot(variable)),
+        Kind::Apply(Operator::Builtin(op), inputs) => {
+            let class = unsized_class(op.info().inputs(), inputs).unwrap_or(expr.class);
+            let step = if folding || fold { "Compute" } else { "Build" };
+            format!("Make::{step}(AluOp::{op:?}, {class})")
+        }
+        Kind::Apply(Operator::Custom(index, _), inputs) => format!("Make::Custom({index}, {})", inputs.len()),
+        Kind::Apply(..) | Kind::Undef(_) => unreachable!("only patterns have undefs, and families are resolved"),
+    });
+    expr.inputs().iter().for_each(|input| make_steps(rule, input, order, folding || fold, steps));
+}
+
+fn has_floats(rule: &Rule) -> bool {
+    let mut found = false;
+    rule.clone().update(&mut |expr| {
+        if let Kind::Apply(Operator::Builtin(op), _) = &expr.kind {
+            found |= [op.info().inputs()[0], op.info().output()].iter().any(|ty| ty.base() == BaseType::Float);
+        }
+    });
+    found
+}
+
+pub(crate) fn rule_set(rules: &Rules, ir: &str) -> Result<String, TooLarge> {
+    let (mut matches, mut makes) = (Pool::default(), Pool::default());
+    let mut forms = Vec::new();
+    let mut rows: BTreeMap<Key, Vec<Row>> = BTreeMap::new();
+    for (index, general) in rules.rules.iter().enumerate() {
+        let mut seen = BTreeSet::new();
+        for rule in general.specialize(|_| false) {
+            // Nothing is proved about rounding up or down, so bit 9 keeps float rules from those modes.
+            let unless = rule.unless | u16::from(has_floats(&rule)) << 9;
+            let sizes = rule.classes.iter().rev().fold(0, |all, &sizes| all << 8 | u128::from(sizes));
+            for (position, pattern) in commute(&rule.pattern, &rules.declarations).iter().enumerate() {
+                let (mut order, mut steps) = (Vec::new(), Vec::new());
+                pattern_steps(&rule, pattern, &mut order, &mut steps);
+                let mut guards = Vec::new();
+                rule.guards.iter().for_each(|guard| make_steps(&rule, guard, &order, true, &mut guards));
+                // An order that tests the same things as an earlier one would never be reached.
+                if !seen.insert((steps.clone(), guards.clone(), sizes)) && position > 0 {
+                    continue;
+                }
+                let guard_steps = guards.len();
+                let mut make = guards;
+                make_steps(&rule, &rule.replacement, &order, false, &mut make);
+                let Kind::Apply(operator, _) = &pattern.kind else { continue };
+                let row = Row::new(forms.len(), pattern, |variable| rule.variables[variable].constant);
+                rows.entry(operator_key(operator)).or_default().push(row);
+                let (length, start) = (make.len(), makes.add(make));
+                forms.push(format!(
+                    "Form::new({index}, {unless:#x}, {sizes:#x}, {}, [{start}, {}, {}])",
+                    matches.add(steps),
+                    start + guard_steps,
+                    start + length,
+                ));
+            }
+        }
+    }
+    let mut tree = Tree::new();
+    let mut roots = vec![0; AluOp::ALL.len() + rules.declarations.len()];
+    for (key, rows) in rows {
+        match key {
+            Key::Builtin(op) => roots[op as usize] = tree.decide(rows),
+            Key::Custom(index) => roots[AluOp::ALL.len() + index] = tree.decide(rows),
+            _ => {}
+        }
+    }
+    let (mut candidates, mut keys, mut targets) = (Pool::default(), Pool::default(), Pool::default());
+    let decisions: Vec<String> = (tree.decisions.iter())
+        .map(|decision| match decision {
+            Decision::Try(forms) => {
+                format!("Decision::Try({}, {})", candidates.add(forms.iter().map(usize::to_string).collect()), forms.len())
+            }
+            Decision::Same { inputs: (a, b), yes, no } => format!("Decision::Same({a}, {b}, {yes}, {no})"),
+            Decision::Switch(question, edges, otherwise) => {
+                let place = match question {
+                    Question::InputOfInput(input, inner) => format!("{input}, {inner}"),
+                    Question::Input(input) | Question::Same(input, _) => format!("{input}, ITSELF"),
+                };
+                let first_key = keys.add(edges.iter().map(|edge| key(edge.0)).collect());
+                let next = edges.iter().map(|edge| edge.1).chain([*otherwise]);
+                let first_target = targets.add(next.map(|index| index.to_string()).collect());
+                format!("Decision::Switch({place}, {}, {first_key}, {first_target})", edges.len())
+            }
+        })
+        .collect();
+    let tables = [
+        ("names", rules.rules.iter().map(|rule| format!("{:?}", rule.name)).collect()),
+        ("customs", rules.declarations.iter().map(|declaration| format!("{:?}", declaration.name)).collect()),
+        ("roots", roots.iter().map(usize::to_string).collect()),
+        ("decisions", decisions),
+        ("keys", keys.items),
+        ("targets", targets.items),
+        ("candidates", candidates.items),
+        ("forms", forms),
+        ("matches", matches.items),
+        ("makes", makes.items),
+    ];
+    let mut text = format!("{{\n#[allow(unused_imports)]\nuse {ir}::{{AluOp, matcher::tables::*}};\n");
+    // Operations are numbered here, so the build script and the crate must have one version of the table.
+    text += &format!("assert!(AluOp::ALL.len() == {});\nTables {{\n", AluOp::ALL.len());
+    for (name, items) in tables {
+        if items.len() > usize::from(u16::MAX) {
+            return Err(TooLarge);
+        }
+        text += &format!("{name}: &[\n{}\n],\n", items.join(",\n"));
+    }
+    Ok(text + "}.into_rule_set()\n}\n")
+}
