@@ -89,7 +89,9 @@ fn make_steps(rule: &Rule, expr: &Expr, order: &[usize], folding: bool, steps: &
             format!("Make::{step}(AluOp::{op:?}, {class})")
         }
         Kind::Apply(Operator::Custom(index, _), inputs) => format!("Make::Custom({index}, {})", inputs.len()),
-        Kind::Apply(..) | Kind::Undef(_) => unreachable!("only patterns have undefs, and families are resolved"),
+        Kind::Apply(..) | Kind::Undef(_) => {
+            unreachable!("only patterns have undefs, and families are resolved")
+        }
     });
     expr.inputs().iter().for_each(|input| make_steps(rule, input, order, folding || fold, steps));
 }
@@ -98,7 +100,8 @@ fn has_floats(rule: &Rule) -> bool {
     let mut found = false;
     rule.clone().update(&mut |expr| {
         if let Kind::Apply(Operator::Builtin(op), _) = &expr.kind {
-            found |= [op.info().inputs()[0], op.info().output()].iter().any(|ty| ty.base() == BaseType::Float);
+            found |=
+                [op.info().inputs()[0], op.info().output()].iter().any(|ty| ty.base() == BaseType::Float);
         }
     });
     found
@@ -152,7 +155,11 @@ pub(crate) fn rule_set(rules: &Rules, ir: &str) -> Result<String, TooLarge> {
     let decisions: Vec<String> = (tree.decisions.iter())
         .map(|decision| match decision {
             Decision::Try(forms) => {
-                format!("Decision::Try({}, {})", candidates.add(forms.iter().map(usize::to_string).collect()), forms.len())
+                format!(
+                    "Decision::Try({}, {})",
+                    candidates.add(forms.iter().map(usize::to_string).collect()),
+                    forms.len()
+                )
             }
             Decision::Same { inputs: (a, b), yes, no } => format!("Decision::Same({a}, {b}, {yes}, {no})"),
             Decision::Switch(question, edges, otherwise) => {

@@ -1,11 +1,15 @@
 //! Splits a rule file into lines, expands alternatives and cuts tokens.
 
 /// Expands `{a|b}` and `[a|b]`. All groups of one kind of bracket advance together, and the two
-/// kinds vary independently. Returns the suffix for the rule's name beside each text.
+/// kinds vary independently. An empty group repeats the first. Returns the suffix for the rule's name beside each text.
 pub(crate) fn expand(text: &str) -> Result<Vec<(String, String)>, String> {
     let mut all = Vec::new();
     for (outer, text) in expand_groups(text, '{', '}')? {
-        all.extend(expand_groups(&text, '[', ']')?.into_iter().map(|(inner, text)| (format!("{outer}{inner}"), text)));
+        all.extend(
+            expand_groups(&text, '[', ']')?
+                .into_iter()
+                .map(|(inner, text)| (format!("{outer}{inner}"), text)),
+        );
     }
     Ok(all)
 }
@@ -13,16 +17,24 @@ pub(crate) fn expand(text: &str) -> Result<Vec<(String, String)>, String> {
 fn expand_groups(text: &str, open: char, close: char) -> Result<Vec<(String, String)>, String> {
     let mut pieces = text.split(open);
     let head = pieces.next().unwrap_or_default();
-    let groups: Vec<(Vec<&str>, &str)> = pieces
+    let mut groups: Vec<(Vec<&str>, &str)> = pieces
         .map(|piece| piece.split_once(close).map(|(group, tail)| (group.split('|').collect(), tail)))
         .collect::<Option<_>>()
         .ok_or_else(|| format!("`{open}` is not closed"))?;
-    let Some((first, _)) = groups.first() else { return Ok(vec![(String::new(), text.to_owned())]) };
+    let Some((first, _)) = groups.first().cloned() else { return Ok(vec![(String::new(), text.to_owned())]) };
+    for (group, _) in groups.iter_mut().filter(|(group, _)| group[..] == [""]) {
+        group.clone_from(&first);
+    }
     if groups.iter().any(|(group, _)| group.len() != first.len()) {
-        return Err(format!("each `{open}{close}` of a line must hold {} alternatives, as the first does", first.len()));
+        return Err(format!(
+            "each `{open}{close}` of a line must hold {} alternatives, as the first does",
+            first.len()
+        ));
     }
     let is_label = |(index, word): (usize, &&str)| {
-        word.starts_with(char::is_alphabetic) && word.chars().all(is_word_part) && !first[..index].contains(word)
+        word.starts_with(char::is_alphabetic)
+            && word.chars().all(is_word_part)
+            && !first[..index].contains(word)
     };
     let labelled = first.iter().enumerate().all(is_label);
     let choose = |choice: usize| {

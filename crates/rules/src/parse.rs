@@ -13,6 +13,8 @@ const MOST_NODES: usize = 1000;
 #[derive(Clone, Copy, PartialEq)]
 enum Place {
     Pattern,
+    /// Inside `undef(...)`, which may mention a variable before the pattern binds it.
+    Witness,
     Replacement,
     Guard,
 }
@@ -54,7 +56,8 @@ pub(crate) fn declaration(text: &str, earlier: &[Declaration]) -> Result<Declara
     if inputs.len() > 4 || (commutes && inputs.get(1) != inputs.first()) {
         return Err("an operation has at most four inputs, and only two of one type can commute".into());
     }
-    let meaning = if tokens.eat("=") { Some(tokens.rest().to_owned()) } else { tokens.finish().map(|()| None)? };
+    let meaning =
+        if tokens.eat("=") { Some(tokens.rest().to_owned()) } else { tokens.finish().map(|()| None)? };
     Ok(Declaration { name, parameters, inputs, output, commutes, meaning })
 }
 
@@ -82,6 +85,11 @@ pub(crate) fn rule(name: String, text: &str, declarations: &[Declaration]) -> Re
     if !matches!(pattern.kind, Kind::Apply(..)) || pattern.once || pattern.name.is_some() {
         return Err("a pattern starts with an operation, with no name or `!`".into());
     }
+    let mut unbound: Vec<usize> = (0..parser.variables.len()).collect();
+    pattern.visit(&mut |expr| unbound.retain(|&at| expr.name != Some(at) && expr.kind != Kind::Variable(at)));
+    if let Some(&variable) = unbound.first() {
+        return Err(format!("`{}` is not bound by the pattern", parser.variables[variable].name));
+    }
     parser.tokens.expect("=>")?;
     parser.place = Place::Replacement;
     let replacement = parser.expr()?;
@@ -103,7 +111,16 @@ pub(crate) fn rule(name: String, text: &str, declarations: &[Declaration]) -> Re
     }
     parser.tokens.finish()?;
     let (text, variables) = (text.trim().to_owned(), std::mem::take(&mut parser.variables));
-    parser.number_classes(Rule { name, text, pattern, replacement, guards, unless: forbidden, variables, classes: vec![] })
+    parser.number_classes(Rule {
+        name,
+        text,
+        pattern,
+        replacement,
+        guards,
+        unless: forbidden,
+        variables,
+        classes: vec![],
+    })
 }
 
 impl<'a> Parser<'a> {
@@ -124,7 +141,11 @@ impl<'a> Parser<'a> {
         let root = self.root(class);
         if self.sizes[root] & sizes == 0 {
             let list = |sizes| each_size(sizes).map(|bits| bits.to_string()).collect::<Vec<_>>().join(" or ");
-            return Err(format!("a value cannot have both {} and {} bits", list(self.sizes[root]), list(sizes)));
+            return Err(format!(
+                "a value cannot have both {} and {} bits",
+                list(self.sizes[root]),
+                list(sizes)
+            ));
         }
         self.sizes[root] &= sizes;
         Ok(())
@@ -153,7 +174,8 @@ impl<'a> Parser<'a> {
         rule.variables.iter_mut().for_each(|variable| variable.class = number(variable.class));
         rule.classes = roots.iter().map(|&root| self.sizes[root]).collect();
         for sizes in rule.classes[matched..].iter_mut().filter(|sizes| !sizes.is_power_of_two()) {
-            *sizes = if *sizes & 32 != 0 { 32 } else { return Err("a size is unknown: give it with `@`".into()) };
+            *sizes =
+                if *sizes & 32 != 0 { 32 } else { return Err("a size is unknown: give it with `@`".into()) };
         }
         if rule.classes.len() > 16 || rule.variables.len() > MOST_VARIABLES {
             return Err(format!("a rule has at most {MOST_VARIABLES} variables and 16 separate sizes"));
@@ -183,14 +205,16 @@ impl<'a> Parser<'a> {
         if self.place == Place::Pattern && !constant && self.tokens.eat(":") {
             let variable = self.declare(word, false)?;
             let mut expr = self.expr()?;
-            if !matches!(expr.kind, Kind::Apply(..) | Kind::Undef(_)) || expr.name.replace(variable).is_some() {
+            if !matches!(expr.kind, Kind::Apply(..) | Kind::Undef(_)) || expr.name.replace(variable).is_some()
+            {
                 return Err(format!("`{word}:` must be followed by an operation or `undef`"));
             }
             return self.unify(self.variables[variable].class, expr.class).map(|()| expr);
         }
         let sizes = self.size_suffix()?;
         let once = self.place == Place::Pattern && self.tokens.eat("!");
-        let mut expr = if !constant && self.tokens.eat("(") { self.call(word)? } else { self.variable(word, constant)? };
+        let mut expr =
+            if !constant && self.tokens.eat("(") { self.call(word)? } else { self.variable(word, constant)? };
         expr.once = once;
         self.restrict(expr.class, sizes).map(|()| expr)
     }
@@ -225,7 +249,8 @@ impl<'a> Parser<'a> {
             let argument = arguments.iter().find(|(parameter, _)| *parameter == name);
             return argument.map(|(_, expr)| expr.clone()).ok_or_else(|| format!("`{name}` is not an input"));
         }
-        let fresh = self.place == Place::Pattern && (constant || self.bound(name).is_err());
+        let fresh =
+            matches!(self.place, Place::Pattern | Place::Witness) && (constant || self.bound(name).is_err());
         let variable = if fresh { self.declare(name, constant)? } else { self.bound(name)? };
         if self.place == Place::Guard && !self.variables[variable].constant {
             return Err(format!("a guard can read `{name}` only if it is a constant, or through a fact"));
@@ -239,7 +264,7 @@ impl<'a> Parser<'a> {
             return self.fact(fact);
         }
         if name == "undef" && self.place == Place::Pattern {
-            self.place = Place::Replacement;
+            self.place = Place::Witness;
             let witness = self.expr()?;
             self.place = Place::Pattern;
             self.tokens.expect(")")?;
@@ -267,21 +292,26 @@ impl<'a> Parser<'a> {
         }
         let mut class = self.signature(name, info.inputs(), info.output(), sizes, &inputs)?;
         if let Some(family) = family {
-            class = self.class(each_size(ANY_SIZE & !1).filter(|&bits| family_member(family, bits).is_some()).sum());
+            class = self
+                .class(each_size(ANY_SIZE & !1).filter(|&bits| family_member(family, bits).is_some()).sum());
         }
         Ok(Expr::new(Kind::Apply(family.map_or(Operator::Builtin(op), Operator::Family), inputs), class))
     }
 
     fn custom(&mut self, index: usize, inputs: Vec<Expr>) -> Result<Expr, String> {
         let declaration = &self.declarations[index];
-        let class = self.signature(&declaration.name, &declaration.inputs, declaration.output, ANY_SIZE, &inputs)?;
+        let class =
+            self.signature(&declaration.name, &declaration.inputs, declaration.output, ANY_SIZE, &inputs)?;
         let mut meaning = None;
         if let Some(text) = &declaration.meaning {
-            let arguments = declaration.parameters.iter().map(String::as_str).zip(inputs.iter().cloned()).collect();
+            let arguments =
+                declaration.parameters.iter().map(String::as_str).zip(inputs.iter().cloned()).collect();
             let tokens = std::mem::replace(&mut self.tokens, Tokens::new(text));
-            let outer = (self.arguments.replace(arguments), std::mem::replace(&mut self.place, Place::Replacement));
+            let outer =
+                (self.arguments.replace(arguments), std::mem::replace(&mut self.place, Place::Replacement));
             let expr = self.expr().and_then(|expr| self.tokens.finish().map(|()| expr));
-            let expr = expr.map_err(|message| format!("in the meaning of `{}`: {message}", declaration.name))?;
+            let expr =
+                expr.map_err(|message| format!("in the meaning of `{}`: {message}", declaration.name))?;
             (self.tokens, (self.arguments, self.place)) = (tokens, outer);
             self.unify(class, expr.class)?;
             meaning = Some(Box::new(expr));
@@ -309,7 +339,8 @@ impl<'a> Parser<'a> {
             {
                 return Err(format!("`{name}` takes {operand} here: a float is written with a point"));
             }
-            let legal = if operand.bits() == 0 { operand.base().sizes().iter().sum() } else { operand.bits() };
+            let legal =
+                if operand.bits() == 0 { operand.base().sizes().iter().sum() } else { operand.bits() };
             let mut fits = self.restrict(input.class, legal);
             if operand.bits() == 0 {
                 fits = fits.and_then(|()| self.unify(shared, input.class));

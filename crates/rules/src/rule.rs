@@ -241,7 +241,9 @@ impl Rule {
     pub(crate) fn specialize(&self, chosen: impl Fn(usize) -> bool) -> Vec<Rule> {
         let mut split: Vec<bool> = (0..self.classes.len()).map(chosen).collect();
         let mut rule = self.clone();
-        rule.update(&mut |expr| split[expr.class] |= matches!(expr.kind, Kind::Apply(Operator::Family(_), _)));
+        rule.update(&mut |expr| {
+            split[expr.class] |= matches!(expr.kind, Kind::Apply(Operator::Family(_), _))
+        });
         let mut rules = vec![rule];
         for class in (0..split.len()).filter(|&class| split[class]) {
             let narrow = |rule: &Rule, bits| {

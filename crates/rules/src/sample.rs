@@ -164,7 +164,8 @@ impl Trial<'_> {
             return Ok(false);
         }
         let excluded = if rule.is_exact() { rule.unless } else { unless::NAN | unless::INF };
-        let Some((before, after)) = self.value(&rule.pattern, excluded).zip(self.value(&rule.replacement, 0)) else {
+        let Some((before, after)) = self.value(&rule.pattern, excluded).zip(self.value(&rule.replacement, 0))
+        else {
             return Ok(false);
         };
         let bits = self.instance.bits(&rule.pattern);
@@ -182,8 +183,14 @@ impl Trial<'_> {
             return Ok(true);
         }
         let mut details = String::from(if new_corner { "it creates an undefined corner: " } else { "" });
-        for (index, variable) in rule.variables.iter().enumerate().filter(|(index, _)| rule.named(*index).is_none()) {
-            let _ = write!(details, "{}@{} = {:#x}, ", variable.name, rule.classes[variable.class], self.values[index]);
+        for (index, variable) in
+            rule.variables.iter().enumerate().filter(|(index, _)| rule.named(*index).is_none())
+        {
+            let _ = write!(
+                details,
+                "{}@{} = {:#x}, ",
+                variable.name, rule.classes[variable.class], self.values[index]
+            );
         }
         let _ = write!(details, "gives {after:#x} for {before:#x}");
         for bits in [16, 32, 64] {

@@ -36,7 +36,11 @@ pub(crate) enum Decision {
     Try(Vec<usize>),
     /// The next decision for each key, and for any other.
     Switch(Question, Vec<(Key, usize)>, usize),
-    Same { inputs: (usize, usize), yes: usize, no: usize },
+    Same {
+        inputs: (usize, usize),
+        yes: usize,
+        no: usize,
+    },
 }
 
 /// A form, and the answers that it still needs.
@@ -74,7 +78,8 @@ impl Row {
             for (inner, input) in input.inputs().iter().enumerate() {
                 needs.extend(keys(input).map(|keys| (Question::InputOfInput(index, inner), keys)));
             }
-            let repeats = |earlier: &Expr| matches!(input.kind, Kind::Variable(_)) && earlier.kind == input.kind;
+            let repeats =
+                |earlier: &Expr| matches!(input.kind, Kind::Variable(_)) && earlier.kind == input.kind;
             if let Some(earlier) = pattern.inputs()[..index].iter().position(repeats) {
                 needs.insert(Question::Same(earlier, index), Vec::new());
             }
@@ -117,8 +122,11 @@ impl Tree {
                 no: self.answer(&rows, question, |_| false),
             },
             Some(question) => {
-                let keys: BTreeSet<Key> = rows.iter().filter_map(|row| row.needs.get(&question)).flatten().copied().collect();
-                let edges = keys.into_iter().map(|key| (key, self.answer(&rows, question, |keys| keys.contains(&key))));
+                let keys: BTreeSet<Key> =
+                    rows.iter().filter_map(|row| row.needs.get(&question)).flatten().copied().collect();
+                let edges = keys
+                    .into_iter()
+                    .map(|key| (key, self.answer(&rows, question, |keys| keys.contains(&key))));
                 Decision::Switch(question, edges.collect(), self.answer(&rows, question, |_| false))
             }
         };
@@ -167,5 +175,8 @@ pub(crate) fn commute(expr: &Expr, declarations: &[Declaration]) -> Vec<Expr> {
             lists.push(swapped);
         }
     }
-    lists.into_iter().map(|inputs| Expr { kind: Kind::Apply(operator.clone(), inputs), ..expr.clone() }).collect()
+    lists
+        .into_iter()
+        .map(|inputs| Expr { kind: Kind::Apply(operator.clone(), inputs), ..expr.clone() })
+        .collect()
 }

@@ -20,7 +20,10 @@ pub(super) fn from_bits(term: &str, bits: u8) -> String {
 }
 
 pub(super) fn to_bits(term: &str, bits: u8) -> String {
-    format!("(ite (fp.isNaN {term}) {} (fp.to_ieee_bv {term}))", constant(float_to_bits(f64::NAN, bits), bits))
+    format!(
+        "(ite (fp.isNaN {term}) {} (fp.to_ieee_bv {term}))",
+        constant(float_to_bits(f64::NAN, bits), bits)
+    )
 }
 
 fn literal(value: f64, bits: u8) -> String {
@@ -67,7 +70,11 @@ pub(super) fn meaning(writer: &mut Writer<'_>, call: &Call<'_>) -> Option<String
         Ffma => step("fp.fma", &[a, b, c]),
         Ffract => step("fp.add", &[a, &format!("(fp.neg (fp.roundToIntegral RTN {a}))")]),
         Fmod | Frem => {
-            let whole = format!("(fp.roundToIntegral {} {})", if op == Fmod { "RTN" } else { "RTZ" }, step("fp.div", &[a, b]));
+            let whole = format!(
+                "(fp.roundToIntegral {} {})",
+                if op == Fmod { "RTN" } else { "RTZ" },
+                step("fp.div", &[a, b])
+            );
             let product = step("fp.mul", &[b, &whole]);
             step("fp.add", &[a, &format!("(fp.neg {product})")])
         }

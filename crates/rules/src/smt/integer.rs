@@ -25,17 +25,22 @@ pub(super) fn meaning(call: &Call<'_>) -> Option<String> {
     let min = |x: &str, y: &str| format!("(ite ({less} {x} {y}) {x} {y})");
     let max = |x: &str, y: &str| format!("(ite ({less} {x} {y}) {y} {x})");
     let divide = |name: &str| format!("(ite (= {b} {zero}) {zero} ({name} {a} {b}))");
-    let modulo = |count: &str| format!("(bvand {} {})", resize(count, 32, bits, false), number(u64::from(bits) - 1));
+    let modulo =
+        |count: &str| format!("(bvand {} {})", resize(count, 32, bits, false), number(u64::from(bits) - 1));
     let wide = |term: &str, extra: u8| resize(term, bits, bits + extra, signed);
     let bit = |index: u8| format!("((_ extract {index} {index}) {a})");
-    let position = |order: &mut dyn Iterator<Item = u8>, none: u64, differs: &str, result: &dyn Fn(u8) -> u8| {
+    let position = |order: &mut dyn Iterator<Item = u8>,
+                    none: u64,
+                    differs: &str,
+                    result: &dyn Fn(u8) -> u8| {
         order.fold(constant(none, 32), |rest, index| {
             format!("(ite (distinct {} {differs}) {} {rest})", bit(index), constant(result(index).into(), 32))
         })
     };
     let saturate = |name: &str| {
         let exact = format!("({name} {} {})", wide(a, 1), wide(b, 1));
-        let limit = format!("(ite (bvslt {a} {zero}) {} {})", number(1 << (bits - 1)), number((1 << (bits - 1)) - 1));
+        let limit =
+            format!("(ite (bvslt {a} {zero}) {} {})", number(1 << (bits - 1)), number((1 << (bits - 1)) - 1));
         format!("(ite (= {exact} {}) {} {limit})", wide(&binary(name), 1), binary(name))
     };
     let low_bits = |count: &str| format!("(bvsub (bvshl {one} {count}) {one})");
@@ -98,7 +103,9 @@ pub(super) fn meaning(call: &Call<'_>) -> Option<String> {
             format!("((_ extract {} {bits}) (bvmul {} {}))", 2 * bits - 1, wide(a, bits), wide(b, bits))
         }
         Imul2x32_64 | Umul2x32_64 => format!("(bvmul {} {})", wide(a, 32), wide(b, 32)),
-        BitCount => (0..bits).fold(constant(0, 32), |sum, index| format!("(bvadd {sum} {})", resize(&bit(index), 1, 32, false))),
+        BitCount => (0..bits).fold(constant(0, 32), |sum, index| {
+            format!("(bvadd {sum} {})", resize(&bit(index), 1, 32, false))
+        }),
         FindLsb => position(&mut (0..bits).rev(), u64::MAX, "#b0", &|index| index),
         UfindMsb => position(&mut (0..bits), u64::MAX, "#b0", &|index| index),
         IfindMsb => position(&mut (0..bits), u64::MAX, &bit(31), &|index| index),
@@ -115,7 +122,8 @@ pub(super) fn meaning(call: &Call<'_>) -> Option<String> {
         }
         ExtractU8 | ExtractI8 | ExtractU16 | ExtractI16 => {
             let size = if matches!(op, ExtractU8 | ExtractI8) { 8 } else { 16 };
-            let shift = format!("(bvand (bvmul {b} {}) {})", number(size.into()), number(u64::from(bits) - 1));
+            let shift =
+                format!("(bvand (bvmul {b} {}) {})", number(size.into()), number(u64::from(bits) - 1));
             resize(&resize(&format!("(bvlshr {a} {shift})"), bits, size, false), size, bits, signed)
         }
         Pack32_2x16Split | Pack64_2x32Split => format!("(concat {b} {a})"),
@@ -124,7 +132,8 @@ pub(super) fn meaning(call: &Call<'_>) -> Option<String> {
         _ => {
             let conversion = Conversion::of(op, bits).filter(|conversion| !conversion.saturates())?;
             let is_integer = |base| matches!(base, BaseType::Int | BaseType::Uint);
-            let integers = is_integer(conversion.source().base()) && is_integer(conversion.destination().base());
+            let integers =
+                is_integer(conversion.source().base()) && is_integer(conversion.destination().base());
             integers.then(|| resize(a, bits, result_bits, signed))?
         }
     })

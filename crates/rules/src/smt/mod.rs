@@ -11,9 +11,7 @@ mod real;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use nacre_ir_opcodes::{
-    AluOp, BaseType, Denormals, FloatMode, Rounding, evaluate, float_from_bits,
-};
+use nacre_ir_opcodes::{AluOp, BaseType, Denormals, FloatMode, Rounding, evaluate, float_from_bits};
 
 use crate::rule::{Expr, Fact, Instance, Kind, Literal, Operator, Rule, mask, unless};
 
@@ -145,7 +143,8 @@ impl<'a> Writer<'a> {
         if let Some(expr) = rule.named(variable) {
             return self.term(expr, wanted);
         }
-        let (name, bits) = (format!("?{}", rule.variables[variable].name), rule.classes[rule.variables[variable].class]);
+        let (name, bits) =
+            (format!("?{}", rule.variables[variable].name), rule.classes[rule.variables[variable].class]);
         if self.real && wanted == View::Number {
             self.declare(&format!("{name}.real"), "Real");
             return format!("{name}.real");
@@ -176,7 +175,9 @@ impl<'a> Writer<'a> {
             Kind::Apply(operator, inputs) => {
                 let name = format!("{operator:?}");
                 let inputs: Vec<_> = (inputs.iter())
-                    .map(|input| (self.term(input, View::Bits), self.sort(View::Bits, self.instance.bits(input))))
+                    .map(|input| {
+                        (self.term(input, View::Bits), self.sort(View::Bits, self.instance.bits(input)))
+                    })
                     .collect();
                 let term = self.unknown(&name, &inputs, &self.sort(View::Bits, bits));
                 self.convert(term, View::Bits, wanted, bits)
@@ -309,8 +310,12 @@ pub fn agreement(op: AluOp, bits: u8, mode: FloatMode, cases: &[Vec<u64>]) -> Op
     });
     let mut writer = Writer::new(&instance, false);
     for bits in [16, 32, 64] {
-        let (flush, rtz) = (mode.denormals(bits) == Denormals::Flush, mode.rounding(bits) == Rounding::TowardZero);
-        let _ = writeln!(writer.query.text, "(define-fun flush{bits} () Bool {flush}) (define-fun rtz{bits} () Bool {rtz})");
+        let (flush, rtz) =
+            (mode.denormals(bits) == Denormals::Flush, mode.rounding(bits) == Rounding::TowardZero);
+        let _ = writeln!(
+            writer.query.text,
+            "(define-fun flush{bits} () Bool {flush}) (define-fun rtz{bits} () Bool {rtz})"
+        );
         writer.query.inputs.extend([format!("flush{bits}"), format!("rtz{bits}")]);
     }
     let (view, result_class) = (view(info.output().base()), info.inputs().len());
@@ -320,7 +325,11 @@ pub fn agreement(op: AluOp, bits: u8, mode: FloatMode, cases: &[Vec<u64>]) -> Op
         evaluate(op, bits, &case.iter().map(std::slice::from_ref).collect::<Vec<_>>(), &mut expected, mode);
         let inputs = case.iter().zip(0..).map(|(&value, class)| literal(value, class)).collect();
         let ours = writer.term(&Expr::new(Kind::Apply(Operator::Builtin(op), inputs), result_class), view);
-        let _ = write!(differences, " (distinct {ours} {})", writer.term(&literal(expected[0], result_class), view));
+        let _ = write!(
+            differences,
+            " (distinct {ours} {})",
+            writer.term(&literal(expected[0], result_class), view)
+        );
     }
     writer.assert(&format!("(or false{differences})"));
     writer.query.inputs.clear();

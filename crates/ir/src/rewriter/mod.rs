@@ -1,5 +1,7 @@
 //! What a matcher that is generated from rules needs from whoever runs it.
 
+pub mod matcher;
+
 use nacre_ir_opcodes::FloatMode;
 
 use crate::{Build, Source, Target};

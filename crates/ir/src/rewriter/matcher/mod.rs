@@ -1,0 +1,364 @@
+//! Applies the rules that a build script has compiled with `nacre-rules`.
+//!
+//! A decision tree looks at what produces an instruction's inputs, and usually finds that no rule
+//! can match. Otherwise it leaves a few, which are matched in full through swizzles, on all lanes.
+
+mod floats;
+mod integers;
+#[doc(hidden)]
+pub mod tables;
+
+use arrayvec::ArrayVec;
+use nacre_ir_opcodes::{Denormals, FloatMode, Rounding, evaluate, float_to_bits};
+
+pub use floats::FloatRange;
+pub use integers::IntegerRange;
+use tables::*;
+
+use crate::{Body, Flags, Instruction, Operation, Rewriter, Source, Value};
+
+/// A compiled set of rules.
+#[derive(Debug)]
+pub struct RuleSet(Tables);
+
+impl RuleSet {
+    /// The names of the rules, in order.
+    pub fn names(&self) -> &'static [&'static str] {
+        self.0.names
+    }
+
+    /// Applies the first rule that matches `instruction`, which need not exist, and returns what
+    /// replaces it. A rule is passed over if it would create an operation that the target lacks.
+    #[inline]
+    pub fn apply<R: Rewriter>(&self, rewriter: &mut R, instruction: &Instruction<'_>) -> Option<Source> {
+        let root = *self.0.roots.get(usize::from(self.operation_key(rewriter, instruction.operation)))?;
+        let candidates = self.candidates(rewriter, root, instruction.operands);
+        if candidates.is_empty() { None } else { self.try_each(rewriter, instruction, candidates) }
+    }
+
+    #[inline]
+    fn operation_key(&self, rewriter: &impl Rewriter, operation: Operation) -> u16 {
+        match operation {
+            Operation::Alu(op) => op as u16,
+            Operation::Undef => UNDEF,
+            Operation::Extension(extension) => {
+                let info = &rewriter.globals().registry()[extension];
+                let index = self.0.customs.iter().position(|&name| info.is_alu() && name == info.name());
+                index.map_or(OPAQUE, |index| FIRST_CUSTOM + index as u16)
+            }
+            _ => OPAQUE,
+        }
+    }
+
+    /// A constant is classed by the first lane that is read, which is enough to rule out a literal.
+    #[inline]
+    fn key(&self, rewriter: &impl Rewriter, value: Value, lane: impl FnOnce() -> u8) -> u16 {
+        let body = rewriter.body();
+        let Some(lanes) = body.constant(value) else {
+            return self.operation_key(rewriter, body.operation(value));
+        };
+        match (lanes[usize::from(lane())], body.ty(value).bits()) {
+            (0, _) => ZERO,
+            (lane, bits) if lane == u64::MAX >> (64 - bits) => ALL_ONES,
+            (1, _) => ONE,
+            (0x3c00, 16) | (0x3f80_0000, 32) | (0x3ff0_0000_0000_0000, 64) => FLOAT_ONE,
+            _ => OTHER_CONSTANT,
+        }
+    }
+
+    #[inline]
+    fn candidates(&self, rewriter: &impl Rewriter, mut next: u16, operands: &[Source]) -> &'static [u16] {
+        let tables = &self.0;
+        loop {
+            next = match tables.decisions[usize::from(next)] {
+                Decision::Try(start, count) => return &tables.candidates[start.into()..][..count.into()],
+                Decision::Same(a, b, yes, no) => {
+                    if operands[usize::from(a)] == operands[usize::from(b)] {
+                        yes
+                    } else {
+                        no
+                    }
+                }
+                Decision::Switch(input, inner, count, keys, targets) => {
+                    let outer = operands[usize::from(input)];
+                    let key = if inner == ITSELF {
+                        self.key(rewriter, outer.value, || outer.swizzle.get(0))
+                    } else {
+                        let inner = rewriter.body().operands(outer.value)[usize::from(inner)];
+                        self.key(rewriter, inner.value, || inner.swizzle.get(outer.swizzle.get(0)))
+                    };
+                    let keys = &tables.keys[keys.into()..][..count.into()];
+                    let edge = if key == OPAQUE { None } else { keys.iter().position(|&known| known == key) };
+                    tables.targets[usize::from(targets) + edge.unwrap_or(keys.len())]
+                }
+            };
+        }
+    }
+
+    #[inline(never)]
+    fn try_each<R: Rewriter>(
+        &self,
+        rewriter: &mut R,
+        instruction: &Instruction<'_>,
+        candidates: &[u16],
+    ) -> Option<Source> {
+        let mut found = Captures {
+            set: self,
+            variables: [instruction.operands[0]; 8],
+            sizes: [0; 16],
+            flags: instruction.flags,
+            lanes: instruction.ty.lanes(),
+            mode: rewriter.float_mode(),
+            integer: None,
+            float: None,
+        };
+        for &candidate in candidates {
+            let form = &self.0.forms[usize::from(candidate)];
+            let [guards, replacement, end] = form.makes.map(usize::from);
+            let steps = &self.0.makes[replacement..end];
+            if found.matches(rewriter, form, instruction)
+                && (form.unless == 0 || form.unless & found.forbidden(rewriter) == 0)
+                && found.guards_hold(rewriter.body(), &self.0.makes[guards..replacement])
+                && found.can_build(rewriter, steps)
+                && rewriter.fire(self.0.names[usize::from(form.rule)])
+            {
+                let outer = rewriter.flags();
+                let result = found.build(rewriter, &mut steps.iter());
+                rewriter.set_flags(outer);
+                return Some(result);
+            }
+        }
+        None
+    }
+}
+
+/// What a pattern has captured.
+struct Captures<'a> {
+    set: &'a RuleSet,
+    variables: [Source; 8],
+    sizes: [u8; 16],
+    /// The flags of all matched instructions, merged.
+    flags: Flags,
+    lanes: u8,
+    mode: FloatMode,
+    // The last facts that were worked out: neighbouring guards mostly ask about the same lane.
+    integer: Option<(Source, IntegerRange)>,
+    float: Option<(Source, FloatRange)>,
+}
+
+type Steps<'a, T> = std::slice::Iter<'a, T>;
+
+impl Captures<'_> {
+    #[inline]
+    fn matches(&mut self, rewriter: &impl Rewriter, form: &Form, instruction: &Instruction<'_>) -> bool {
+        (self.sizes, self.flags) = (form.sizes, instruction.flags);
+        // The tree has checked the root's operation, and its class is 0.
+        let steps = &mut self.set.0.matches[usize::from(form.pattern) + 1..].iter();
+        self.has_size(0, instruction.ty.bits())
+            && instruction.operands.iter().all(|&operand| self.operand_matches(rewriter, steps, operand))
+    }
+
+    #[inline]
+    fn has_size(&mut self, class: u8, bits: u8) -> bool {
+        let sizes = &mut self.sizes[usize::from(class & 15)];
+        *sizes &= bits;
+        *sizes != 0
+    }
+
+    fn size(&self, class: u8) -> u8 {
+        self.sizes[usize::from(class & 15)]
+    }
+
+    fn operand_matches(
+        &mut self,
+        rewriter: &impl Rewriter,
+        steps: &mut Steps<'_, Match>,
+        source: Source,
+    ) -> bool {
+        let body = rewriter.body();
+        let (value, bits) = (source.value, body.ty(source.value).bits());
+        let Some(&step) = steps.next() else { return false };
+        match step {
+            Match::Constant(..) if body.constant(value).is_none() => false,
+            Match::Bind(slot, class) | Match::Constant(slot, class) => {
+                self.variables[usize::from(slot & 7)] = source;
+                self.has_size(class, bits)
+            }
+            Match::Again(slot) => self.variables[usize::from(slot & 7)] == source,
+            Match::Literal(literal, class) => {
+                self.has_size(class, bits) && body.constant_splat(source) == Some(literal.pattern(bits))
+            }
+            Match::Undef(class) => body.operation(value) == Operation::Undef && self.has_size(class, bits),
+            Match::Once => rewriter.is_used_once(source),
+            Match::Both => {
+                self.operand_matches(rewriter, steps, source) && self.operand_matches(rewriter, steps, source)
+            }
+            Match::Apply(key, class) => {
+                if self.set.operation_key(rewriter, body.operation(value)) != key
+                    || !self.has_size(class, bits)
+                {
+                    return false;
+                }
+                self.flags = self.flags.merge(body.flags(value));
+                let mut operands = body.operands(value).iter();
+                operands
+                    .all(|operand| self.operand_matches(rewriter, steps, operand.swizzled(source.swizzle)))
+            }
+        }
+    }
+
+    /// The restrictions in force. The modes of all widths count, since a rule may span several.
+    fn forbidden(&self, rewriter: &impl Rewriter) -> u16 {
+        let target = rewriter.target();
+        let mut forbidden = (self.flags & Flags::EXACT).bits();
+        if !target.shifts_wrap || !target.speculate_undefined {
+            forbidden |= CORNERS;
+        }
+        if self.mode == FloatMode::default() {
+            return forbidden;
+        }
+        for bits in [16, 32, 64] {
+            if self.mode.denormals(bits) == Denormals::Flush {
+                forbidden |= FLUSH;
+            }
+            forbidden |= match self.mode.rounding(bits) {
+                Rounding::Unspecified | Rounding::NearestEven => 0,
+                Rounding::TowardZero => TOWARD_ZERO,
+                _ => UP_OR_DOWN,
+            };
+        }
+        forbidden
+    }
+
+    fn guards_hold(&mut self, body: &Body, guards: &[Make]) -> bool {
+        (0..self.lanes).all(|lane| {
+            let mut steps = guards.iter();
+            while steps.len() > 0 {
+                if self.compute(body, &mut steps, lane) == 0 {
+                    return false;
+                }
+            }
+            true
+        })
+    }
+
+    /// One lane of a constant expression.
+    fn compute(&mut self, body: &Body, steps: &mut Steps<'_, Make>, lane: u8) -> u64 {
+        match steps.next() {
+            Some(&Make::Variable(slot)) => {
+                let source = self.variables[usize::from(slot & 7)];
+                body.constant(source.value).map_or(0, |lanes| lanes[usize::from(source.swizzle.get(lane))])
+            }
+            Some(&Make::Literal(literal, class)) => literal.pattern(self.size(class)),
+            Some(&Make::Fact(fact, slot)) => {
+                self.fact(body, fact, self.variables[usize::from(slot & 7)].lane(lane))
+            }
+            Some(&Make::Compute(op, class)) => {
+                let (mut inputs, mut output) = ([[0]; 4], [0]);
+                for input in &mut inputs[..op.info().inputs().len()] {
+                    input[0] = self.compute(body, steps, lane);
+                }
+                let [a, b, c, d] = &inputs;
+                evaluate(op, self.size(class), &[a, b, c, d], &mut output, self.mode);
+                output[0]
+            }
+            _ => unreachable!("the rule compiler folds only constants"),
+        }
+    }
+
+    fn fact(&mut self, body: &Body, fact: Fact, source: Source) -> u64 {
+        fn cached<T: Copy>(cache: &mut Option<(Source, T)>, source: Source, find: impl FnOnce() -> T) -> T {
+            cache.filter(|known| known.0 == source).unwrap_or_else(|| *cache.insert((source, find()))).1
+        }
+        let bits = body.ty(source.value).bits();
+        let mask = u64::MAX >> (64 - bits);
+        let mut integer = || cached(&mut self.integer, source, || IntegerRange::of(body, source));
+        let mut float = || cached(&mut self.float, source, || FloatRange::of(body, source));
+        match fact {
+            Fact::Bits => bits.into(),
+            Fact::Varies => body.constant(source.value).is_none().into(),
+            Fact::Ones => integer().possible_ones(),
+            Fact::Uleast => *integer().unsigned().start(),
+            Fact::Umost => *integer().unsigned().end(),
+            Fact::Ileast => *integer().signed().start() as u64 & mask,
+            Fact::Imost => *integer().signed().end() as u64 & mask,
+            Fact::Fleast => float_to_bits(*float().bounds().start(), bits),
+            Fact::Fmost => float_to_bits(*float().bounds().end(), bits),
+            Fact::Number => (!float().may_be_nan()).into(),
+            Fact::Integral => float().is_integral().into(),
+        }
+    }
+
+    fn can_build(&self, rewriter: &impl Rewriter, steps: &[Make]) -> bool {
+        let target = rewriter.target();
+        steps.iter().all(|step| match *step {
+            Make::Build(op, class) => {
+                target.has(op, self.size(class)) && target.lanes(op, self.size(class)) >= self.lanes
+            }
+            Make::Custom(index, _) => {
+                rewriter.globals().registry().find(self.set.0.customs[usize::from(index)]).is_some()
+            }
+            _ => true,
+        })
+    }
+
+    fn build(&mut self, rewriter: &mut impl Rewriter, steps: &mut Steps<'_, Make>) -> Source {
+        let (step, count) = match steps.next() {
+            Some(&Make::Variable(slot)) => return self.variables[usize::from(slot & 7)],
+            Some(&Make::Fold(class)) => return self.fold(rewriter, steps, class),
+            Some(&step @ Make::Build(op, _)) => (step, op.info().inputs().len()),
+            Some(&step @ Make::Custom(_, count)) => (step, count.into()),
+            _ => unreachable!("the rule compiler puts constants under a fold"),
+        };
+        let operands: ArrayVec<Source, 4> = (0..count).map(|_| self.build(rewriter, steps)).collect();
+        // Nothing is known about whether the new instructions wrap.
+        rewriter.set_flags(self.flags.without(Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP));
+        match step {
+            Make::Build(op, _) => rewriter.alu(op, &operands),
+            Make::Custom(index, _) => {
+                let extension = rewriter.globals().registry().find(self.set.0.customs[usize::from(index)]);
+                rewriter.extension_alu(extension.expect("`can_build` has found it"), &operands)
+            }
+            _ => unreachable!("only instructions have operands"),
+        }
+    }
+
+    #[inline(never)]
+    fn fold(&mut self, rewriter: &mut impl Rewriter, steps: &mut Steps<'_, Make>, class: u8) -> Source {
+        let (start, mut lanes) = (steps.clone(), [0; 16]);
+        for lane in 0..self.lanes {
+            *steps = start.clone();
+            lanes[usize::from(lane)] = self.compute(rewriter.body(), steps, lane);
+        }
+        let constant = rewriter.constant(self.size(class), &lanes[..self.lanes.into()]);
+        rewriter.body().explicit(constant.into())
+    }
+}
+
+/// What gives one lane its value.
+enum Producer {
+    Constant(u64),
+    /// A per-lane operation, and that lane of its first operands.
+    Alu(crate::AluOp, ArrayVec<Source, 3>),
+    /// An operation that is not per lane.
+    Reduction(crate::AluOp, Value),
+    Opaque,
+}
+
+fn producer(body: &Body, source: Source) -> Producer {
+    let lane = source.swizzle.get(0);
+    match body.operation(source.value) {
+        Operation::Alu(op) if op.is_vec() => Producer::Alu(
+            crate::AluOp::Imov,
+            [body.operands(source.value)[usize::from(lane)]].into_iter().collect(),
+        ),
+        Operation::Alu(op) if op.info().output().lanes() != 0 => Producer::Reduction(op, source.value),
+        Operation::Alu(op) => Producer::Alu(
+            op,
+            body.operands(source.value).iter().take(3).map(|operand| operand.lane(lane)).collect(),
+        ),
+        _ => body
+            .constant(source.value)
+            .map_or(Producer::Opaque, |lanes| Producer::Constant(lanes[usize::from(lane)])),
+    }
+}

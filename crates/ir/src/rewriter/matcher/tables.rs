@@ -1,0 +1,140 @@
+//! The tables that `nacre-rules` writes. They are public for generated code only, and change with it.
+
+#![allow(missing_docs)]
+
+use nacre_ir_opcodes::{AluOp, float_to_bits};
+
+use super::RuleSet;
+
+// A key says what produces a value: the number of an ALU operation, or one of these.
+pub const FIRST_CUSTOM: u16 = AluOp::ALL.len() as u16;
+pub const UNDEF: u16 = 0xfff0;
+pub const ZERO: u16 = 0xfff1;
+pub const ONE: u16 = 0xfff2;
+pub const ALL_ONES: u16 = 0xfff3;
+pub const FLOAT_ONE: u16 = 0xfff4;
+pub const OTHER_CONSTANT: u16 = 0xfff5;
+pub const OPAQUE: u16 = 0xffff;
+
+/// In a [`Decision::Switch`], the input itself rather than one of its own.
+pub const ITSELF: u8 = 0xff;
+
+#[derive(Debug)]
+pub struct Tables {
+    pub names: &'static [&'static str],
+    pub customs: &'static [&'static str],
+    /// The first decision for each key of an operation; 0 if no rule starts with it.
+    pub roots: &'static [u16],
+    pub decisions: &'static [Decision],
+    pub keys: &'static [u16],
+    pub targets: &'static [u16],
+    pub candidates: &'static [u16],
+    pub forms: &'static [Form],
+    pub matches: &'static [Match],
+    pub makes: &'static [Make],
+}
+
+impl Tables {
+    pub const fn into_rule_set(self) -> RuleSet {
+        RuleSet(self)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Decision {
+    /// The start and count of the candidates to try.
+    Try(u16, u16),
+    /// Two inputs, and where to go if they are one value and if not.
+    Same(u8, u8, u16, u16),
+    /// An input, an input of that, the count of keys, their start, and the start of one more target.
+    Switch(u8, u8, u8, u16, u16),
+}
+
+/// A rule, with one order of its commuting inputs.
+#[derive(Debug)]
+pub struct Form {
+    pub(super) rule: u16,
+    pub(super) unless: u16,
+    /// For each size class, the sizes that it may have, ORed together.
+    pub(super) sizes: [u8; 16],
+    pub(super) pattern: u16,
+    /// Where the guards start, where the replacement starts, and where it ends.
+    pub(super) makes: [u16; 3],
+}
+
+impl Form {
+    pub const fn new(rule: u16, unless: u16, sizes: u128, pattern: u16, makes: [u16; 3]) -> Self {
+        Self { rule, unless, sizes: sizes.to_le_bytes(), pattern, makes }
+    }
+}
+
+// The low six bits of `unless` are those of `Flags::EXACT`.
+pub(super) const FLUSH: u16 = 1 << 6;
+pub(super) const TOWARD_ZERO: u16 = 1 << 7;
+pub(super) const CORNERS: u16 = 1 << 8;
+pub(super) const UP_OR_DOWN: u16 = 1 << 9;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Literal {
+    Integer(i64),
+    Float(f64),
+    Least,
+    Greatest,
+}
+
+impl Literal {
+    #[inline]
+    pub(super) fn pattern(self, bits: u8) -> u64 {
+        let mask = u64::MAX >> (64 - bits);
+        match self {
+            Self::Integer(value) => value as u64 & mask,
+            Self::Float(value) => float_to_bits(value, bits),
+            Self::Least => 1 << (bits - 1),
+            Self::Greatest => mask >> 1,
+        }
+    }
+}
+
+/// A step of a pattern, in prefix order. A last `u8` is the value's size class.
+#[derive(Clone, Copy, Debug)]
+pub enum Match {
+    Apply(u16, u8),
+    Bind(u8, u8),
+    Constant(u8, u8),
+    Again(u8),
+    Literal(Literal, u8),
+    Undef(u8),
+    Once,
+    /// The next two patterns match the same value.
+    Both,
+}
+
+/// A step of a guard or a replacement, in prefix order.
+#[derive(Clone, Copy, Debug)]
+pub enum Make {
+    Variable(u8),
+    /// An instruction, and the class of its unsized operands.
+    Build(AluOp, u8),
+    /// A driver's instruction, and its number of inputs.
+    Custom(u16, u8),
+    /// A constant of this class, computed by the next expression.
+    Fold(u8),
+    Compute(AluOp, u8),
+    Literal(Literal, u8),
+    Fact(Fact, u8),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Fact {
+    Bits,
+    Ones,
+    Uleast,
+    Umost,
+    Ileast,
+    Imost,
+    Fleast,
+    Fmost,
+    Number,
+    Integral,
+    Varies,
+}

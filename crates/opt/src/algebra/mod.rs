@@ -1,0 +1,32 @@
+//! Algebraic simplification of one instruction, by the rules in rules/.
+//!
+//! ```text
+//! %n = fneg %y
+//! %r = fadd %x, %n     =>     %r = fsub %x, %y
+//! ```
+
+use nacre_ir::matcher::RuleSet;
+use nacre_ir::{Instruction, Rewriter, Source};
+
+static SIMPLIFY: RuleSet = include!(concat!(env!("OUT_DIR"), "/simplify.rs"));
+static LATE: RuleSet = include!(concat!(env!("OUT_DIR"), "/late.rs"));
+static FUSE: RuleSet = include!(concat!(env!("OUT_DIR"), "/fuse.rs"));
+
+/// What replaces an ALU instruction that is about to be built, if a rule has something better.
+#[inline]
+pub(crate) fn simplify(rewriter: &mut impl Rewriter, instruction: &Instruction<'_>) -> Option<Source> {
+    SIMPLIFY.apply(rewriter, instruction)
+}
+
+/// The same for the last walk, whose rules make forms that would hide patterns from [`simplify`].
+/// Their replacements must not be given to it.
+#[inline]
+pub(crate) fn simplify_late(rewriter: &mut impl Rewriter, instruction: &Instruction<'_>) -> Option<Source> {
+    LATE.apply(rewriter, instruction)
+        .or_else(|| if rewriter.target().fuse_ffma { FUSE.apply(rewriter, instruction) } else { None })
+}
+
+/// The name of every rule, as it appears in firing counts.
+pub(crate) fn rule_names() -> impl Iterator<Item = &'static str> {
+    [&SIMPLIFY, &LATE, &FUSE].into_iter().flat_map(RuleSet::names).copied()
+}
