@@ -193,7 +193,7 @@ pub(crate) fn rule_set(rules: &Rules, ir: &str) -> Result<String, TooLarge> {
         if items.len() > usize::from(u16::MAX) {
             return Err(TooLarge);
         }
-        text += &format!("{name}: &[\n{}\n],\n", items.join(",\n"));
+        text += &format!("{name}: const {{ &[\n{}\n] }},\n", items.join(",\n"));
     }
     Ok(text + "}.into_rule_set()\n}\n")
 }

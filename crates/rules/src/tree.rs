@@ -1,7 +1,8 @@
 //! Builds the decision tree that narrows a set of rules to the few that can match an instruction.
 //!
-//! A decision looks at what produces one input, or an input of an input. No path looks at a place
-//! twice, and equal subtrees are shared. A leaf lists its forms in the order of the rule file.
+//! A path looks at what produces each input, and then at no more than one input of an input, which
+//! keeps the tables within a processor's cache. No place is looked at twice,
+//! and equal subtrees are shared. A leaf lists its forms in the order of the rule file.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -25,9 +26,9 @@ const CONSTANTS: [Key; 5] = [Key::Zero, Key::One, Key::AllOnes, Key::FloatOne, K
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Question {
-    Input(usize),
     /// Whether two inputs are one value.
     Same(usize, usize),
+    Input(usize),
     InputOfInput(usize, usize),
 }
 
@@ -86,6 +87,15 @@ impl Row {
         }
         Row { form, needs }
     }
+
+    /// Equal inputs are rare, so the tree asks only what produces them.
+    fn given_same(&self, a: usize, b: usize) -> Row {
+        let keys = [a, b].into_iter().find_map(|input| self.needs.get(&Question::Input(input)));
+        Row {
+            form: self.form,
+            needs: keys.map(|keys| (Question::Input(a), keys.clone())).into_iter().collect(),
+        }
+    }
 }
 
 pub(crate) struct Tree {
@@ -108,7 +118,7 @@ impl Tree {
         if let Some(&index) = self.solved.get(&rows) {
             return index;
         }
-        // Inputs come first in `Question`'s order, so a producer is known before its inputs are asked for.
+        // By `Question`'s order, a producer is known before its inputs are asked for.
         let question = rows.iter().filter_map(|row| row.needs.keys().next().copied()).min();
         let question = match question {
             Some(Question::InputOfInput(..)) => most_needed(&rows),
@@ -118,7 +128,7 @@ impl Tree {
             None => Decision::Try(rows.iter().map(|row| row.form).collect()),
             Some(question @ Question::Same(a, b)) => Decision::Same {
                 inputs: (a, b),
-                yes: self.answer(&rows, question, |_| true),
+                yes: self.decide(rows.iter().map(|row| row.given_same(a, b)).collect()),
                 no: self.answer(&rows, question, |_| false),
             },
             Some(question) => {
@@ -141,6 +151,9 @@ impl Tree {
     fn answer(&mut self, rows: &[Row], question: Question, accepts: impl Fn(&[Key]) -> bool) -> usize {
         let mut rows = rows.to_vec();
         rows.retain_mut(|row| row.needs.remove(&question).is_none_or(|keys| accepts(&keys)));
+        if let Question::InputOfInput(..) = question {
+            rows.iter_mut().for_each(|row| row.needs.clear());
+        }
         self.decide(rows)
     }
 }
@@ -151,7 +164,7 @@ fn most_needed(rows: &[Row]) -> Option<Question> {
         *counts.entry(*question).or_insert(0) += 1;
     }
     let (question, count) = counts.into_iter().max_by_key(|&(_, count)| count)?;
-    (count >= WORTH_LOOKING_DEEPER.min(rows.len())).then_some(question)
+    (count >= WORTH_LOOKING_DEEPER).then_some(question)
 }
 
 /// Every order of a pattern's commuting inputs.
