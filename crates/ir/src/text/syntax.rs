@@ -4,8 +4,9 @@ use nacre_ir_opcodes::{BaseType, Denormals};
 
 use super::literal::Style;
 use crate::{
-    Attribute, AttributeKind, Block, Body, Class, Construct, ConstructKind, Flags, Intrinsic, IntrinsicInfo,
-    Module, Operation, Role, Terminator, TextureKind, TextureOperand, TextureOptions, ValueType, spirv,
+    Attribute, AttributeKind, Block, Body, Class, Construct, ConstructKind, Flags, Functions, Globals,
+    Intrinsic, IntrinsicInfo, Operation, Role, Terminator, TextureKind, TextureOperand, TextureOptions,
+    ValueType, spirv,
 };
 
 /// Names for several flags at once, the largest first.
@@ -27,29 +28,29 @@ pub(super) fn is_identifier(name: &str) -> bool {
 }
 
 /// The description of an intrinsic or of a driver's operation.
-pub(crate) fn info(module: &Module, operation: Operation) -> Option<&IntrinsicInfo> {
+pub(crate) fn info(globals: &Globals, operation: Operation) -> Option<&IntrinsicInfo> {
     match operation {
         Operation::Intrinsic(intrinsic) => Some(intrinsic.info()),
-        Operation::Extension(extension) => module.globals().registry().get(extension),
+        Operation::Extension(extension) => globals.registry().get(extension),
         _ => None,
     }
 }
 
 /// The attributes that an operation has.
-pub(crate) fn attributes(module: &Module, operation: Operation) -> &'static [Attribute] {
+pub(crate) fn attributes(globals: &Globals, operation: Operation) -> &'static [Attribute] {
     match operation {
         Operation::Texture(_) => TEXTURE_ATTRIBUTES,
-        _ => info(module, operation).map_or(&[], IntrinsicInfo::attributes),
+        _ => info(globals, operation).map_or(&[], IntrinsicInfo::attributes),
     }
 }
 
 /// Whether the operands of an operation have swizzles.
-pub(crate) fn is_alu(module: &Module, operation: Operation) -> bool {
-    matches!(operation, Operation::Alu(_)) || info(module, operation).is_some_and(IntrinsicInfo::is_alu)
+pub(crate) fn is_alu(globals: &Globals, operation: Operation) -> bool {
+    matches!(operation, Operation::Alu(_)) || info(globals, operation).is_some_and(IntrinsicInfo::is_alu)
 }
 
 /// The bits, lanes and style of an ALU operation's input, or of its result; 0 is "as the others".
-pub(super) fn alu_shape(module: &Module, operation: Operation, input: Option<usize>) -> (u8, u8, Style) {
+pub(super) fn alu_shape(globals: &Globals, operation: Operation, input: Option<usize>) -> (u8, u8, Style) {
     if let Operation::Alu(op) = operation {
         let info = op.info();
         let Some(shape) = input.map_or(Some(info.output()), |index| info.inputs().get(index).copied()) else {
@@ -64,7 +65,7 @@ pub(super) fn alu_shape(module: &Module, operation: Operation, input: Option<usi
         };
         return (shape.bits(), shape.lanes(), style);
     }
-    let shape = info(module, operation).and_then(|info| match input {
+    let shape = info(globals, operation).and_then(|info| match input {
         Some(index) => info.operands().get(index).map(|operand| operand.1),
         None => Some(info.result()),
     });
@@ -81,7 +82,8 @@ fn class_style(class: Class) -> Style {
 
 /// What is known of an instruction before its literal operands are read.
 pub(super) struct Context<'a> {
-    pub(super) module: &'a Module,
+    pub(super) globals: &'a Globals,
+    pub(super) functions: &'a Functions,
     pub(super) operation: Operation,
     pub(super) result: Option<ValueType>,
     /// The type of each operand that is not a literal.
@@ -91,8 +93,8 @@ pub(super) struct Context<'a> {
 impl Context<'_> {
     /// The type that a literal has as operand `index` unless it states another, and how it is shown.
     pub(super) fn expected(&self, index: usize) -> (ValueType, Style) {
-        let Self { module, operation, result, .. } = *self;
-        if is_alu(module, operation) {
+        let Self { globals, functions, operation, result, .. } = *self;
+        if is_alu(globals, operation) {
             return self.expected_by_alu(index);
         }
         let like_result = result.or_else(|| self.like_result()).unwrap_or(ValueType::WORD);
@@ -100,7 +102,7 @@ impl Context<'_> {
             Operation::Phi => (like_result, Style::Guess),
             Operation::Deref(_) => (ValueType::WORD, Style::Signed),
             Operation::Call(callee) => {
-                let parameter = module.functions().get(callee).and_then(|data| data.parameters.get(index));
+                let parameter = functions.get(callee).and_then(|data| data.parameters.get(index));
                 (parameter.map_or(ValueType::WORD, |parameter| parameter.ty), Style::Guess)
             }
             Operation::Texture(texture) => {
@@ -125,34 +127,36 @@ impl Context<'_> {
             {
                 self.pointee().unwrap_or((like_result, Style::Guess))
             }
-            _ => match info(module, operation).and_then(|info| Some((info, info.operands().get(index)?.1))) {
-                Some((info, shape)) if shape.class() == Class::LikeResult => {
-                    (like_result, class_style(info.result().class()))
+            _ => {
+                match info(globals, operation).and_then(|info| Some((info, info.operands().get(index)?.1))) {
+                    Some((info, shape)) if shape.class() == Class::LikeResult => {
+                        (like_result, class_style(info.result().class()))
+                    }
+                    Some((_, shape)) => {
+                        let bits = if shape.bits() == 0 { 32 } else { shape.bits() };
+                        (ValueType::number(bits, shape.lanes().max(1)), class_style(shape.class()))
+                    }
+                    None => (ValueType::WORD, Style::Guess),
                 }
-                Some((_, shape)) => {
-                    let bits = if shape.bits() == 0 { 32 } else { shape.bits() };
-                    (ValueType::number(bits, shape.lanes().max(1)), class_style(shape.class()))
-                }
-                None => (ValueType::WORD, Style::Guess),
-            },
+            }
         }
     }
 
     /// The type of the first operand that must have the result's.
     pub(super) fn like_result(&self) -> Option<ValueType> {
-        let shapes = info(self.module, self.operation)?.operands().iter().zip(self.operands);
+        let shapes = info(self.globals, self.operation)?.operands().iter().zip(self.operands);
         shapes.filter(|((_, shape), _)| shape.class() == Class::LikeResult).find_map(|(_, &ty)| ty)
     }
 
     /// What the first operand points to.
     pub(super) fn pointee(&self) -> Option<(ValueType, Style)> {
-        let types = self.module.globals().types();
+        let types = self.globals.types();
         let (_, pointee) = (*self.operands.first()?)?.pointer().filter(|(_, ty)| ty.index() < types.len())?;
         Some((types.value_type(pointee)?, types.scalar(pointee).map_or(Style::Guess, Style::of)))
     }
 
     fn expected_by_alu(&self, index: usize) -> (ValueType, Style) {
-        let shape = |input| alu_shape(self.module, self.operation, input);
+        let shape = |input| alu_shape(self.globals, self.operation, input);
         let (mut bits, mut lanes, style) = shape(Some(index));
         if bits == 0 {
             let of_result = self.result.filter(|_| shape(None).0 == 0);

@@ -29,8 +29,14 @@ impl Printer<'_> {
             .iter()
             .map(|&operand| (!is_literal(operand.value)).then(|| body.source_type(operand)))
             .collect();
-        let context = Context { module: self.module, operation, result: Some(ty), operands: &known };
-        let is_alu = syntax::is_alu(self.module, operation);
+        let context = Context {
+            globals: self.module.globals(),
+            functions: self.module.functions(),
+            operation,
+            result: Some(ty),
+            operands: &known,
+        };
+        let is_alu = syntax::is_alu(self.module.globals(), operation);
         for (index, &operand) in operands.iter().enumerate() {
             self.item(&mut list);
             self.operand_name(body, value, index);
@@ -59,7 +65,7 @@ impl Printer<'_> {
             Operation::Texture(_) => "texture",
             Operation::Call(_) => "call",
             Operation::Phi => "phi",
-            _ => syntax::info(self.module, operation).map_or("?", |info| info.name()),
+            _ => syntax::info(self.module.globals(), operation).map_or("?", |info| info.name()),
         };
         self.word(Token::Operation, name);
         match operation {
@@ -190,7 +196,7 @@ impl Printer<'_> {
             }
             _ => {}
         }
-        let attributes = syntax::attributes(self.module, instruction.operation);
+        let attributes = syntax::attributes(self.module.globals(), instruction.operation);
         for (index, &word) in instruction.attributes.iter().enumerate() {
             let (name, kind) = attributes
                 .get(index)
