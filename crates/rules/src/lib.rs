@@ -30,7 +30,7 @@ pub mod smt;
 mod tree;
 
 pub use rule::{Instance, Rule};
-pub use sample::Counterexample;
+pub use sample::{Counterexample, Example};
 
 /// A fault in a rule file.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

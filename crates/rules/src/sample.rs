@@ -16,6 +16,21 @@ pub struct Counterexample {
     details: String,
 }
 
+/// An expression that a rule's pattern matches.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Example {
+    /// The pattern's variable `index`, and a value of it for which the guards hold.
+    Input { index: usize, bits: u8, value: u64 },
+    /// A constant.
+    Constant { bits: u8, value: u64 },
+    /// An undefined value.
+    Undef { bits: u8 },
+    /// A built-in operation.
+    Apply(AluOp, Vec<Example>),
+}
+
 const FLOAT_EDGES: [f64; 12] = [0.0, 0.0, 1.0, 1.0, 0.5, 2.0, 1.5, 3.0, 0.25, 255.0, f64::INFINITY, f64::NAN];
 
 struct Random(u64);
@@ -136,6 +151,23 @@ impl Trial<'_> {
         })
     }
 
+    /// `None` if the expression has a driver's operation.
+    fn example(&self, expr: &Expr) -> Option<Example> {
+        let (rule, bits) = (&self.instance.0, self.instance.bits(expr));
+        Some(match &expr.kind {
+            Kind::Variable(index) if !rule.variables[*index].constant => match rule.named(*index) {
+                Some(named) => self.example(named)?,
+                None => Example::Input { index: *index, bits, value: self.values[*index] },
+            },
+            Kind::Undef(_) => Example::Undef { bits },
+            Kind::Apply(Operator::Builtin(op), inputs) => {
+                Example::Apply(*op, inputs.iter().map(|input| self.example(input)).collect::<Option<_>>()?)
+            }
+            Kind::Apply(..) => return None,
+            _ => Example::Constant { bits, value: self.value(expr, 0)? },
+        })
+    }
+
     /// Whether an instruction of `expr` is given inputs on which SPIR-V leaves it undefined.
     fn meets_corner(&self, expr: &Expr) -> bool {
         let Kind::Apply(Operator::Builtin(op), inputs) = &expr.kind else { return false };
@@ -207,7 +239,7 @@ impl Trial<'_> {
 
 impl Instance {
     /// The number of bits in all the pattern's inputs together.
-    pub fn input_bits(&self) -> u32 {
+    fn input_bits(&self) -> u32 {
         let inputs = self.0.variables.iter().enumerate().filter(|(index, _)| self.0.named(*index).is_none());
         inputs.map(|(_, variable)| u32::from(self.0.classes[variable.class])).sum()
     }
@@ -215,16 +247,34 @@ impl Instance {
     /// Compares the two sides on `trials` sets of values, in the float modes that the rule allows,
     /// and returns to how many it applied. If an exact rule has no more sets than that, it tries each.
     pub fn sample(&self, trials: u64) -> Result<u64, Counterexample> {
+        let float = self.0.yields_float();
+        let mut random = Random(0);
+        self.value_sets(trials).try_fold(0, |applied, values| {
+            let trial = Trial { instance: self, values: &values, mode: random.mode(self.0.unless) };
+            Ok(applied + u64::from(trial.run(float)?))
+        })
+    }
+
+    /// Expressions that the pattern matches, each with values for which the guards hold, from
+    /// `trials` attempts. They are for testing a matcher, and a set of rules for loops.
+    pub fn examples(&self, trials: u64) -> impl Iterator<Item = Example> {
+        self.value_sets(trials).filter_map(|values| {
+            let trial = Trial { instance: self, values: &values, mode: FloatMode::default() };
+            let holds = self.0.guards.iter().all(|guard| trial.value(guard, 0) == Some(1));
+            holds.then(|| trial.example(&self.0.pattern))?
+        })
+    }
+
+    fn value_sets(&self, trials: u64) -> impl Iterator<Item = Vec<u64>> {
         let rule = &self.0;
         let exhaustive = 1u64.checked_shl(self.input_bits()).filter(|&all| all <= trials && rule.is_exact());
         let inputs: Vec<_> = (rule.variables.iter().enumerate())
             .filter(|(index, _)| rule.named(*index).is_none())
             .map(|(index, variable)| (index, rule.classes[variable.class], rule.is_read_as_float(index)))
             .collect();
-        let float = rule.yields_float();
-        let (mut random, mut values, mut applied) = (Random(0), vec![0; rule.variables.len()], 0);
-        for mut counter in 0..exhaustive.unwrap_or(trials) {
-            let mut earlier = 0;
+        let mut random = Random(1);
+        (0..exhaustive.unwrap_or(trials)).map(move |mut counter| {
+            let (mut values, mut earlier) = (vec![0; rule.variables.len()], 0);
             for &(index, bits, is_float) in &inputs {
                 earlier = match is_float {
                     _ if exhaustive.is_some() => counter & mask(bits),
@@ -235,9 +285,7 @@ impl Instance {
                 values[index] = earlier;
                 counter = counter.unbounded_shr(bits.into());
             }
-            let trial = Trial { instance: self, values: &values, mode: random.mode(rule.unless) };
-            applied += u64::from(trial.run(float)?);
-        }
-        Ok(applied)
+            values
+        })
     }
 }

@@ -5,8 +5,13 @@
 //! %r = fadd %x, %n     =>     %r = fsub %x, %y
 //! ```
 
+mod division;
+
 use nacre_ir::matcher::RuleSet;
-use nacre_ir::{Instruction, Rewriter, Source};
+use nacre_ir::{Flags, Instruction, Operation, Rewriter, Source};
+
+pub(crate) use division::DivideByConstants;
+use division::{Division, is_division};
 
 static SIMPLIFY: RuleSet = include!(concat!(env!("OUT_DIR"), "/simplify.rs"));
 static LATE: RuleSet = include!(concat!(env!("OUT_DIR"), "/late.rs"));
@@ -15,7 +20,25 @@ static FUSE: RuleSet = include!(concat!(env!("OUT_DIR"), "/fuse.rs"));
 /// What replaces an ALU instruction that is about to be built, if a rule has something better.
 #[inline]
 pub(crate) fn simplify(rewriter: &mut impl Rewriter, instruction: &Instruction<'_>) -> Option<Source> {
-    SIMPLIFY.apply(rewriter, instruction)
+    SIMPLIFY.apply(rewriter, instruction).or_else(|| match instruction.operation {
+        Operation::Alu(op) if is_division(op) && !rewriter.target().has(op, instruction.ty.bits()) => {
+            divide(rewriter, instruction)
+        }
+        _ => None,
+    })
+}
+
+#[inline(never)]
+fn divide(rewriter: &mut impl Rewriter, instruction: &Instruction<'_>) -> Option<Source> {
+    let division = Division::find(rewriter.body(), rewriter.target(), instruction)?;
+    rewriter.fire(division::NAME).then(|| {
+        let outer = rewriter.flags();
+        // The product needs all its bits, even where the quotient is of relaxed precision.
+        rewriter.set_flags(instruction.flags.without(Flags::PERMISSIONS));
+        let result = division.build(rewriter);
+        rewriter.set_flags(outer);
+        result
+    })
 }
 
 /// The same for the last walk, whose rules make forms that would hide patterns from [`simplify`].
