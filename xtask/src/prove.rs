@@ -1,9 +1,9 @@
 //! Proves the optimizer's rules with Z3, and samples those that it cannot.
 
 use std::collections::BTreeMap;
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
@@ -55,39 +55,88 @@ enum Verdict {
     Unknown,
 }
 
-fn z3(script: &str) -> Result<String> {
-    let mut child = (Command::new("z3").arg("-in").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn())
-        .map_err(|error| format!("cannot run z3: {error}"))?;
-    let mut input = child.stdin.take().ok_or("z3 has no input")?;
-    let output = std::thread::scope(|scope| {
-        scope.spawn(move || input.write_all(script.as_bytes()));
-        child.wait_with_output()
-    })?;
-    Ok(String::from_utf8(output.stdout)?)
+/// A running Z3, since starting one takes longer than most queries.
+struct Solver {
+    child: Child,
+    output: BufReader<ChildStdout>,
 }
 
-fn solve(query: &Query) -> Result<Verdict> {
-    let script = format!("(set-option :rlimit {WORK_LIMIT})\n{}(check-sat)\n", query.text());
-    match z3(&script)?.trim() {
-        "unsat" => Ok(Verdict::Holds),
-        "sat" if query.is_complete() => {
-            let model = z3(&format!("{script}(get-value (true {}))", query.inputs().join(" ")))?;
-            let model = model.split_whitespace().skip(3).collect::<Vec<_>>().join(" ");
-            Ok(Verdict::Refuted(model.strip_suffix(')').unwrap_or(&model).to_owned()))
+impl Solver {
+    fn start() -> Result<Solver> {
+        let mut child = (Command::new("z3").arg("-in").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn())
+            .map_err(|error| format!("cannot run z3: {error}"))?;
+        let output = BufReader::new(child.stdout.take().ok_or("z3 has no output")?);
+        Ok(Solver { child, output })
+    }
+
+    fn ask(&mut self, script: &str) -> Result<String> {
+        let input = self.child.stdin.as_mut().ok_or("z3 has no input")?;
+        input.write_all(format!("{script}\n(echo \"end\")\n").as_bytes())?;
+        let mut answer = String::new();
+        while !answer.ends_with("end\n") {
+            if self.output.read_line(&mut answer)? == 0 {
+                return Err(format!("z3 stopped on\n{script}").into());
+            }
         }
-        "sat" | "unknown" => Ok(Verdict::Unknown),
-        answer if answer.contains("resource limit") || answer.contains("canceled") => Ok(Verdict::Unknown),
-        answer => Err(format!("z3 answered {answer} to\n{script}").into()),
+        Ok(answer.trim_end_matches("end\n").trim().to_owned())
+    }
+
+    /// Whether rewriting alone, which is quick, shows that there is no counterexample.
+    fn simplifies_away(&mut self, query: &Query) -> Result<bool> {
+        let tactic = "(then simplify (using-params simplify :som true :sort_sums true :bv_sort_ac true))";
+        let text = if query.text().contains("bvmul") || query.text().contains("bvshl") {
+            query.with_shifts_as_products().text().to_owned()
+        } else {
+            query.text().to_owned()
+        };
+        Ok(self.ask(&format!("(push)\n{text}(check-sat-using {tactic})\n(pop)"))? == "unsat")
+    }
+
+    fn search(&mut self, query: &Query) -> Result<Verdict> {
+        // The reset keeps one query from affecting the work that the next one takes.
+        let answer =
+            self.ask(&format!("(reset)\n(set-option :rlimit {WORK_LIMIT})\n{}(check-sat)", query.text()))?;
+        let verdict = match answer.as_str() {
+            "unsat" => Verdict::Holds,
+            "sat" if query.is_complete() => {
+                let model = self.ask(&format!("(get-value ({}))", query.inputs().join(" ")))?;
+                Verdict::Refuted(model.split_whitespace().collect::<Vec<_>>().join(" "))
+            }
+            "sat" | "unknown" => Verdict::Unknown,
+            _ if answer.contains("resource limit") || answer.contains("canceled") => Verdict::Unknown,
+            _ => return Err(format!("z3 answered {answer} to\n{}", query.text()).into()),
+        };
+        self.ask("(reset)\n(set-option :rlimit 0)")?;
+        Ok(verdict)
+    }
+
+    fn solve(&mut self, query: &Query) -> Result<Verdict> {
+        for case in query.cases() {
+            if !self.simplifies_away(&case)? {
+                return match query.without_multipliers() {
+                    Some(stronger) if matches!(self.search(&stronger)?, Verdict::Holds) => Ok(Verdict::Holds),
+                    _ => self.search(query),
+                };
+            }
+        }
+        Ok(Verdict::Holds)
+    }
+}
+
+impl Drop for Solver {
+    fn drop(&mut self) {
+        // Waiting closes its input, which ends it.
+        let _ = self.child.wait();
     }
 }
 
 /// Once a size is too hard, the wider ones are sampled without asking.
-fn classify(rule: &Rule) -> Result<Class> {
+fn classify(solver: &mut Solver, rule: &Rule) -> Result<Class> {
     let mut instances = rule.instances();
     instances.sort_by_key(|instance| instance.width(rule));
     let (mut proved, mut stuck) = (false, false);
     for instance in instances {
-        match if stuck { Verdict::Unknown } else { solve(&instance.query())? } {
+        match if stuck { Verdict::Unknown } else { solver.solve(&instance.query())? } {
             Verdict::Holds => proved |= instance.width(rule) != 1,
             Verdict::Refuted(model) => return Err(format!("rule `{}` is wrong: {model}", rule.name()).into()),
             Verdict::Unknown => {
@@ -105,7 +154,7 @@ fn classify(rule: &Rule) -> Result<Class> {
 }
 
 /// Checks the SMT meaning of an operation against the evaluator, and returns whether it has one.
-fn check_meaning(op: AluOp) -> Result<bool> {
+fn check_meaning(solver: &mut Solver, op: AluOp) -> Result<bool> {
     let info = op.info();
     let edge = |base: BaseType, bits: u8, index: usize| {
         let floats = [
@@ -159,27 +208,28 @@ fn check_meaning(op: AluOp) -> Result<bool> {
             }
         }
     }
-    let answers = if script.is_empty() { return Ok(false) } else { z3(&script)? };
+    let answers = if script.is_empty() { return Ok(false) } else { solver.ask(&script)? };
     if answers.lines().filter(|&answer| answer == "unsat").count() != script.matches("check-sat").count() {
         return Err(format!("the SMT meaning of `{op}` differs from the evaluator: {answers}").into());
     }
     Ok(true)
 }
 
-/// Applies `work` to each item on all cores.
-fn in_parallel<T: Sync, U: Send>(items: &[T], work: impl Fn(&T) -> U + Sync) -> Vec<U> {
+/// Applies `work` to each item on all cores, each with a solver of its own.
+fn in_parallel<T: Sync, U: Send>(items: &[T], work: impl Fn(&mut Solver, &T) -> U + Sync) -> Result<Vec<U>> {
     let next = AtomicUsize::new(0);
-    let worker = || {
+    let worker = |mut solver: Solver| {
         let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        indices.map_while(|index| Some((index, work(items.get(index)?)))).collect::<Vec<_>>()
+        indices.map_while(|index| Some((index, work(&mut solver, items.get(index)?)))).collect::<Vec<_>>()
     };
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let solvers = (0..cores).map(|_| Solver::start()).collect::<Result<Vec<_>>>()?;
     let mut results: Vec<_> = std::thread::scope(|scope| {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let threads: Vec<_> = (0..cores).map(|_| scope.spawn(worker)).collect();
+        let threads: Vec<_> = solvers.into_iter().map(|solver| scope.spawn(move || worker(solver))).collect();
         threads.into_iter().flat_map(|thread| thread.join().expect("a worker does not panic")).collect()
     });
     results.sort_by_key(|result| result.0);
-    results.into_iter().map(|result| result.1).collect()
+    Ok(results.into_iter().map(|result| result.1).collect())
 }
 
 fn read_rules(folder: &Path, rules: &mut Rules) -> Result<()> {
@@ -196,11 +246,12 @@ fn read_rules(folder: &Path, rules: &mut Rules) -> Result<()> {
 }
 
 fn check_prover() -> Result<()> {
-    let meanings =
-        in_parallel(AluOp::ALL, |&op| check_meaning(op)).into_iter().collect::<Result<Vec<_>>>()?;
+    let meanings = in_parallel(AluOp::ALL, |solver, &op| check_meaning(solver, op))?
+        .into_iter()
+        .collect::<Result<Vec<_>>>()?;
     println!("{} operations agree with the evaluator", meanings.iter().filter(|&&known| known).count());
     for rule in Rules::parse("wrong rules", WRONG_RULES)?.rules() {
-        match solve(&rule.instances()[0].query())? {
+        match Solver::start()?.solve(&rule.instances()[0].query())? {
             Verdict::Refuted(model) => println!("refuted, as it should be: {}, by {model}", rule.text()),
             _ => return Err(format!("the wrong rule `{}` is not refuted", rule.name()).into()),
         }
@@ -229,10 +280,10 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     if arguments.is_empty() {
         check_prover()?;
     }
-    let verdicts = in_parallel(&chosen, |rule| {
+    let verdicts = in_parallel(&chosen, |solver, rule| {
         let start = Instant::now();
-        (classify(rule), start.elapsed().as_secs_f64())
-    });
+        (classify(solver, rule), start.elapsed().as_secs_f64())
+    })?;
     let (mut counts, mut faults) = (BTreeMap::new(), Vec::new());
     for (rule, (verdict, seconds)) in chosen.iter().zip(verdicts) {
         match verdict {

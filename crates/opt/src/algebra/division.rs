@@ -11,7 +11,8 @@
 use nacre_ir::AluOp::{self, *};
 use nacre_ir::matcher::IntegerRange;
 use nacre_ir::{
-    Body, Build, Edit, Flags, Instruction, Module, Operation, Pass, PassContext, PassError, Source, Target, rewrite,
+    Body, Build, Edit, Flags, Instruction, Module, Operation, Pass, PassContext, PassError, Source, Target,
+    rewrite,
 };
 
 pub(super) const NAME: &str = "divide-by-constants";
@@ -59,8 +60,11 @@ impl Division {
     pub(super) fn build(&self, builder: &mut impl Build) -> Source {
         let (bits, x) = (self.bits, self.dividend);
         let signed = (self.divisor << (64 - bits)) as i64 >> (64 - bits);
-        let quotient =
-            if matches!(self.op, Udiv | Umod) { self.unsigned(builder) } else { self.signed(builder, signed) };
+        let quotient = if matches!(self.op, Udiv | Umod) {
+            self.unsigned(builder)
+        } else {
+            self.signed(builder, signed)
+        };
         if matches!(self.op, Udiv | Idiv) {
             return quotient;
         }
@@ -89,7 +93,8 @@ impl Division {
         let (factor, count) = reciprocal(divisor, most, bits);
         // Dividing out the powers of two first leaves a smaller dividend, whose factor fits.
         let twos = if factor >> bits == 0 { 0 } else { divisor.trailing_zeros() };
-        let (factor, count) = if twos == 0 { (factor, count) } else { reciprocal(divisor >> twos, most >> twos, bits) };
+        let (factor, count) =
+            if twos == 0 { (factor, count) } else { reciprocal(divisor >> twos, most >> twos, bits) };
         let x = shift(builder, Ushr, x, twos);
         let low_factor = builder.constant(bits, &[factor as u64]);
         let high = builder.umul_high(x, low_factor);
@@ -162,7 +167,7 @@ impl Pass for DivideByConstants {
 
 #[cfg(test)]
 mod tests {
-    use nacre_ir::{Builder, FloatMode, Globals, ValueType};
+    use nacre_ir::{Builder, FloatMode, Module, ValueType};
     use nacre_ir_opcodes::evaluate;
 
     use super::*;
@@ -176,9 +181,10 @@ mod tests {
     /// The dividend is masked by `limit`, which the unsigned forms take advantage of.
     fn check(bits: u8, divisor: u64, limit: u64, dividends: &[u64]) {
         for op in [Udiv, Umod, Idiv, Irem, Imod] {
-            let mut globals = Globals::default();
+            let mut globals = Module::default().globals().clone();
             let mut builder = Builder::new(&mut globals);
-            let (input, mask) = (builder.parameter(0, ValueType::number(bits, 1)), builder.constant(bits, &[limit]));
+            let (input, mask) =
+                (builder.parameter(0, ValueType::number(bits, 1)), builder.constant(bits, &[limit]));
             let dividend = builder.iand(input, mask);
             let result = Division { op, bits, dividend, divisor }.build(&mut builder);
             let body = builder.body();
@@ -192,7 +198,11 @@ mod tests {
                     };
                 }
                 let expected = apply(op, bits, x & limit, divisor);
-                assert_eq!(values[result.value.index()], expected, "{op}@{bits} {x:#x} & {limit:#x} by {divisor:#x}");
+                assert_eq!(
+                    values[result.value.index()],
+                    expected,
+                    "{op}@{bits} {x:#x} & {limit:#x} by {divisor:#x}"
+                );
             }
         }
     }
@@ -207,7 +217,8 @@ mod tests {
     fn wide_divisions_next_to_multiples() {
         for bits in [16, 32, 64] {
             let all = u64::MAX >> (64 - bits);
-            let near = |middle: u64| [middle.wrapping_sub(1) & all, middle & all, middle.wrapping_add(1) & all];
+            let near =
+                |middle: u64| [middle.wrapping_sub(1) & all, middle & all, middle.wrapping_add(1) & all];
             let large = (1..bits).flat_map(|power| near(1 << power)).chain([all / 3, all / 7 * 5, 641, 1000]);
             for divisor in (1..30).chain(large).flat_map(|divisor| [divisor, divisor.wrapping_neg() & all]) {
                 for limit in [all, all >> 3] {

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use nacre_ir::{
-    Body, Build, Builder, Flags, FloatMode, Globals, Instruction, Operation, Rewriter, Source, Target, ValueType,
+    Body, Build, Builder, Flags, FloatMode, Globals, Instruction, Operation, Rewriter, Source, Target,
+    ValueType,
 };
 use nacre_ir_opcodes::evaluate;
 
@@ -148,6 +149,7 @@ impl Random {
         let float = self.pick(&[0.0, -0.0, 1.0, -1.0, 0.5, 2.0, -2.5, 1e-6, 6e4, f64::INFINITY, f64::NAN]);
         let (top, any) = (1 << (bits - 1), self.next());
         let float = nacre_ir_opcodes::float_to_bits(float, bits.max(16));
-        self.pick(&[0, 1, u64::MAX, any % 40, any % 9, 255, top, top - 1, any, float, float]) & u64::MAX >> (64 - bits)
+        self.pick(&[0, 1, u64::MAX, any % 40, any % 9, 255, top, top - 1, any, float, float])
+            & u64::MAX >> (64 - bits)
     }
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use harness::{Harness, Random, Simplify};
 use nacre_ir::AluOp::{self, *};
 use nacre_ir::matcher::{FloatRange, IntegerRange, RuleSet};
-use nacre_ir::{Build, Flags, FloatMode, Globals, Operation, Source, Swizzle, ValueType};
+use nacre_ir::{Build, Flags, FloatMode, Module, Operation, Source, Swizzle, ValueType};
 use nacre_ir_opcodes::{BaseType, Denormals, Rounding, float_from_bits};
 use nacre_rules::{Example, Rules};
 
@@ -56,7 +56,8 @@ fn build(harness: &mut Harness<'_>, example: &Example, lanes: [u8; 3], inputs: &
         Example::Undef { bits } => harness.undef(ValueType::number(bits, 3)).into(),
         Example::Apply(op, ref operands) => {
             let turned = [lanes[1], lanes[2], lanes[0]];
-            let operands: Vec<_> = operands.iter().map(|operand| build(harness, operand, turned, inputs)).collect();
+            let operands: Vec<_> =
+                operands.iter().map(|operand| build(harness, operand, turned, inputs)).collect();
             harness.alu(op, &operands).swizzled(Swizzle::new(&[2, 0, 1]).unwrap())
         }
         _ => unreachable!(),
@@ -77,7 +78,8 @@ fn every_pattern_is_matched_through_swizzles_and_none_starts_a_loop() {
             let examples = instances.iter().flat_map(|instance| instance.examples(400).take(3));
             for example in examples {
                 let run = |simplify, flags| {
-                    let (mut globals, mut inputs) = (Globals::default(), vec![Vec::new(); 8]);
+                    let (mut globals, mut inputs) =
+                        (Module::default().globals().clone(), vec![Vec::new(); 8]);
                     let mut harness = Harness::new(&mut globals, simplify);
                     harness.set_flags(flags);
                     let result = build(&mut harness, &example, [0, 1, 2], &mut inputs);
@@ -85,11 +87,13 @@ fn every_pattern_is_matched_through_swizzles_and_none_starts_a_loop() {
                     (harness.lanes(result, &inputs), harness.ty(result).bits(), harness.fired)
                 };
                 // Nothing is known about a parameter, so a guard on its facts may fail.
-                let asks = ["ones(", "least(", "most(", "number(", "integral("].map(|fact| rule.text().contains(fact));
+                let asks = ["ones(", "least(", "most(", "number(", "integral("]
+                    .map(|fact| rule.text().contains(fact));
                 let fired = run(simplify, Flags::NONE).2;
                 assert!(asks.contains(&true) || !fired.is_empty(), "`{}` misses {example:?}", rule.name());
                 if !rule.text().contains("undef(") {
-                    let ((before, bits, _), (after, _, fired)) = (run(NOTHING, Flags::EXACT), run(simplify, Flags::EXACT));
+                    let ((before, bits, _), (after, _, fired)) =
+                        (run(NOTHING, Flags::EXACT), run(simplify, Flags::EXACT));
                     assert!(same_lanes(&before, &after, bits), "{fired:?} change {example:?}");
                 }
             }
@@ -99,7 +103,7 @@ fn every_pattern_is_matched_through_swizzles_and_none_starts_a_loop() {
 
 #[test]
 fn a_loop_is_noticed() {
-    let mut globals = Globals::default();
+    let mut globals = Module::default().globals().clone();
     let mut harness = Harness::new(&mut globals, |harness, instruction| {
         Some(harness.iadd(instruction.operands[1], instruction.operands[0]))
     });
@@ -109,13 +113,45 @@ fn a_loop_is_noticed() {
 }
 
 const INTEGER: &[AluOp] = &[
-    Iadd, Iadd, Isub, Imul, Ineg, Iabs, Isign, Iand, Iand, Ior, Ixor, Inot, Ishl, Ishr, Ushr, Imin, Imax, Umin,
-    Umax, Udiv, Umod, Idiv, Irem, Imod, Bcsel, Bcsel, B2i32, F2i32, F2u32, BitCount, UfindMsb, ExtractI8, U2u32,
-    I2i32, UbitfieldExtract,
+    Iadd,
+    Iadd,
+    Isub,
+    Imul,
+    Ineg,
+    Iabs,
+    Isign,
+    Iand,
+    Iand,
+    Ior,
+    Ixor,
+    Inot,
+    Ishl,
+    Ishr,
+    Ushr,
+    Imin,
+    Imax,
+    Umin,
+    Umax,
+    Udiv,
+    Umod,
+    Idiv,
+    Irem,
+    Imod,
+    Bcsel,
+    Bcsel,
+    B2i32,
+    F2i32,
+    F2u32,
+    BitCount,
+    UfindMsb,
+    ExtractI8,
+    U2u32,
+    I2i32,
+    UbitfieldExtract,
 ];
 const FLOAT: &[AluOp] = &[
-    Fadd, Fadd, Fsub, Fmul, Fmul, Fdiv, Ffma, Flrp, Fneg, Fabs, Fmin, Fmax, Fsat, Fsign, Ffloor, Fceil, Ffract,
-    Fsqrt, Frcp, Fexp2, Bcsel, Bcsel, B2f32, I2f32, U2f32,
+    Fadd, Fadd, Fsub, Fmul, Fmul, Fdiv, Ffma, Flrp, Fneg, Fabs, Fmin, Fmax, Fsat, Fsign, Ffloor, Fceil,
+    Ffract, Fsqrt, Frcp, Fexp2, Bcsel, Bcsel, B2f32, I2f32, U2f32,
 ];
 const BOOLEAN: &[AluOp] = &[Iand, Ior, Ixor, Inot, Bcsel, Ieq, Ine, Ilt, Ige, Ult, Uge, Feq, Fne, Flt, Fge];
 
@@ -125,13 +161,19 @@ fn program(harness: &mut Harness<'_>, seed: u64) -> Vec<(BaseType, Source)> {
     let kinds = [BaseType::Int, BaseType::Float, BaseType::Bool];
     let size = |kind| if kind == BaseType::Bool { 1 } else { 32 };
     let mut values: Vec<(BaseType, Source)> = (0..6)
-        .map(|index| (kinds[index % 3], harness.parameter(index as u32, ValueType::number(size(kinds[index % 3]), 2)).into()))
+        .map(|index| {
+            (
+                kinds[index % 3],
+                harness.parameter(index as u32, ValueType::number(size(kinds[index % 3]), 2)).into(),
+            )
+        })
         .collect();
     let favourite = random.pick(&kinds);
     for _ in 0..12 {
         let other = random.pick(&kinds);
         let kind = random.pick(&[favourite, favourite, other]);
-        let op = random.pick([INTEGER, FLOAT, BOOLEAN][kinds.iter().position(|&known| known == kind).unwrap()]);
+        let op =
+            random.pick([INTEGER, FLOAT, BOOLEAN][kinds.iter().position(|&known| known == kind).unwrap()]);
         let mut operands = Vec::new();
         for input in op.info().inputs() {
             let wanted = match input.base() {
@@ -154,12 +196,14 @@ fn program(harness: &mut Harness<'_>, seed: u64) -> Vec<(BaseType, Source)> {
 
 #[test]
 fn random_programs_keep_their_values_and_stay_within_their_ranges() {
-    let strict = FloatMode::default().with_rounding(32, Rounding::TowardZero).with_denormals(32, Denormals::Flush);
+    let strict =
+        FloatMode::default().with_rounding(32, Rounding::TowardZero).with_denormals(32, Denormals::Flush);
     let (mut random, mut fired) = (Random(1), 0);
     for seed in 0..std::env::var("PROPTEST_CASES").map_or(1500, |cases| cases.parse().unwrap()) {
-        let mut globals = [(); 3].map(|()| Globals::default());
+        let mut globals = [(); 3].map(|()| Module::default().globals().clone());
         let [plain, exact, loose] = &mut globals;
-        let mut harnesses = [Harness::new(plain, NOTHING), Harness::new(exact, SETS[0].1), Harness::new(loose, SETS[0].1)];
+        let mut harnesses =
+            [Harness::new(plain, NOTHING), Harness::new(exact, SETS[0].1), Harness::new(loose, SETS[0].1)];
         harnesses[1].set_flags(Flags::EXACT);
         let [before, after, _] = harnesses.each_mut().map(|harness| {
             harness.mode = if seed % 4 == 0 { strict } else { FloatMode::default() };
@@ -171,12 +215,21 @@ fn random_programs_keep_their_values_and_stay_within_their_ranges() {
         let [plain, exact, _] = &harnesses;
         fired += exact.fired.len();
         for _ in 0..3 {
-            let inputs: Vec<Vec<u64>> = [32, 32, 1, 32, 32, 1].map(|bits| vec![random.lane(bits), random.lane(bits)]).into();
+            let inputs: Vec<Vec<u64>> =
+                [32, 32, 1, 32, 32, 1].map(|bits| vec![random.lane(bits), random.lane(bits)]).into();
             for (&(kind, old), &(_, new)) in before.iter().zip(&after) {
                 let (expected, found) = (plain.lanes(old, &inputs), exact.lanes(new, &inputs));
-                let same = if kind == BaseType::Float { same_lanes(&expected, &found, 32) } else { expected == found };
+                let same = if kind == BaseType::Float {
+                    same_lanes(&expected, &found, 32)
+                } else {
+                    expected == found
+                };
                 assert!(same, "program {seed}, by {:?}", exact.fired);
-                assert!(in_range(plain, kind, old, expected[0]), "program {seed}: {:?}", plain.body().operation(old.value));
+                assert!(
+                    in_range(plain, kind, old, expected[0]),
+                    "program {seed}: {:?}",
+                    plain.body().operation(old.value)
+                );
             }
         }
     }
@@ -197,13 +250,17 @@ fn in_range(harness: &Harness<'_>, kind: BaseType, source: Source, lane: u64) ->
 #[test]
 fn a_rule_does_not_create_what_the_target_lacks() {
     for has_saturate in [true, false] {
-        let mut globals = Globals::default();
+        let mut globals = Module::default().globals().clone();
         let mut harness = Harness::new(&mut globals, SETS[0].1);
         harness.target.set_operations(|op, _, had| had && (has_saturate || op != Fsat));
-        let (x, zero, one) = (harness.parameter(0, ValueType::number(32, 1)), harness.float(32, 0.0), harness.float(32, 1.0));
+        let (x, zero, one) =
+            (harness.parameter(0, ValueType::number(32, 1)), harness.float(32, 0.0), harness.float(32, 1.0));
         let raised = harness.fmax(zero, x);
         let clamped = harness.fmin(raised, one);
-        assert_eq!(harness.body().operation(clamped.value), Operation::Alu(if has_saturate { Fsat } else { Fmin }));
+        assert_eq!(
+            harness.body().operation(clamped.value),
+            Operation::Alu(if has_saturate { Fsat } else { Fmin })
+        );
     }
 }
 
@@ -211,7 +268,7 @@ fn a_rule_does_not_create_what_the_target_lacks() {
 fn each_restriction_forbids_the_rules_that_name_it() {
     let flush = FloatMode::default().with_denormals(32, Denormals::Flush);
     let survives = |flags, mode, op, constant| {
-        let mut globals = Globals::default();
+        let mut globals = Module::default().globals().clone();
         let mut harness = Harness::new(&mut globals, SETS[0].1);
         harness.mode = mode;
         harness.set_flags(flags);
@@ -230,10 +287,16 @@ fn each_restriction_forbids_the_rules_that_name_it() {
         (Flags::KEEP_NAN, Fmul, 0.0),
         (Flags::NO_TRANSFORM, Fpow, 2.0),
     ] {
-        assert!(!survives(Flags::NONE, plain, op, constant).0 && survives(flags, plain, op, constant).0, "{flags:?}");
+        assert!(
+            !survives(Flags::NONE, plain, op, constant).0 && survives(flags, plain, op, constant).0,
+            "{flags:?}"
+        );
     }
     assert!(survives(Flags::NONE, flush, Fmul, 1.0).0 && !survives(Flags::EXACT, plain, Fmul, 1.0).0);
     for flags in [Flags::NO_REASSOCIATION, Flags::NO_CONTRACTION] {
-        assert!(survives(flags, plain, Fadd, 3.0).1 && !survives(Flags::NONE, plain, Fadd, 3.0).1, "{flags:?}");
+        assert!(
+            survives(flags, plain, Fadd, 3.0).1 && !survives(Flags::NONE, plain, Fadd, 3.0).1,
+            "{flags:?}"
+        );
     }
 }

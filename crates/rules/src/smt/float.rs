@@ -48,6 +48,12 @@ pub(super) fn meaning(writer: &mut Writer<'_>, call: &Call<'_>) -> Option<String
     let test = |condition: String| boolean(&condition, result_bits);
     let set = |condition: String| format!("(ite {condition} {} {})", number(1.0), number(0.0));
     let unordered = format!("(or (fp.isNaN {a}) (fp.isNaN {b}))");
+    // Both modes round magnitudes alike, so signs can be kept apart from a product or quotient. Then
+    // terms that differ only in signs share one multiplier, which a solver need not look into.
+    let [size_a, size_b] =
+        [a, b].map(|x| format!("(fp.abs {})", writer.unsigned.get(x).map_or(x, String::as_str)));
+    let signed =
+        |size: String| format!("(ite (xor (fp.isNegative {a}) (fp.isNegative {b})) (fp.neg {size}) {size})");
     // Each step of a compound operation is rounded and flushed.
     let mut step = |name: &str, operands: &[&str]| {
         let term = format!("({name} {} {})", writer.rounding(bits), operands.join(" "));
@@ -57,17 +63,22 @@ pub(super) fn meaning(writer: &mut Writer<'_>, call: &Call<'_>) -> Option<String
         writer.assuming = assuming;
         term
     };
-    Some(match op {
+    let term = match op {
         Fmov => a.into(),
         Fneg => format!("(fp.neg {a})"),
         Fabs => format!("(fp.abs {a})"),
         Fadd => step("fp.add", &[a, b]),
         Fsub => step("fp.add", &[a, &format!("(fp.neg {b})")]),
-        Fmul => step("fp.mul", &[a, b]),
-        Fdiv => step("fp.div", &[a, b]),
+        Fmul => signed(step("fp.mul", &[&size_a, &size_b])),
+        Fdiv => signed(step("fp.div", &[&size_a, &size_b])),
         Frcp => step("fp.div", &[&number(1.0), a]),
         Fsqrt => step("fp.sqrt", &[a]),
-        Ffma => step("fp.fma", &[a, b, c]),
+        // Z3 4.8 aborts on a fused operation this narrow.
+        Ffma if bits == 16 => {
+            let inputs = [signed(size_a), size_b, c.into()].map(|input| (input, "Float16".to_owned()));
+            writer.unknown("ffma", &inputs, "Float16")
+        }
+        Ffma => step("fp.fma", &[&signed(size_a), &size_b, c]),
         Ffract => step("fp.add", &[a, &format!("(fp.neg (fp.roundToIntegral RTN {a}))")]),
         Fmod | Frem => {
             let whole = format!(
@@ -116,7 +127,12 @@ pub(super) fn meaning(writer: &mut Writer<'_>, call: &Call<'_>) -> Option<String
         Fcsel => format!("(ite (fp.isZero {a}) {c} {b})"),
         B2f16 | B2f32 | B2f64 => set(format!("(distinct {a} {})", constant(0, bits))),
         _ => convert(writer, Conversion::of(op, bits)?, a)?,
-    })
+    };
+    if matches!(op, Fmul | Fdiv) {
+        let name = writer.define(term.clone(), View::Number, bits);
+        writer.flushed.insert(name);
+    }
+    Some(term)
 }
 
 fn convert(writer: &mut Writer<'_>, conversion: Conversion, a: &str) -> Option<String> {

@@ -8,7 +8,7 @@ mod float;
 mod integer;
 mod real;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use nacre_ir_opcodes::{AluOp, BaseType, Denormals, FloatMode, Rounding, evaluate, float_from_bits};
@@ -20,6 +20,8 @@ use crate::rule::{Expr, Fact, Instance, Kind, Literal, Operator, Rule, mask, unl
 pub struct Query {
     text: String,
     inputs: Vec<String>,
+    /// The constants that have two values, each with those.
+    switches: Vec<(String, [&'static str; 2])>,
     complete: bool,
 }
 
@@ -32,6 +34,46 @@ impl Query {
     /// The names of the constants that make up a counterexample.
     pub fn inputs(&self) -> &[String] {
         &self.inputs
+    }
+
+    /// One query for each setting of the float modes and boolean inputs. Together they ask what
+    /// this one does, and a solver often finds the two sides of each to be the same term.
+    pub fn cases(&self) -> Vec<Query> {
+        let settle = |setting: usize| {
+            let mut case = Query { switches: Vec::new(), ..self.clone() };
+            for (index, (name, values)) in self.switches.iter().enumerate() {
+                let sort = if values[0] == "false" { "Bool" } else { "(_ BitVec 1)" };
+                let definition = format!("(define-fun {name} () {sort} {})", values[setting >> index & 1]);
+                case.text = case.text.replace(&format!("(declare-const {name} {sort})"), &definition);
+            }
+            case
+        };
+        (0..1 << self.switches.len()).map(settle).collect()
+    }
+
+    /// The same question with left shifts as products, for a solver that expands polynomials.
+    pub fn with_shifts_as_products(&self) -> Query {
+        let mut text = String::new();
+        for bits in [1, 8, 16, 32, 64] {
+            let sort = format!("(_ BitVec {bits})");
+            let product = format!("(bvmul x (bvshl {} n))", constant(1, bits));
+            let _ = writeln!(text, "(define-fun scale ((x {sort}) (n {sort})) {sort} {product})");
+        }
+        Query { text: text + &self.text.replace("(bvshl ", "(scale "), ..self.clone() }
+    }
+
+    /// A stronger claim, that the rule holds whatever float multiplication and division compute.
+    /// It is far cheaper where it is true. `None` if the rule has neither.
+    pub fn without_multipliers(&self) -> Option<Query> {
+        let (mut declarations, mut text) = (String::new(), self.text.clone());
+        for (name, inputs) in [("mul", 2), ("div", 2), ("fma", 3)] {
+            text = text.replace(&format!("(fp.{name} "), &format!("(any_{name} "));
+            for sort in ["Float16", "Float32", "Float64"] {
+                let inputs = vec![sort; inputs].join(" ");
+                let _ = writeln!(declarations, "(declare-fun any_{name} (RoundingMode {inputs}) {sort})");
+            }
+        }
+        (text != self.text).then(|| Query { text: declarations + &text, complete: false, ..self.clone() })
     }
 
     /// Whether every operation has its meaning, so that a model refutes the rule.
@@ -77,12 +119,24 @@ struct Writer<'a> {
     defined: BTreeMap<String, String>,
     /// Whether terms belong to the pattern, whose floats the rule's restrictions speak of.
     assuming: bool,
+    /// The terms that flushing again would not change.
+    flushed: BTreeSet<String>,
+    /// For a term that only changes the sign of another, that other.
+    unsigned: BTreeMap<String, String>,
 }
 
 impl<'a> Writer<'a> {
     fn new(instance: &'a Instance, real: bool) -> Self {
-        let query = Query { text: String::new(), inputs: Vec::new(), complete: true };
-        Writer { instance, real, query, defined: BTreeMap::new(), assuming: false }
+        let query = Query { text: String::new(), inputs: Vec::new(), switches: Vec::new(), complete: true };
+        Writer {
+            instance,
+            real,
+            query,
+            defined: BTreeMap::new(),
+            assuming: false,
+            flushed: BTreeSet::new(),
+            unsigned: BTreeMap::new(),
+        }
     }
 
     fn sort(&self, view: View, bits: u8) -> String {
@@ -102,12 +156,20 @@ impl<'a> Writer<'a> {
         let new = !self.query.inputs.iter().any(|input| input == name);
         if new {
             self.query.inputs.push(name.to_owned());
+            match sort {
+                "Bool" => self.query.switches.push((name.to_owned(), ["false", "true"])),
+                "(_ BitVec 1)" => self.query.switches.push((name.to_owned(), ["#b0", "#b1"])),
+                _ => {}
+            }
             let _ = writeln!(self.query.text, "(declare-const {name} {sort})");
         }
         new
     }
 
     fn define(&mut self, term: String, view: View, bits: u8) -> String {
+        if !term.starts_with('(') {
+            return term;
+        }
         let (sort, name) = (self.sort(view, bits), format!("t{}", self.defined.len()));
         let text = &mut self.query.text;
         let define = |term: &String| {
@@ -203,6 +265,10 @@ impl<'a> Writer<'a> {
             self.unknown(op.name(), &inputs, &self.sort(natural, result_bits))
         });
         let term = self.define(term, natural, result_bits);
+        if matches!(op, AluOp::Fneg | AluOp::Fabs) {
+            self.flushed.insert(term.clone());
+            self.unsigned.insert(term.clone(), self.unsigned.get(&terms[0]).unwrap_or(&terms[0]).clone());
+        }
         let term = self.pass_through(term, natural, result_bits, op != AluOp::Fmov);
         self.convert(term, natural, wanted, result_bits)
     }
@@ -218,11 +284,13 @@ impl<'a> Writer<'a> {
                 self.assert(&format!("(not ({test} {term}))"));
             }
         }
-        if !flushes || forbidden & unless::FLUSH != 0 {
+        if !flushes || forbidden & unless::FLUSH != 0 || self.flushed.contains(&term) {
             return term;
         }
         self.declare(&format!("flush{bits}"), "Bool");
-        self.define(float::flush(&term, bits), view, bits)
+        let flushed = self.define(float::flush(&term, bits), view, bits);
+        self.flushed.insert(flushed.clone());
+        flushed
     }
 
     fn rounding(&mut self, bits: u8) -> String {

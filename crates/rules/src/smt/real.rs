@@ -86,6 +86,10 @@ pub(super) fn meaning(writer: &mut Writer<'_>, call: &Call<'_>) -> Option<String
         }
         Fexp2 => writer.exponential(a),
         Flog2 => writer.logarithm(a),
+        Fpow => {
+            let logarithm = writer.logarithm(a);
+            writer.exponential(&format!("(* {logarithm} {b})"))
+        }
         Ffloor => floor(a),
         Fceil => format!("(- {})", floor(&format!("(- {a})"))),
         Ffract => format!("(- {a} {})", floor(a)),
