@@ -1,3 +1,29 @@
-//! Nacre's optimizer: the passes that make code better.
+//! Nacre's optimizer.
+//!
+//! [`Optimize`] is the whole of it. Most of its work is done by one walk that rebuilds a function
+//! through a simplifying builder, and one sweep that removes what is dead. [`passes`] offers each
+//! transformation alone, by name.
 
 #![forbid(unsafe_code)]
+
+mod algebra;
+mod constants;
+mod engine;
+mod features;
+mod memory;
+mod passes;
+mod pipeline;
+mod precise;
+mod simplifier;
+mod survey;
+mod sweep;
+mod trips;
+mod walk;
+
+pub use passes::passes;
+pub use pipeline::Optimize;
+
+/// The name of every algebraic rule, as it appears in [`PassContext::counts`](nacre_ir::PassContext::counts).
+pub fn rule_names() -> impl Iterator<Item = &'static str> {
+    algebra::rule_names()
+}

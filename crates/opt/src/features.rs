@@ -1,0 +1,45 @@
+//! The transformations that the walk can make, so that each can also be run alone.
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub(crate) struct Features: u32 {
+        const INLINE = 1 << 0;
+        const PROMOTE = 1 << 1;
+        const FOLD = 1 << 2;
+        const RULES = 1 << 3;
+        const COPIES = 1 << 4;
+        const NUMBER = 1 << 5;
+        const PRUNE = 1 << 6;
+        const PHIS = 1 << 7;
+        const FACTS = 1 << 8;
+        const FLATTEN = 1 << 9;
+        const UNROLL = 1 << 10;
+        const FORWARD = 1 << 11;
+        const DEAD_STORES = 1 << 12;
+        const HOIST = 1 << 13;
+        /// Splits what the target wants on one lane.
+        const SCALARIZE = 1 << 14;
+        /// Splits everything, whatever the target.
+        const SCALARIZE_ALL = 1 << 15;
+        const NARROW = 1 << 16;
+        const LATE_RULES = 1 << 17;
+    }
+}
+
+impl Features {
+    /// What brings a module to one function in SSA form, and leaves its arithmetic alone.
+    pub(crate) const PREPARE: Self = Self::INLINE.union(Self::PROMOTE).union(Self::COPIES);
+
+    /// A round of the optimizer.
+    pub(crate) const MAIN: Self = Self::all().difference(Self::SCALARIZE_ALL).difference(Self::LATE_RULES);
+
+    /// The last walk, which must expose nothing new.
+    pub(crate) const LATE: Self = Self::FOLD
+        .union(Self::COPIES)
+        .union(Self::NUMBER)
+        .union(Self::PRUNE)
+        .union(Self::PHIS)
+        .union(Self::SCALARIZE)
+        .union(Self::NARROW)
+        .union(Self::LATE_RULES);
+}

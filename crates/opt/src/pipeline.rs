@@ -1,0 +1,91 @@
+//! The whole optimizer.
+
+use nacre_ir::{Module, Pass, PassContext, PassError};
+
+use crate::engine::Engine;
+use crate::features::Features;
+use crate::precise;
+
+/// Each round inlines, promotes and unrolls all that it can see. Real shaders settle in two to
+/// four; the bound keeps the time in step with the input for the rest.
+const ROUNDS: usize = 8;
+
+/// Hears of each step: its name, the module after it, and whether it may have changed anything.
+type Observer<'a> = &'a mut dyn FnMut(&'static str, &Module, bool);
+
+/// The whole optimizer, as one pass.
+///
+/// It keeps scratch memory from one run to the next, so keep one for each thread.
+///
+/// ```
+/// use nacre_ir::{Module, Pass, PassContext, Target};
+///
+/// let mut module = Module::default();
+/// nacre_opt::Optimize::default().run(&mut module, &mut PassContext::new(Target::scalar()))?;
+/// # Ok::<(), nacre_ir::PassError>(())
+/// ```
+#[derive(Debug, Default)]
+pub struct Optimize {
+    engine: Engine,
+}
+
+impl Optimize {
+    /// Runs the optimizer, and after each of its steps tells `observer` the step's name, the
+    /// module, and whether the step may have changed it.
+    ///
+    /// # Errors
+    /// If inlining would pass [`PassContext::inlined_size_limit`].
+    pub fn run_observed(
+        &mut self,
+        module: &mut Module,
+        context: &mut PassContext,
+        observer: Observer<'_>,
+    ) -> Result<bool, PassError> {
+        let engine = &mut self.engine;
+        engine.begin(module, context);
+        if precise::is_wanted(module) {
+            engine.survey(module, context, Features::PREPARE);
+            engine.walk(module, context, Features::PREPARE, |_, _, _, _| true)?;
+            observer("prepare", module, true);
+            let changed = crate::passes::for_each_body(module, precise::propagate);
+            observer("propagate-precise", module, changed);
+        }
+        for round in 0..ROUNDS {
+            engine.survey(module, context, Features::MAIN);
+            let wanted = |engine: &Engine, module: &Module, context: &PassContext, function| {
+                round == 0 || engine.has_more_to_gain(module, context, function)
+            };
+            if !engine.walk(module, context, Features::MAIN, wanted)? {
+                break;
+            }
+            observer("simplify", module, true);
+            engine.sweep(module);
+            module.remove_unused_variables(|variable| variable.space.is_private());
+            observer("sweep", module, true);
+        }
+        engine.survey(module, context, Features::LATE);
+        engine.walk(module, context, Features::LATE, |_, _, _, _| true)?;
+        observer("finish", module, true);
+        let swept = engine.sweep(module);
+        observer("sweep", module, swept.removed);
+        Ok(true)
+    }
+}
+
+impl Pass for Optimize {
+    fn name(&self) -> &'static str {
+        "optimize"
+    }
+
+    fn summary(&self) -> &'static str {
+        "the whole optimizer"
+    }
+
+    fn includes(&self) -> &'static [&'static str] {
+        &["inline", "promote", "propagate-precise"]
+    }
+
+    fn run(&mut self, module: &mut Module, context: &mut PassContext) -> Result<bool, PassError> {
+        self.run_observed(module, context, &mut |_, _, _| {})
+    }
+}

@@ -1,0 +1,273 @@
+//! Load forwarding and dead stores.
+//!
+//! ```text
+//! store %p, %x
+//! store %p, %y             store %p, %y
+//! %a = load %p      =>     store %q, %y
+//! store %q, %a
+//! ```
+//!
+//! Each pointer remembers what was last seen through it, and when. That still holds if no write
+//! that has been built since may alias it. A loop counts as writing, at its start, all that it may.
+
+use nacre_ir::{
+    Access, AddressSpace, Block, Build, Deref, Effects, Instruction, Intrinsic, Operation, Source, TypeKind,
+    Value,
+};
+
+use super::Simplifier;
+use super::alu::Sources;
+use crate::constants::initial_part;
+use crate::features::Features;
+use crate::memory::{Regions, chain_variable, may_alias};
+use crate::survey::Fate;
+
+/// How many writes a load looks back over, and how many stores wait to be overwritten.
+const WRITE_REACH: usize = 48;
+const WAITING_STORES: usize = 16;
+
+#[derive(Clone, Copy, Debug)]
+struct Contents {
+    source: Source,
+    block: Block,
+    /// How many writes had been built.
+    time: u32,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Memory {
+    /// By pointer.
+    contents: Vec<Option<Contents>>,
+    /// Every write so far, with its pointer if it has just one.
+    writes: Vec<(Regions, Option<Value>)>,
+    /// For each region, how many writes had been built after its last.
+    written_at: [u32; 8],
+    /// The stores of the current block that nothing may have read.
+    unread: Vec<Value>,
+    /// Values below this index may have read shared state that has changed since.
+    stale_below: usize,
+    /// Values below this index may have been computed by other invocations than are active now.
+    diverged_below: usize,
+}
+
+impl Memory {
+    pub(super) fn reset(&mut self) {
+        self.contents.clear();
+        self.writes.clear();
+        self.unread.clear();
+        (self.written_at, self.stale_below, self.diverged_below) = ([0; 8], 0, 0);
+    }
+
+    pub(super) fn leave_block(&mut self) {
+        self.unread.clear();
+    }
+}
+
+fn access(instruction: &Instruction<'_>) -> Access {
+    Access::from_attribute(instruction.attributes[0])
+}
+
+impl Simplifier<'_> {
+    /// Notes a write, anywhere in `regions` unless it has a `pointer`.
+    pub(crate) fn clobber(&mut self, regions: Regions, pointer: Option<Value>) {
+        let bound = self.body().value_bound();
+        let memory = &mut self.state.memory;
+        memory.writes.push((regions, pointer));
+        for (bit, time) in memory.written_at.iter_mut().enumerate() {
+            if regions.bits() >> bit & 1 != 0 {
+                *time = memory.writes.len() as u32;
+            }
+        }
+        if regions.intersects(Regions::SHARED) {
+            memory.stale_below = bound;
+        }
+    }
+
+    /// What `pointer` is known to point to.
+    fn contents(&self, pointer: Value) -> Option<Source> {
+        let memory = &self.state.memory;
+        let known = memory.contents.get(pointer.index()).copied().flatten()?;
+        if !self.state.dominators.covers(Some(known.block)) {
+            return None;
+        }
+        let regions = Regions::of(self.body().ty(pointer));
+        let times = memory.written_at.iter().enumerate().filter(|(bit, _)| regions.bits() >> bit & 1 != 0);
+        let last = times.map(|(_, &time)| time).max()?;
+        let since = memory.writes.get(known.time as usize..last as usize).unwrap_or(&[]);
+        let spares = |&(written, other): &(Regions, Option<Value>)| {
+            !written.intersects(regions)
+                || other.is_some_and(|other| !may_alias(self.globals(), self.body(), pointer, other))
+        };
+        (since.len() <= WRITE_REACH && since.iter().all(spares)).then_some(known.source)
+    }
+
+    fn set_contents(&mut self, pointer: Value, source: Source) {
+        let Some(block) = self.builder.current_block() else { return };
+        let memory = &mut self.state.memory;
+        if memory.contents.len() <= pointer.index() {
+            memory.contents.resize(pointer.index() + 1, None);
+        }
+        memory.contents[pointer.index()] = Some(Contents { source, block, time: memory.writes.len() as u32 });
+    }
+
+    /// The vector and the lane, if `pointer` points to a known lane of one.
+    fn lane_pointer(&self, pointer: Value) -> Option<(Value, u8)> {
+        let body = self.body();
+        if body.operation(pointer) != Operation::Deref(Deref::Element) {
+            return None;
+        }
+        let vector = body.operand(pointer, 0);
+        let TypeKind::Vector { lanes, stride: 0, .. } = self.globals().types()[body.ty(vector).pointer()?.1]
+        else {
+            return None;
+        };
+        let lane = body.constant_splat(body.operand(pointer, 1)).filter(|&lane| lane < lanes.into())?;
+        Some((vector, lane as u8))
+    }
+
+    /// A load, whose result may be lanes of an older value.
+    pub(crate) fn emit_load(&mut self, instruction: Instruction<'_>) -> Source {
+        let pointer = instruction.operand(0);
+        let Some((space, _)) = self.body().ty(pointer).pointer() else {
+            return self.builder.emit(instruction);
+        };
+        if access(&instruction).intersects(Access::ORDERED) {
+            let effects = self.globals().effects(self.body(), &instruction);
+            return self.emit_with_effects(instruction, effects | Effects::WRITES).into();
+        }
+        let is_table = space == AddressSpace::Constant
+            || space == AddressSpace::Private
+                && chain_variable(self.body(), pointer)
+                    .is_some_and(|variable| self.survey.fate(variable) == Fate::Constant);
+        if is_table
+            && self.features.contains(Features::FOLD)
+            && let Some(number) = initial_part(self.globals(), self.body(), pointer)
+                .and_then(|part| part.number(self.globals()))
+            && self.context.fire("fold-load")
+        {
+            return number.add_to(self.body_mut()).into();
+        }
+        let forwards = self.features.contains(Features::FORWARD);
+        let lane = if forwards && instruction.ty.lanes() == 1 { self.lane_pointer(pointer) } else { None };
+        if is_table || space.is_read_only() || access(&instruction).contains(Access::READ_ONLY) {
+            // One load of a whole input serves all its lanes, however the source reads them.
+            if let Some((vector, lane)) = lane
+                && matches!(space, AddressSpace::Input | AddressSpace::Uniform | AddressSpace::PushConstant)
+                && instruction.ty.bits() >= 32
+                && instruction.attributes[1] == 0
+                && let Some(ty) =
+                    self.body().ty(vector).pointer().and_then(|(_, ty)| self.globals().types().value_type(ty))
+            {
+                let operands = [vector.into()];
+                let mut whole = instruction.with_operands(&operands);
+                whole.ty = ty;
+                return self.number(whole, |_, _| true).lane(lane);
+            }
+            return self.number(instruction, |_, _| true).into();
+        }
+        if forwards
+            && let Some(known) = self
+                .contents(pointer)
+                .or_else(|| lane.and_then(|(vector, lane)| Some(self.contents(vector)?.lane(lane))))
+            && self.context.fire("forward-load")
+        {
+            return known;
+        }
+        let mut unread = std::mem::take(&mut self.state.memory.unread);
+        unread
+            .retain(|&store| !may_alias(self.globals(), self.body(), self.body().operand(store, 0), pointer));
+        self.state.memory.unread = unread;
+        let loaded = self.builder.emit(instruction);
+        self.set_contents(pointer, loaded);
+        loaded
+    }
+
+    pub(super) fn emit_store(&mut self, instruction: Instruction<'_>) -> Value {
+        let (pointer, stored) = (instruction.operand(0), instruction.operands[1]);
+        if access(&instruction).intersects(Access::ORDERED) {
+            return self.emit_with_effects(instruction, Effects::WRITES | Effects::BARRIER);
+        }
+        let regions = Regions::of(self.body().ty(pointer));
+        if self.features.contains(Features::DEAD_STORES) {
+            let is_undef = self.body().operation(stored.value) == Operation::Undef;
+            let is_held = regions == Regions::PRIVATE && self.contents(pointer) == Some(stored);
+            if (is_undef || is_held) && self.context.fire("needless-store") {
+                return stored.value;
+            }
+            let same_place = |&store: &Value| {
+                self.body().operand(store, 0) == pointer
+                    && self.body().attributes(store) == instruction.attributes
+            };
+            if let Some(position) = self.state.memory.unread.iter().position(same_place)
+                && self.context.fire("overwritten-store")
+            {
+                let overwritten = self.state.memory.unread.remove(position);
+                self.body_mut().remove(overwritten);
+            }
+        }
+        let vector = self
+            .lane_pointer(pointer)
+            .and_then(|(vector, lane)| Some((vector, lane, self.contents(vector)?)));
+        let store = self.builder.emit(instruction).value;
+        self.clobber(regions, Some(pointer));
+        self.set_contents(pointer, stored);
+        if let Some((vector, lane, before)) = vector {
+            let lanes = (0..self.ty(before).lanes())
+                .map(|at| if at == lane { stored.lane(0) } else { before.lane(at) });
+            let after = self.vector(&lanes.collect::<Sources>());
+            self.set_contents(vector, after);
+        }
+        let unread = &mut self.state.memory.unread;
+        if unread.len() == WAITING_STORES {
+            unread.remove(0);
+        }
+        unread.push(store);
+        store
+    }
+
+    /// Builds anything that is not a plain load or store, but has effects.
+    pub(super) fn emit_with_effects(&mut self, instruction: Instruction<'_>, effects: Effects) -> Value {
+        if effects.intersects(Effects::READS | Effects::OBSERVABLE) {
+            self.state.memory.unread.clear();
+        }
+        if !effects.intersects(Effects::OBSERVABLE) {
+            let has_pointer =
+                instruction.operands.iter().any(|operand| self.body().ty(operand.value).pointer().is_some());
+            let is_ordered = match instruction.operation {
+                Operation::Texture(_) => access(&instruction).intersects(Access::ORDERED),
+                Operation::Intrinsic(intrinsic) => {
+                    intrinsic.info().has_access() && access(&instruction).intersects(Access::ORDERED)
+                }
+                _ => false,
+            };
+            return self.number(instruction, |builder, twin| {
+                let memory = &builder.state.memory;
+                let same_state = !has_pointer && twin.index() >= memory.stale_below;
+                let same_lanes = builder.body().block(twin) == builder.builder.current_block()
+                    && twin.index() >= memory.diverged_below;
+                !is_ordered
+                    && (same_state || !effects.contains(Effects::READS))
+                    && (same_lanes || !effects.contains(Effects::CONVERGENT))
+            });
+        }
+        let value = self.builder.emit(instruction).value;
+        let mut written = Regions::written(self.body(), &instruction, effects);
+        let mut pointer = None;
+        match instruction.operation {
+            Operation::Intrinsic(Intrinsic::COPY)
+                if !Access::from_attribute(instruction.attributes[0] | instruction.attributes[3])
+                    .intersects(Access::ORDERED) =>
+            {
+                pointer = Some(instruction.operand(0));
+            }
+            // What this access makes visible, later plain loads must see.
+            _ if effects.intersects(Effects::READS | Effects::BARRIER) => written |= Regions::SHARED,
+            _ => {}
+        }
+        self.clobber(written, pointer);
+        if effects.contains(Effects::TERMINATES) {
+            self.state.memory.diverged_below = self.body().value_bound();
+        }
+        value
+    }
+}

@@ -1,0 +1,219 @@
+//! Arithmetic: copy propagation, constant folding, and the way into the rules.
+//!
+//! ```text
+//! %v = vec2 %x, 2.0
+//! %a = fmul %v.y, 3.0      =>      %b = fadd %x, 6.0
+//! %b = fadd %a, %v.x
+//! ```
+
+use arrayvec::ArrayVec;
+use nacre_ir::{AluOp, Body, Build, Instruction, Operation, Source, Swizzle, Value, ValueType};
+use nacre_ir_opcodes::evaluate;
+
+use super::Simplifier;
+use super::numbering::Key;
+use crate::algebra;
+use crate::features::Features;
+
+/// How deeply rules may fire on what other rules build. It cuts off a set of rules that loops.
+const RULE_DEPTH: u32 = 12;
+/// How many rules may fire for one instruction of the input.
+const RULE_BUDGET: u32 = 256;
+
+pub(crate) type Sources = ArrayVec<Source, 16>;
+
+/// The bit size that an operation's unsized operands share.
+#[inline]
+pub(crate) fn unsized_bits(body: &Body, op: AluOp, operands: &[Source]) -> u8 {
+    let mut inputs = op.info().inputs().iter().zip(operands);
+    inputs.find(|(input, _)| input.bits() == 0).map_or(32, |(_, operand)| body.ty(operand.value).bits())
+}
+
+impl Simplifier<'_> {
+    /// What `source` comes to once moves, vectors and known facts are seen through.
+    #[inline]
+    pub(crate) fn resolve(&mut self, source: Source) -> Source {
+        let source = self.without_copies(source);
+        self.with_facts(source)
+    }
+
+    #[inline]
+    pub(crate) fn without_copies(&mut self, source: Source) -> Source {
+        match self.body().operation(source.value) {
+            Operation::Alu(op) if op == AluOp::Imov || op.is_vec() => self.see_through(op, source),
+            _ => source,
+        }
+    }
+
+    fn see_through(&mut self, op: AluOp, source: Source) -> Source {
+        if !self.features.contains(Features::COPIES) {
+            return source;
+        }
+        let body = self.body();
+        let (operands, swizzle) = (body.operands(source.value), body.explicit(source).swizzle);
+        if op == AluOp::Imov {
+            return operands[0].swizzled(swizzle);
+        }
+        if swizzle.count() == 1 {
+            return operands[usize::from(swizzle.get(0))];
+        }
+        if usize::from(swizzle.count()) == operands.len() && body.whole(source).is_some() {
+            return source;
+        }
+        let lanes: Sources = swizzle.iter().map(|lane| operands[usize::from(lane)]).collect();
+        self.gather(&lanes).unwrap_or(source)
+    }
+
+    /// The constant, or the swizzle of one value, that these scalars make up.
+    fn gather(&mut self, scalars: &[Source]) -> Option<Source> {
+        let body = self.body();
+        let bits = body.ty(scalars[0].value).bits();
+        let is_undef = |scalar: &Source| matches!(body.operation(scalar.value), Operation::Undef);
+        let Some(&first) = scalars.iter().find(|scalar| !is_undef(scalar)) else {
+            let undef = self.undef(ValueType::number(bits, scalars.len() as u8));
+            return Some(self.body().explicit(undef.into()));
+        };
+        let filled = scalars.iter().map(|scalar| if is_undef(scalar) { first } else { *scalar });
+        if body.constant(first.value).is_some() {
+            let lanes: ArrayVec<u64, 16> =
+                filled.map(|scalar| body.constant_splat(scalar)).collect::<Option<_>>()?;
+            let value = self.constant(bits, &lanes);
+            return Some(Source { value, swizzle: Swizzle::identity(lanes.len() as u8) });
+        }
+        if !filled.clone().all(|scalar| scalar.value == first.value) {
+            return None;
+        }
+        // An undefined lane stays where it is if it can, so that no move is needed.
+        let width = body.ty(first.value).lanes();
+        let lane = |(at, scalar): (u8, &Source)| {
+            if is_undef(scalar) { at.min(width - 1) } else { scalar.swizzle.get(0) }
+        };
+        let lanes: ArrayVec<u8, 16> = (0..).zip(scalars).map(lane).collect();
+        Some(Source { value: first.value, swizzle: Swizzle::new(&lanes)? })
+    }
+
+    /// Resolves the operands, and gives each constant lanes of its own so that equal ones are the
+    /// same. Returns whether all are constants.
+    #[inline]
+    fn resolve_all(&mut self, operands: &[Source], resolved: &mut Sources) -> bool {
+        let mut all_constant = true;
+        for &operand in operands {
+            let mut source = self.resolve(operand);
+            if !matches!(self.body().operation(source.value), Operation::Constant) {
+                all_constant = false;
+            } else if self.body().whole(source).is_none() {
+                let value = self.body_mut().swizzle_floating(source).unwrap_or(source.value);
+                source = Source { value, swizzle: Swizzle::identity(source.swizzle.count()) };
+            }
+            resolved.push(source);
+        }
+        all_constant
+    }
+
+    /// Puts commuting operands in one order: a constant last, and otherwise the older value first.
+    #[inline]
+    pub(super) fn order(&self, op: AluOp, operands: &mut [Source]) {
+        let rank =
+            |source: Source| (matches!(self.body().operation(source.value), Operation::Constant), source);
+        if op.info().first_two_commute() && rank(operands[0]) > rank(operands[1]) {
+            operands.swap(0, 1);
+        }
+    }
+
+    pub(crate) fn emit_alu(&mut self, op: AluOp, instruction: Instruction<'_>) -> Source {
+        let mut operands = Sources::new();
+        let all_constant = self.resolve_all(instruction.operands, &mut operands);
+        let is_move = matches!(op, AluOp::Imov | AluOp::Fmov);
+        if is_move || op.is_vec() {
+            if self.features.contains(Features::COPIES)
+                && let Some(source) = if is_move { Some(operands[0]) } else { self.gather(&operands) }
+            {
+                return source;
+            }
+            return self.number(instruction.with_operands(&operands), |_, _| true).into();
+        }
+        if all_constant && self.features.contains(Features::FOLD) && self.context.fire("fold") {
+            return self.fold(op, instruction.ty, &operands).into();
+        }
+        if self.features.intersects(Features::NUMBER | Features::RULES) {
+            self.order(op, &mut operands);
+        }
+        let instruction = instruction.with_operands(&operands);
+        if self.splits(op, &instruction) {
+            return self.emit_split(op, instruction);
+        }
+        let key = Key::of(&instruction);
+        let twin = self.twin(key, &instruction);
+        if let Some(twin) = twin.filter(|&twin| self.is_available(twin)) {
+            return self.share(twin, &instruction).into();
+        }
+        if let Some(known) = self.implied(op, &instruction).or_else(|| self.apply_rules(&instruction)) {
+            return known;
+        }
+        let info = op.info();
+        let movable =
+            !info.is_library() && (!info.has_undefined_corner() || self.context.target.speculate_undefined);
+        self.place(key, instruction, twin, movable).into()
+    }
+
+    #[inline]
+    fn apply_rules(&mut self, instruction: &Instruction<'_>) -> Option<Source> {
+        if self.rule_depth == 0 {
+            self.rules_fired = 0;
+        }
+        if self.rule_depth >= RULE_DEPTH || self.rules_fired >= RULE_BUDGET {
+            return None;
+        }
+        let flags = self.flags();
+        self.rule_depth += 1;
+        let result = if self.features.contains(Features::RULES) {
+            algebra::simplify(self, instruction)
+        } else if self.features.contains(Features::LATE_RULES) {
+            algebra::simplify_late(self, instruction)
+        } else {
+            None
+        };
+        self.rule_depth -= 1;
+        self.set_flags(flags);
+        result
+    }
+
+    fn fold(&mut self, op: AluOp, ty: ValueType, operands: &[Source]) -> Value {
+        let body = self.body();
+        let inputs: ArrayVec<&[u64], 16> =
+            operands.iter().filter_map(|operand| body.constant(operand.value)).collect();
+        let mut lanes = [0; 16];
+        let lanes = &mut lanes[..ty.lanes().into()];
+        evaluate(op, unsized_bits(body, op, operands), &inputs, lanes, self.float_mode);
+        drop(inputs);
+        self.constant(ty.bits(), lanes)
+    }
+
+    /// A driver's own operation, which is folded if it has an evaluator.
+    pub(super) fn fold_extension(
+        &mut self,
+        extension: nacre_ir::Extension,
+        instruction: &Instruction<'_>,
+    ) -> Option<Value> {
+        let info = self.globals().registry()[extension];
+        let is_pure = info.effects().without(nacre_ir::Effects::SPECULATABLE).is_empty();
+        let evaluator = info.evaluator().filter(|_| is_pure && self.features.contains(Features::FOLD))?;
+        let body = self.body();
+        let read = |operand: &Source| {
+            let lanes = body.constant(operand.value)?;
+            Some(body.explicit(*operand).swizzle.iter().map(|lane| lanes[usize::from(lane)]).collect())
+        };
+        let inputs: Vec<Vec<u64>> = instruction.operands.iter().map(read).collect::<Option<_>>()?;
+        if !instruction.ty.is_number() || !self.context.fire("fold") {
+            return None;
+        }
+        let mut lanes = vec![0; instruction.ty.lanes().into()];
+        evaluator(
+            instruction.ty,
+            &inputs.iter().map(Vec::as_slice).collect::<Vec<_>>(),
+            instruction.attributes,
+            &mut lanes,
+        );
+        Some(self.constant(instruction.ty.bits(), &lanes))
+    }
+}

@@ -1,0 +1,266 @@
+//! The builder through which every walk emits. It folds, rewrites, numbers and forwards each
+//! instruction as it arrives, so what it builds is already as simple as its past allows.
+
+mod accesses;
+mod alu;
+mod dominators;
+mod facts;
+mod numbering;
+mod phis;
+mod scalarize;
+
+use hashbrown::HashTable;
+use nacre_ir::{
+    AluOp, Block, Body, Build, Builder, Construct, ConstructKind, Deref, Effects, Flags, FloatMode, Globals,
+    Hint, Instruction, Intrinsic, Operation, PassContext, Rewriter, Source, Target, Value,
+};
+
+use self::accesses::Memory;
+pub(crate) use self::alu::{Sources, unsized_bits};
+use self::dominators::Dominators;
+use self::facts::Fact;
+use self::numbering::Key;
+use crate::features::Features;
+use crate::survey::Survey;
+
+/// The simplifier's memory, which is kept from one body to the next to save allocating it.
+#[derive(Debug, Default)]
+pub(crate) struct State {
+    numbered: HashTable<(Value, Key)>,
+    dominators: Dominators,
+    /// The block before each open loop.
+    loop_headers: Vec<Block>,
+    /// By value.
+    facts: Vec<Option<Fact>>,
+    /// By value: how many uses it is expected to get.
+    uses: Vec<u8>,
+    memory: Memory,
+}
+
+pub(crate) struct Simplifier<'a> {
+    builder: Builder<'a>,
+    state: &'a mut State,
+    survey: &'a Survey,
+    pub(crate) context: &'a mut PassContext,
+    pub(crate) features: Features,
+    float_mode: FloatMode,
+    rule_depth: u32,
+    rules_fired: u32,
+    /// Whether it has split anything.
+    pub(crate) changed: bool,
+}
+
+impl<'a> Simplifier<'a> {
+    pub(crate) fn new(
+        builder: Builder<'a>,
+        state: &'a mut State,
+        survey: &'a Survey,
+        context: &'a mut PassContext,
+        features: Features,
+        float_mode: FloatMode,
+        expected_size: usize,
+    ) -> Self {
+        // Clearing a table takes time in step with its room, which a large body may have left.
+        if state.numbered.capacity() > 8 * expected_size + 256 {
+            state.numbered = HashTable::new();
+        }
+        state.numbered.clear();
+        state.numbered.reserve(expected_size, |_| 0);
+        state.dominators.reset();
+        state.loop_headers.clear();
+        state.facts.clear();
+        state.uses.clear();
+        state.memory.reset();
+        Self {
+            builder,
+            state,
+            survey,
+            context,
+            features,
+            float_mode,
+            rule_depth: 0,
+            rules_fired: 0,
+            changed: false,
+        }
+    }
+
+    pub(crate) fn finish(self) -> Body {
+        self.builder.finish()
+    }
+
+    /// The plain builder, for slots and jumps. Constructs are opened and closed through `self`.
+    #[inline]
+    pub(crate) fn plain(&mut self) -> &mut Builder<'a> {
+        &mut self.builder
+    }
+
+    #[inline]
+    pub(crate) fn is_reachable(&self) -> bool {
+        self.builder.is_reachable()
+    }
+
+    /// Whether `value` may be used here.
+    #[inline]
+    pub(crate) fn is_available(&self, value: Value) -> bool {
+        self.state.dominators.covers(self.body().block(value))
+    }
+
+    /// Expects `count` more uses of `value`.
+    #[inline]
+    pub(crate) fn add_uses(&mut self, value: Value, count: u32) {
+        if self.state.uses.len() <= value.index() {
+            self.state.uses.resize(value.index() + 64, 0);
+        }
+        let uses = &mut self.state.uses[value.index()];
+        *uses = uses.saturating_add(count.min(255) as u8);
+    }
+
+    pub(crate) fn open(&mut self, kind: ConstructKind, operand: Option<Source>, hint: Hint) -> Construct {
+        let operand = operand.map(|operand| self.value(operand).into());
+        if kind == ConstructKind::Loop {
+            self.state.loop_headers.extend(self.builder.current_block());
+        }
+        let construct = self.builder.open(kind, operand, hint);
+        self.enter_block();
+        construct
+    }
+
+    pub(crate) fn open_else(&mut self) {
+        self.builder.open_else();
+        self.enter_block();
+    }
+
+    pub(crate) fn open_case(&mut self, values: &[u64], default: bool) {
+        self.builder.open_case(values, default);
+        self.enter_block();
+    }
+
+    pub(crate) fn close(&mut self, construct: Construct) {
+        if self.body().kind(construct) == ConstructKind::Loop {
+            self.state.loop_headers.pop();
+        }
+        self.builder.close();
+        self.enter_block();
+    }
+
+    fn enter_block(&mut self) {
+        self.state.dominators.advance(self.builder.body());
+        self.state.memory.leave_block();
+    }
+
+    /// What is left of a cast, an offset or a handle's packing once it meets what it undoes.
+    fn cancel(&mut self, instruction: &Instruction<'_>) -> Option<Value> {
+        let body = self.body();
+        let first = instruction.operands.first()?.value;
+        let simpler = match (instruction.operation, body.operation(first)) {
+            (Operation::Deref(Deref::Offset(_)), _)
+                if body.constant_splat(instruction.operands[1]) == Some(0) =>
+            {
+                first
+            }
+            (Operation::Deref(Deref::Cast(0)), _) if body.ty(first) == instruction.ty => first,
+            (Operation::Deref(Deref::Cast(0)), Operation::Deref(Deref::Cast(0))) => body.operand(first, 0),
+            (Operation::Intrinsic(Intrinsic::IMAGE_OF), Operation::Intrinsic(Intrinsic::COMBINE)) => {
+                body.operand(first, 0)
+            }
+            (Operation::Intrinsic(Intrinsic::SELECT), Operation::Constant) => {
+                instruction.operand(if body.constant_splat(first) == Some(0) { 2 } else { 1 })
+            }
+            _ => return None,
+        };
+        (body.ty(simpler) == instruction.ty && self.features.contains(Features::FOLD)).then_some(simpler)
+    }
+}
+
+impl Build for Simplifier<'_> {
+    #[inline]
+    fn body(&self) -> &Body {
+        self.builder.body()
+    }
+
+    #[inline]
+    fn body_mut(&mut self) -> &mut Body {
+        self.builder.body_mut()
+    }
+
+    #[inline]
+    fn globals(&self) -> &Globals {
+        self.builder.globals()
+    }
+
+    fn globals_mut(&mut self) -> &mut Globals {
+        self.builder.globals_mut()
+    }
+
+    #[inline]
+    fn flags(&self) -> Flags {
+        self.builder.flags()
+    }
+
+    #[inline]
+    fn set_flags(&mut self, flags: Flags) {
+        self.builder.set_flags(flags);
+    }
+
+    fn emit(&mut self, instruction: Instruction<'_>) -> Source {
+        match instruction.operation {
+            Operation::Alu(op) => return self.emit_alu(op, instruction),
+            Operation::Intrinsic(Intrinsic::LOAD) => {
+                let loaded = self.emit_load(instruction);
+                return self.value(loaded).into();
+            }
+            Operation::Intrinsic(Intrinsic::STORE) => return self.emit_store(instruction).into(),
+            Operation::Extension(extension) => {
+                if let Some(folded) = self.fold_extension(extension, &instruction) {
+                    return folded.into();
+                }
+            }
+            _ => {
+                if let Some(simpler) = self.cancel(&instruction) {
+                    return simpler.into();
+                }
+            }
+        }
+        match self.globals().effects(self.body(), &instruction) {
+            Effects::NONE | Effects::SPECULATABLE => self.number(instruction, |_, _| true).into(),
+            effects => self.emit_with_effects(instruction, effects).into(),
+        }
+    }
+
+    #[inline]
+    fn value(&mut self, source: impl Into<Source>) -> Value {
+        let source = source.into();
+        if let Some(value) = self.body().whole(source) {
+            return value;
+        }
+        let source = self.resolve(source);
+        self.body().whole(source).or_else(|| self.body_mut().swizzle_floating(source)).unwrap_or_else(|| {
+            let operands = [source];
+            let key = Instruction::new(Operation::Alu(AluOp::Imov), self.ty(source), &operands);
+            self.number(key, |_, _| true)
+        })
+    }
+}
+
+impl Rewriter for Simplifier<'_> {
+    #[inline]
+    fn target(&self) -> &Target {
+        &self.context.target
+    }
+
+    #[inline]
+    fn float_mode(&self) -> FloatMode {
+        self.float_mode
+    }
+
+    #[inline]
+    fn fire(&mut self, name: &'static str) -> bool {
+        self.rules_fired += 1;
+        self.context.fire(name)
+    }
+
+    #[inline]
+    fn is_used_once(&self, operand: Source) -> bool {
+        self.state.uses.get(operand.value.index()).is_none_or(|&uses| uses <= 1)
+    }
+}

@@ -1,0 +1,249 @@
+//! The shape of a function's control flow.
+
+use nacre_ir::{
+    AluOp, Block, Body, Construct, ConstructKind, Effects, Function, Globals, Hint, Instruction, Intrinsic,
+    Module, Operation, Role, Target, Terminator, Value,
+};
+
+use crate::features::Features;
+use crate::memory::{Regions, is_always_readable};
+
+/// The most that an `if` may cost, selects included, and still become straight-line code.
+const FLATTEN_LIMIT: u64 = 8;
+const HINTED_FLATTEN_LIMIT: u64 = 128;
+
+/// What is inside a construct, or a whole function.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Shape {
+    /// Instructions, with those of the functions that it calls.
+    pub(crate) size: u64,
+    /// About how many instructions the target would run, were every arm taken.
+    pub(crate) cost: u64,
+    pub(crate) written: Regions,
+    pub(crate) has_loop: bool,
+    /// Something leaves it from inside a nested construct, and so needs a real jump.
+    pub(crate) left_early: bool,
+    /// Likewise for a loop's next trip.
+    pub(crate) repeated_early: bool,
+    /// It can be replaced by its arms and selects.
+    pub(crate) flattens: bool,
+    /// It does nothing at all.
+    pub(crate) is_empty: bool,
+    /// Every instruction in it may run where it did not.
+    speculatable: bool,
+    /// The header of the outermost construct that a jump in it names; none for a return.
+    outermost_target: Option<Block>,
+}
+
+impl Default for Shape {
+    fn default() -> Self {
+        Self {
+            size: 0,
+            cost: 0,
+            written: Regions::empty(),
+            has_loop: false,
+            left_early: false,
+            repeated_early: false,
+            flattens: false,
+            is_empty: false,
+            speculatable: true,
+            outermost_target: Some(Block::from_index(usize::MAX)),
+        }
+    }
+}
+
+impl Shape {
+    fn add_contents(&mut self, inner: &Self) {
+        self.size = self.size.saturating_add(inner.size);
+        self.cost = self.cost.saturating_add(inner.cost);
+        self.written |= inner.written;
+        self.has_loop |= inner.has_loop;
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Outline {
+    pub(crate) whole: Shape,
+    constructs: Vec<Shape>,
+}
+
+fn lanes_cost(lanes: u8, native: u8) -> u64 {
+    lanes.div_ceil(native.max(1)).max(1).into()
+}
+
+fn cost(body: &Body, instruction: &Instruction<'_>, target: &Target) -> u64 {
+    match instruction.operation {
+        Operation::Alu(op) if op == AluOp::Imov || op.is_vec() => 0,
+        Operation::Alu(op) => {
+            let first = body.source_type(instruction.operands[0]);
+            lanes_cost(first.lanes().max(instruction.ty.lanes()), target.lanes(op, first.bits()))
+        }
+        Operation::Deref(_) | Operation::Phi => 0,
+        _ => 1,
+    }
+}
+
+fn is_speculatable(
+    globals: &Globals,
+    body: &Body,
+    instruction: &Instruction<'_>,
+    effects: Effects,
+    target: &Target,
+) -> bool {
+    match instruction.operation {
+        Operation::Alu(op) => {
+            (effects == Effects::SPECULATABLE || target.speculate_undefined) && !op.info().is_library()
+        }
+        Operation::Intrinsic(Intrinsic::LOAD) => {
+            effects.is_empty() && is_always_readable(globals, body, instruction.operand(0))
+        }
+        Operation::Phi => true,
+        _ => effects == Effects::SPECULATABLE,
+    }
+}
+
+/// Whether the jump at the end of `block` gets out of `target`'s arm with no construct in the
+/// way, but for scopes that nothing leaves and that a walk drops.
+fn is_direct(body: &Body, mut block: Block, target: Option<Construct>, features: Features) -> bool {
+    const DEPTH: usize = 4;
+    for _ in 0..DEPTH {
+        match body.parent(block) {
+            parent if parent == target => return true,
+            Some(parent)
+                if features.contains(Features::PRUNE)
+                    && body.kind(parent) == ConstructKind::Scope
+                    && !body.is_reachable(body.merge(parent)) =>
+            {
+                block = body.header(parent);
+            }
+            _ => break,
+        }
+    }
+    false
+}
+
+impl Outline {
+    pub(crate) fn shape(&self, construct: Construct) -> &Shape {
+        &self.constructs[construct.index()]
+    }
+
+    fn shape_mut(&mut self, construct: Option<Construct>) -> &mut Shape {
+        construct.map_or(&mut self.whole, |construct| &mut self.constructs[construct.index()])
+    }
+
+    /// Surveys `function`. Code outside all constructs matters only if there are `calls`.
+    pub(super) fn take(
+        &mut self,
+        module: &Module,
+        function: Function,
+        callees: &[Self],
+        target: &Target,
+        features: Features,
+        calls: bool,
+    ) {
+        self.whole = Shape::default();
+        self.constructs.clear();
+        let Some(body) = &module.functions()[function].body else {
+            self.whole.written = Regions::all();
+            return;
+        };
+        self.constructs.resize(body.constructs().len(), Shape::default());
+        for block in body.blocks() {
+            let parent = body.parent(block);
+            if let Role::Merge(construct) = body.role(block) {
+                self.close(body, construct, target, features);
+            }
+            if parent.is_some() || calls {
+                let shape = self.shape_mut(parent);
+                for value in body.instructions(block) {
+                    add_instruction(shape, module.globals(), body, value, callees, target);
+                }
+            }
+            let reach = match body.terminator(block) {
+                Terminator::Break(construct) => {
+                    self.shape_mut(Some(construct)).left_early |=
+                        !is_direct(body, block, Some(construct), features);
+                    Some(body.header(construct))
+                }
+                Terminator::Continue(construct) => {
+                    self.shape_mut(Some(construct)).repeated_early |=
+                        !is_direct(body, block, Some(construct), features);
+                    Some(body.header(construct))
+                }
+                Terminator::Return => {
+                    self.whole.left_early |= !is_direct(body, block, None, features);
+                    None
+                }
+                Terminator::Unreachable if body.is_reachable(block) => None,
+                _ => continue,
+            };
+            let shape = self.shape_mut(parent);
+            shape.outermost_target = shape.outermost_target.min(reach);
+        }
+        // Even a call of nothing is work.
+        self.whole.size = self.whole.size.saturating_add(body.blocks().len() as u64);
+    }
+
+    /// Judges a construct whose blocks have all been seen, and adds it to the one around it.
+    fn close(&mut self, body: &Body, construct: Construct, target: &Target, features: Features) {
+        let (kind, merge) = (body.kind(construct), body.merge(construct));
+        let shape = self.shape_mut(Some(construct));
+        let self_contained =
+            shape.outermost_target >= Some(body.header(construct)) && body.is_reachable(merge);
+        shape.is_empty = self_contained && shape.size == 0 && body.phis(merge).next().is_none();
+        if kind == ConstructKind::If
+            && features.contains(Features::FLATTEN)
+            && self_contained
+            && shape.speculatable
+            && !shape.left_early
+        {
+            let limit = match body.hint(construct) {
+                Hint::Never => 0,
+                Hint::Always => HINTED_FLATTEN_LIMIT,
+                _ => FLATTEN_LIMIT,
+            };
+            let select = |phi: Value| match body.ty(phi) {
+                ty if ty.is_number() && target.has(AluOp::Bcsel, ty.bits()) => {
+                    lanes_cost(ty.lanes(), target.lanes(AluOp::Bcsel, ty.bits()))
+                }
+                _ => u64::MAX,
+            };
+            let cost = body.phis(merge).map(select).fold(shape.cost, u64::saturating_add);
+            shape.flattens = cost <= limit;
+            if shape.flattens {
+                shape.cost = cost;
+            }
+        }
+        let inner = *shape;
+        let outer = self.shape_mut(body.parent(merge));
+        outer.add_contents(&inner);
+        outer.has_loop |= kind == ConstructKind::Loop && !inner.is_empty;
+        outer.speculatable &= inner.flattens || inner.is_empty;
+        outer.outermost_target = outer.outermost_target.min(inner.outermost_target);
+        // A loop that never ends does something, though it has no instruction.
+        outer.size =
+            outer.size.saturating_add(u64::from(kind == ConstructKind::Loop && !body.is_reachable(merge)));
+    }
+}
+
+#[inline]
+fn add_instruction(
+    shape: &mut Shape,
+    globals: &Globals,
+    body: &Body,
+    value: Value,
+    callees: &[Outline],
+    target: &Target,
+) {
+    let instruction = body.instruction(value);
+    shape.size = shape.size.saturating_add(1);
+    shape.cost = shape.cost.saturating_add(cost(body, &instruction, target));
+    if let Operation::Call(callee) = instruction.operation {
+        shape.add_contents(&callees[callee.index()].whole);
+        shape.speculatable = false;
+        return;
+    }
+    let effects = globals.effects(body, &instruction);
+    shape.written |= Regions::written(body, &instruction, effects);
+    shape.speculatable = shape.speculatable && is_speculatable(globals, body, &instruction, effects, target);
+}

@@ -1,0 +1,214 @@
+//! Removes dead code: whatever no effect depends on, lane by lane.
+//!
+//! ```text
+//! %a = fadd %x, %y
+//! if %c { %b = fmul %a, %a }       =>      store @out, %x
+//! store @out, %x
+//! ```
+//!
+//! Everything is presumed dead until an effect needs it, so dead cycles and whole loops go too. A
+//! dead construct is only emptied here; the next walk drops it.
+
+use nacre_ir::{Block, Body, Construct, Effects, Globals, Operation, Source, Terminator, Value, ValueType};
+
+const ALL_LANES: u16 = u16::MAX;
+
+/// The memory of a sweep, which is kept from one to the next to save allocating it.
+#[derive(Debug, Default)]
+pub(crate) struct Sweep {
+    pending: Vec<Value>,
+    /// By construct.
+    needed: Vec<bool>,
+    pending_blocks: Vec<Block>,
+}
+
+/// What a sweep has found.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Swept {
+    pub(crate) removed: bool,
+    pub(crate) has_dead_constructs: bool,
+    /// Whether some vector arithmetic has lanes that nothing reads.
+    pub(crate) has_dead_lanes: bool,
+}
+
+struct Marker<'a> {
+    body: &'a Body,
+    live: &'a mut [u16],
+    sweep: &'a mut Sweep,
+    /// Whether newly needed values are queued, rather than met later by a backward scan.
+    queues: bool,
+}
+
+impl Marker<'_> {
+    #[inline]
+    fn need(&mut self, value: Value, lanes: u16) {
+        let live = &mut self.live[value.index()];
+        if *live | lanes != *live {
+            *live |= lanes;
+            if self.queues {
+                self.sweep.pending.push(value);
+            }
+        }
+    }
+
+    /// Needs what the live lanes of `value` are made from.
+    #[inline]
+    fn visit(&mut self, value: Value) {
+        let body = self.body;
+        let (operands, lanes) = (body.operands(value), self.live[value.index()]);
+        match body.operation(value) {
+            Operation::Alu(op) if op.is_vec() => {
+                let live = (0..).zip(operands).filter(|(lane, _)| lanes >> lane & 1 != 0);
+                live.for_each(|(_, operand)| self.need(operand.value, 1 << operand.swizzle.get(0)));
+            }
+            Operation::Alu(op) => {
+                // A lane that nothing reads may still divide by zero.
+                let lanes = if op.info().output().lanes() == 0 && !op.info().has_undefined_corner() {
+                    lanes
+                } else {
+                    ALL_LANES
+                };
+                if lanes == ALL_LANES {
+                    self.live[value.index()] = ALL_LANES;
+                }
+                operands.iter().for_each(|&operand| self.need(operand.value, lanes_read(operand, lanes)));
+            }
+            Operation::Phi => operands.iter().for_each(|operand| self.need(operand.value, lanes)),
+            _ => operands.iter().for_each(|operand| self.need(operand.value, ALL_LANES)),
+        }
+    }
+
+    /// Needs control to get to `block` just when it does now.
+    fn need_block(&mut self, block: Block) {
+        if let Some(parent) = self.body.parent(block) {
+            self.need_construct(parent);
+        }
+    }
+
+    fn need_construct(&mut self, construct: Construct) {
+        if std::mem::replace(&mut self.sweep.needed[construct.index()], true) {
+            return;
+        }
+        let body = self.body;
+        let header = body.header(construct);
+        if let Some(operand) = body.block_operand(header) {
+            self.need(operand, ALL_LANES);
+        }
+        // The jumps that name it decide what runs in it.
+        let jumps =
+            [body.merge(construct), header.next()].into_iter().flat_map(|block| body.predecessors(block));
+        self.sweep.pending_blocks.extend(jumps.copied().chain([header]));
+    }
+
+    fn need_place_of(&mut self, value: Value) {
+        let Some(block) = self.body.block(value) else { return };
+        self.need_block(block);
+        if let (Operation::Phi, nacre_ir::Role::Merge(construct)) =
+            (self.body.operation(value), self.body.role(block))
+        {
+            self.need_construct(construct);
+        }
+    }
+}
+
+#[inline]
+fn lanes_read(operand: Source, lanes: u16) -> u16 {
+    if operand.swizzle.count() == 1 {
+        return 1 << operand.swizzle.get(0);
+    }
+    (0..).zip(operand.swizzle.iter()).fold(0, |read, (at, lane)| read | (lanes >> at & 1) << lane)
+}
+
+#[inline]
+fn is_observable(globals: &Globals, body: &Body, value: Value) -> bool {
+    !matches!(body.operation(value), Operation::Alu(_) | Operation::Deref(_) | Operation::Phi)
+        && globals.effects(body, &body.instruction(value)).intersects(Effects::OBSERVABLE)
+}
+
+impl Sweep {
+    /// Sweeps `body`, and leaves in `live` the lanes of each value that are read.
+    pub(crate) fn run(&mut self, globals: &Globals, body: &mut Body, live: &mut Vec<u16>) -> Swept {
+        live.clear();
+        live.resize(body.value_bound(), 0);
+        self.needed.clear();
+        self.needed.resize(body.constructs().len(), false);
+        self.mark(globals, body, live);
+
+        let mut swept = Swept::default();
+        for construct in body.constructs().filter(|construct| !self.needed[construct.index()]) {
+            swept.has_dead_constructs = true;
+            let header = body.header(construct);
+            if let Some(operand) = body.block_operand(header) {
+                let zero = body.add_floating(Operation::Constant, body.ty(operand));
+                body.set_block_operand(header, Some(zero));
+            }
+        }
+        for block in body.blocks() {
+            let mut next = body.first(block);
+            while let Some(value) = next {
+                next = body.next(value);
+                let (lanes, count) = (live[value.index()], body.ty(value).lanes());
+                if lanes == 0 {
+                    body.remove(value);
+                    swept.removed = true;
+                } else if count > 1
+                    && lanes.trailing_ones() < count.into()
+                    && let Operation::Alu(op) = body.operation(value)
+                {
+                    swept.has_dead_lanes = true;
+                    if op.is_vec() {
+                        let undef =
+                            body.add_floating(Operation::Undef, ValueType::number(body.ty(value).bits(), 1));
+                        let dead = (0..usize::from(count)).filter(|lane| lanes >> lane & 1 == 0);
+                        dead.for_each(|lane| body.set_operand(value, lane, undef.lane(0)));
+                    }
+                }
+            }
+        }
+        swept
+    }
+
+    fn mark(&mut self, globals: &Globals, body: &Body, live: &mut [u16]) {
+        let mut marker = Marker { body, live, sweep: self, queues: false };
+        // Without control flow, each value is seen after all its uses, and once is enough.
+        if body.blocks().len() == 1 {
+            body.block_operand(Block::ENTRY).into_iter().for_each(|result| marker.need(result, ALL_LANES));
+            for value in std::iter::successors(body.last(Block::ENTRY), |&value| body.previous(value)) {
+                if is_observable(globals, body, value) {
+                    marker.need(value, ALL_LANES);
+                }
+                if marker.live[value.index()] != 0 {
+                    marker.visit(value);
+                }
+            }
+            return;
+        }
+        marker.queues = true;
+        for block in body.blocks() {
+            for value in body.instructions(block).filter(|&value| is_observable(globals, body, value)) {
+                marker.need(value, ALL_LANES);
+            }
+            match (body.terminator(block), body.role(block)) {
+                // A loop that never ends is kept, and so is any construct that nothing gets past.
+                (_, nacre_ir::Role::Merge(construct)) if !body.is_reachable(block) => {
+                    marker.need_construct(construct)
+                }
+                (Terminator::Return | Terminator::Unreachable, _) => {
+                    marker.need_block(block);
+                    body.block_operand(block).into_iter().for_each(|result| marker.need(result, ALL_LANES));
+                }
+                _ => {}
+            }
+        }
+        loop {
+            if let Some(value) = marker.sweep.pending.pop() {
+                marker.visit(value);
+                marker.need_place_of(value);
+            } else if let Some(block) = marker.sweep.pending_blocks.pop() {
+                marker.need_block(block);
+            } else {
+                return;
+            }
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Inlines calls.
+//!
+//! ```text
+//! function @f(%x) { if %c { return %x }; return 0 }          scope {
+//!                                                    =>          if %c { break }
+//! %r = call @f(%a)                                           }
+//!                                                            %r = phi %a, 0
+//! ```
+//!
+//! The callee is walked in the call's place, so it is simplified for its arguments on the way in.
+
+use nacre_ir::{Block, Body, Build, Construct, Flags, Function, Operation, Swizzle, Value, ValueType};
+use smallvec::SmallVec;
+
+use super::values::{Cell, Mapped};
+use super::{Frame, Step, Walk};
+
+/// A call that is being inlined.
+pub(super) struct Call<'a> {
+    caller: Frame<'a>,
+    block: Block,
+    value: Value,
+    scope: Option<Construct>,
+    /// Where returns leave their value, if there are several.
+    cell: Option<Cell>,
+    result: Option<Mapped>,
+}
+
+impl<'a> Walk<'a> {
+    pub(super) fn enter_call(
+        &mut self,
+        block: Block,
+        value: Value,
+        callee: Function,
+        body: &'a Body,
+    ) -> Step {
+        self.reshaped = true;
+        let call = self.frame.body.instruction(value);
+        let arguments: SmallVec<[Mapped; 8]> =
+            call.operands.iter().map(|operand| self.mapped(operand.value)).collect();
+        let frame = self.scratch.push_frame(body, self.survey.outline(callee));
+        let caller = std::mem::replace(&mut self.frame, frame);
+        let returns_early = self.frame.outline.whole.left_early;
+        let cell = (returns_early && call.ty != ValueType::Void).then(|| self.add_cell(call.ty, Flags::NONE));
+        let scope = self.open_scope(returns_early);
+        self.callers.push(Call { caller, block, value, scope, cell, result: None });
+        for parameter in body.values() {
+            if let Operation::Parameter(index) = body.operation(parameter) {
+                self.define(parameter, arguments[index as usize]);
+            }
+        }
+        Step::Block(Block::ENTRY)
+    }
+
+    /// Carries over a return. Gives whether the function's walk ends here, with no jump.
+    pub(super) fn return_from(&mut self, block: Block) -> bool {
+        let result = self.frame.body.block_operand(block).map(|operand| self.mapped(operand));
+        let Some(call) = self.callers.last_mut() else {
+            match result {
+                Some(result) => {
+                    let result = self.source_of(result, Swizzle::WHOLE);
+                    let result = self.out.value(result);
+                    self.out.plain().return_value(result);
+                }
+                None => self.out.plain().return_void(),
+            }
+            return false;
+        };
+        call.result = result;
+        let (Some(scope), cell) = (call.scope, call.cell) else { return true };
+        if let Some((cell, result)) = cell.zip(result) {
+            self.write_cell(cell, result);
+        }
+        self.out.plain().break_from(scope);
+        false
+    }
+
+    /// Goes back to the caller, if there is one.
+    pub(super) fn leave_call(&mut self) -> Option<Step> {
+        let Call { caller, block, value, scope, cell, result } = self.callers.pop()?;
+        let callee = std::mem::replace(&mut self.frame, caller);
+        self.scratch.pop_frame(&callee);
+        if let Some(scope) = scope {
+            self.out.close(scope);
+        }
+        if !self.out.is_reachable() {
+            return Some(Step::EndOfList(block));
+        }
+        if let Some(result) = cell.map(|cell| self.read_cell(cell)).or(result) {
+            self.define(value, result);
+        }
+        Some(Step::Resume(block, self.frame.body.next(value)))
+    }
+}

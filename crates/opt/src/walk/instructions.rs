@@ -1,0 +1,170 @@
+//! Carrying one instruction over into the new body.
+
+use arrayvec::ArrayVec;
+use nacre_ir::{
+    AluOp, Build, Deref, Flags, Instruction, Intrinsic, Operation, Source, Swizzle, Value, ValueType,
+};
+use smallvec::SmallVec;
+
+use super::Walk;
+use super::values::{Mapped, lane_of};
+use crate::features::Features;
+use crate::simplifier::{Sources, unsized_bits};
+
+impl Walk<'_> {
+    #[inline]
+    pub(super) fn instruction(&mut self, value: Value) {
+        let body = self.frame.body;
+        let instruction = body.instruction(value);
+        self.out.plain().set_location(body.location(value));
+        let mapped = match instruction.operation {
+            Operation::Alu(op) => self.alu(value, op, instruction),
+            Operation::Deref(step) => self.deref(step, instruction),
+            Operation::Intrinsic(Intrinsic::LOAD) => {
+                let pointer = self.mapped(instruction.operand(0));
+                self.load(pointer, instruction)
+            }
+            Operation::Intrinsic(Intrinsic::STORE) => {
+                let (pointer, stored) =
+                    (self.mapped(instruction.operand(0)), self.mapped(instruction.operand(1)));
+                return self.store(pointer, stored, instruction);
+            }
+            Operation::Intrinsic(Intrinsic::COPY) => return self.copy(instruction),
+            _ => self.other(instruction),
+        };
+        self.define(value, mapped);
+    }
+
+    #[inline]
+    fn alu(&mut self, value: Value, op: AluOp, instruction: Instruction<'_>) -> Mapped {
+        let operands = instruction.operands;
+        let count = operands[0].swizzle.count();
+        if op == AluOp::Imov || op.is_vec() {
+            if let Some(mapped) = self.moved_lanes(op, &instruction) {
+                return mapped;
+            }
+        } else if count > 1 && self.out.wants_scalars(op, unsized_bits(self.frame.body, op, operands)) {
+            let mapped: ArrayVec<Mapped, 4> =
+                operands.iter().map(|operand| self.mapped(operand.value)).collect();
+            let pool = &self.scratch.lanes;
+            let operand =
+                |index: usize, lane| lane_of(pool, mapped[index], operands[index].swizzle.get(lane));
+            let lanes = self.out.split(op, &instruction, count, |_, index, lane| operand(index, lane));
+            return self.lanes(&lanes);
+        }
+        if instruction.ty.lanes() > 1
+            && let Some(narrowed) = self.narrow(value, op, &instruction)
+        {
+            return Mapped::Source(narrowed);
+        }
+        let mut sources = Sources::new();
+        operands.iter().for_each(|&operand| sources.push(self.source(operand)));
+        Mapped::Source(self.out.emit_alu(op, instruction.with_operands(&sources)))
+    }
+
+    /// The lanes of a move or a vector, where vectors are only taken apart again.
+    fn moved_lanes(&mut self, op: AluOp, instruction: &Instruction<'_>) -> Option<Mapped> {
+        if !self.out.wants_scalar_phis(instruction.ty) || !self.out.features.contains(Features::COPIES) {
+            return None;
+        }
+        let mut lanes = Sources::new();
+        for operand in instruction.operands {
+            let mapped = self.mapped(operand.value);
+            if op == AluOp::Imov && matches!(mapped, Mapped::Source(_)) {
+                return None;
+            }
+            lanes.extend(operand.swizzle.iter().map(|lane| self.lane_of(mapped, lane)));
+        }
+        Some(self.lanes(&lanes))
+    }
+
+    /// Builds only the lanes that are read.
+    ///
+    /// ```text
+    /// %a = fadd %x.xyzw, %y.xyzw            %a = fadd %x.yw, %y.yw
+    /// store @out, %a.yw              =>     store @out, %a
+    /// ```
+    fn narrow(&mut self, value: Value, op: AluOp, instruction: &Instruction<'_>) -> Option<Source> {
+        let live = *self.live_lanes.get(value.index()).filter(|_| self.callers.is_empty())?;
+        let count = instruction.ty.lanes();
+        let is_per_lane = op.info().output().lanes() == 0 && op != AluOp::Imov;
+        if live.count_ones() as u8 >= count || live == 0 || count > 5 || !(is_per_lane || op.is_vec()) {
+            return None;
+        }
+        if !self.out.context.fire("narrow") {
+            return None;
+        }
+        let kept: ArrayVec<u8, 5> = (0..count).filter(|lane| live >> lane & 1 != 0).collect();
+        let narrowed = if op.is_vec() {
+            let scalars: Sources =
+                kept.iter().map(|&lane| self.source(instruction.operands[usize::from(lane)])).collect();
+            self.out.set_flags(instruction.flags);
+            self.out.vector(&scalars)
+        } else {
+            let swizzle = Swizzle::new(&kept)?;
+            let sources: Sources =
+                instruction.operands.iter().map(|operand| self.source(operand.swizzled(swizzle))).collect();
+            let mut narrow = instruction.with_operands(&sources);
+            narrow.ty = ValueType::number(instruction.ty.bits(), swizzle.count());
+            self.out.emit_alu(op, narrow)
+        };
+        let position = |lane: u8| kept.iter().position(|&other| other == lane).unwrap_or(0) as u8;
+        Some(narrowed.swizzled(Swizzle::new(&(0..count).map(position).collect::<ArrayVec<u8, 5>>())?))
+    }
+
+    /// An instruction's flags, and its operands' `NON_UNIFORM`, which simplifying them may lose.
+    #[inline]
+    fn inherited_flags(&self, instruction: &Instruction<'_>) -> Flags {
+        let operands = instruction.operands.iter().map(|operand| self.frame.body.flags(operand.value));
+        operands.fold(instruction.flags, |flags, operand| flags | (operand & Flags::NON_UNIFORM))
+    }
+
+    #[inline]
+    fn deref(&mut self, step: Deref, instruction: Instruction<'_>) -> Mapped {
+        match self.mapped(instruction.operand(0)) {
+            Mapped::Dropped => Mapped::Dropped,
+            Mapped::Place(place) => {
+                let index = instruction.operands.get(1).map(|&index| self.source(index));
+                self.place_deref(place, step, index)
+            }
+            _ => self.other(instruction.with_flags(self.inherited_flags(&instruction))),
+        }
+    }
+
+    fn other(&mut self, instruction: Instruction<'_>) -> Mapped {
+        let mut operands = SmallVec::<[Source; 8]>::new();
+        for &operand in instruction.operands {
+            operands.push(if operand.swizzle == Swizzle::WHOLE {
+                self.whole(operand.value).into()
+            } else {
+                let source = self.source(operand);
+                self.out.resolve(source)
+            });
+        }
+        Mapped::Source(self.out.emit(instruction.with_operands(&operands)))
+    }
+
+    #[inline]
+    pub(super) fn load(&mut self, pointer: Mapped, like: Instruction<'_>) -> Mapped {
+        match pointer {
+            Mapped::Place(place) => self.read_place(place, like.ty),
+            Mapped::Source(pointer) => {
+                Mapped::Source(self.out.emit_load(like.with_operands(&[pointer.value.into()])))
+            }
+            _ => Mapped::Source(self.out.undef(like.ty).into()),
+        }
+    }
+
+    #[inline]
+    pub(super) fn store(&mut self, pointer: Mapped, stored: Mapped, like: Instruction<'_>) {
+        match pointer {
+            Mapped::Place(place) => self.write_place(place, stored),
+            Mapped::Source(pointer) => {
+                let stored = self.source_of(stored, Swizzle::WHOLE);
+                let stored = self.out.value(stored);
+                self.out.emit(like.with_operands(&[pointer.value.into(), stored.into()]));
+            }
+            _ => {}
+        }
+    }
+}
