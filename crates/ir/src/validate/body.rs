@@ -5,6 +5,7 @@
 use hashbrown::HashSet;
 
 use super::{Check, Fault, ValidationError, globals, intrinsic, is_index, operation, same, texture};
+use crate::text::Listing;
 use crate::{
     Block, Body, Construct, ConstructKind, Function, FunctionData, Instruction, Module, Operation, Source,
     Swizzle, Terminator, Type, TypeKind, Value, ValueType,
@@ -24,7 +25,6 @@ pub(super) struct Checker<'a> {
     calls: Vec<(Function, Function)>,
     alike: HashSet<(Type, Type)>,
     case_values: Vec<u64>,
-    dominators: Vec<Block>,
 }
 
 /// A fault, with the block and the instruction that it is in.
@@ -38,7 +38,6 @@ impl<'a> Checker<'a> {
             calls: Vec::new(),
             alike: HashSet::new(),
             case_values: Vec::new(),
-            dominators: Vec::new(),
         }
     }
 
@@ -56,13 +55,12 @@ impl<'a> Checker<'a> {
         self.body(function, data, body).map_err(|(fault, block, instruction)| {
             let mut error = ValidationError::in_function(fault, function, data);
             (error.0.block, error.0.instruction) = (block, instruction);
-            error.0.text = instruction.map(|value| format!("{value:?} = {:?}", body.instruction(value)));
+            error.0.text = instruction.map(|value| Listing::new(self.module).instruction(function, value));
             error
         })
     }
 
     fn body(&mut self, function: Function, data: &FunctionData, body: &Body) -> Result<(), Located> {
-        self.find_dominators(body);
         self.tallies.clear();
         self.tallies.resize(body.value_bound(), Tally::default());
         // A floating instruction that nothing uses means nothing, and may be stale.
@@ -94,27 +92,6 @@ impl<'a> Checker<'a> {
             }
         }
         Ok(())
-    }
-
-    fn find_dominators(&mut self, body: &Body) {
-        self.dominators.clear();
-        for block in body.blocks() {
-            let forward = body.predecessors(block).iter().rev().copied().filter(|&other| other < block);
-            let common = forward.reduce(|mut left, mut right| {
-                while left != right {
-                    (left, right) = (left.min(right), self.dominators[left.max(right).index()]);
-                }
-                left
-            });
-            self.dominators.push(common.unwrap_or(Block::ENTRY));
-        }
-    }
-
-    fn dominates(&self, home: Block, mut block: Block) -> bool {
-        while block > home {
-            block = self.dominators[block.index()];
-        }
-        block == home
     }
 
     fn floating(&self, function: &FunctionData, body: &Body, value: Value) -> Check {
@@ -157,7 +134,7 @@ impl<'a> Checker<'a> {
         if body.ty(value) == ValueType::Void {
             return Err("is an instruction with no result");
         }
-        let dominates = if home == block { tally.seen || at_end } else { self.dominates(home, block) };
+        let dominates = if home == block { tally.seen || at_end } else { body.dominance().dominates(home, block) };
         if dominates { Ok(()) } else { Err("is not defined on every path to here") }
     }
 

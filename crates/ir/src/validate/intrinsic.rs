@@ -155,6 +155,23 @@ pub(super) fn check(
                 combiner(attributes[2], result)?;
             }
         }
+        Intrinsic::LOAD_OFFSET | Intrinsic::LOAD_BUFFER | Intrinsic::LOAD_GLOBAL => {
+            operation::alignment(attributes[1])?;
+            require!(result.bits() > 1, "booleans have no bytes");
+        }
+        Intrinsic::STORE_OFFSET | Intrinsic::STORE_BUFFER | Intrinsic::STORE_GLOBAL => {
+            operation::alignment(attributes[1])?;
+            require!(ty(instruction.operands.len() - 1).bits() > 1, "booleans have no bytes");
+            if intrinsic == Intrinsic::STORE_OFFSET {
+                writable()?;
+            }
+        }
+        Intrinsic::ATOMIC_OFFSET | Intrinsic::ATOMIC_BUFFER | Intrinsic::ATOMIC_GLOBAL => {
+            require!(result.bits() > 1, "booleans have no bytes");
+            if attributes[2] != AluOp::Imov as u32 {
+                combiner(attributes[2], result)?;
+            }
+        }
         Intrinsic::ARRAY_LENGTH => {
             let member = types.members(pointer(0)?.1).get(attributes[0] as usize);
             require!(

@@ -48,6 +48,8 @@ struct Details {
     message: Box<str>,
     /// The function, variable, type or entry point, in words.
     place: String,
+    kind: &'static str,
+    index: usize,
     function: Option<Function>,
     block: Option<Block>,
     instruction: Option<Value>,
@@ -56,12 +58,12 @@ struct Details {
 
 impl ValidationError {
     #[cold]
-    fn new(message: Fault, kind: &str, name: Option<&str>, index: usize) -> Self {
+    fn new(message: Fault, kind: &'static str, name: Option<&str>, index: usize) -> Self {
         let place = match name {
             Some(name) => format!("{kind} {name:?}"),
             None => format!("{kind} {index}"),
         };
-        Self(Box::new(Details { message, place, ..Details::default() }))
+        Self(Box::new(Details { message, place, kind, index, ..Details::default() }))
     }
 
     #[cold]
@@ -69,6 +71,11 @@ impl ValidationError {
         let mut error = Self::new(message, "function", data.name.as_deref(), function.index());
         error.0.function = Some(function);
         error
+    }
+
+    /// The kind of item at fault, as messages call it, and its index.
+    pub(crate) fn item(&self) -> (&str, usize) {
+        (self.0.kind, self.0.index)
     }
 
     /// What is wrong, without where.

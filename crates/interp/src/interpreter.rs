@@ -1,0 +1,221 @@
+//! The settings of a run, and its results.
+
+use std::collections::BTreeMap;
+
+use nacre_ir::{AddressSpace, EntryPoint, Module, Stage};
+
+use crate::error::{Result, fail};
+use crate::machine::Machine;
+use crate::memory::{Backing, Bytes, Memory, Slot};
+use crate::{Host, Port};
+
+/// What the caller has said about a run.
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    /// The region of each buffer.
+    pub(crate) buffers: BTreeMap<Slot, usize>,
+    pub(crate) push_constants: Option<usize>,
+    pub(crate) inputs: BTreeMap<Port, Vec<u32>>,
+    pub(crate) workgroup_size: [u32; 3],
+    pub(crate) subgroup_size: u32,
+    pub(crate) step_budget: u64,
+    pub(crate) fill: u8,
+    pub(crate) corners_fail: bool,
+}
+
+/// What a run leaves behind, besides its buffers.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Outcome {
+    pub(crate) outputs: BTreeMap<Port, Vec<Option<u32>>>,
+    pub(crate) printed: String,
+    pub(crate) steps: u64,
+    pub(crate) discarded: bool,
+    pub(crate) acted_on_undefined: bool,
+}
+
+/// Runs one entry point of a module. Buffers keep their contents from one run to the next.
+#[derive(Clone, Debug)]
+pub struct Interpreter<'a> {
+    module: &'a Module,
+    entry: &'a EntryPoint,
+    settings: Settings,
+    memory: Memory,
+    outcome: Outcome,
+}
+
+impl<'a> Interpreter<'a> {
+    /// An interpreter for the entry point of this index.
+    ///
+    /// # Errors
+    /// If the module is invalid or has no such entry point, or if the stage is not compute,
+    /// kernel, vertex or fragment.
+    pub fn new(module: &'a Module, entry_point: usize) -> Result<Self> {
+        if let Err(error) = module.validate() {
+            fail!(Invalid, "{error}");
+        }
+        let Some(entry) = module.entry_points().get(entry_point) else {
+            fail!(Invalid, "the module has no entry point {entry_point}");
+        };
+        if !matches!(entry.stage, Stage::Compute | Stage::Kernel | Stage::Vertex | Stage::Fragment) {
+            fail!(Unsupported, "interpreting a {} shader", entry.stage);
+        }
+        let settings = Settings {
+            buffers: BTreeMap::new(),
+            push_constants: None,
+            inputs: BTreeMap::new(),
+            workgroup_size: [1; 3],
+            subgroup_size: 32,
+            step_budget: 200_000_000,
+            fill: 0,
+            corners_fail: false,
+        };
+        let memory = Memory::new(module.globals().types().address_bits());
+        Ok(Self { module, entry, settings, memory, outcome: Outcome::default() })
+    }
+
+    /// Puts `bytes` in the region `old` if they are as many, and otherwise in a new one.
+    fn supply(&mut self, old: Option<usize>, name: String, space: AddressSpace, bytes: Vec<u8>) -> usize {
+        let (size, backing) = (bytes.len() as u64, Backing::Own(Bytes::defined(bytes)));
+        if let Some(old) = old {
+            let region = &mut self.memory.regions[old];
+            if region.size == size {
+                region.backing = backing;
+                return old;
+            }
+            region.backing = Backing::Missing;
+        }
+        self.memory.add(name, space, size, backing)
+    }
+
+    /// Binds a uniform or storage buffer. A kernel's argument *i* is binding *i* of set 0: the
+    /// memory that a pointer points to, or the bytes of a value. For a pointer to local memory,
+    /// only the length counts.
+    pub fn set_buffer(&mut self, set: u32, binding: u32, bytes: Vec<u8>) {
+        self.set_buffer_element(set, binding, 0, bytes);
+    }
+
+    /// Binds one of an array of buffers.
+    pub fn set_buffer_element(&mut self, set: u32, binding: u32, element: u32, bytes: Vec<u8>) {
+        let slot = (set, binding, element);
+        let old = self.settings.buffers.get(&slot).copied();
+        let region = self.supply(old, buffer_name(slot), AddressSpace::Global, bytes);
+        self.settings.buffers.insert(slot, region);
+    }
+
+    /// Sets the push constants.
+    pub fn set_push_constants(&mut self, bytes: Vec<u8>) {
+        let (old, name) = (self.settings.push_constants, "the push constant block".into());
+        self.settings.push_constants = Some(self.supply(old, name, AddressSpace::PushConstant, bytes));
+    }
+
+    /// Sets the words of an input: see [`Port`]. An input that is not set is undefined, except for
+    /// the built-ins that tell an invocation its place in a dispatch and in its subgroup.
+    pub fn set_input(&mut self, port: Port, words: &[u32]) {
+        self.settings.inputs.insert(port, words.into());
+    }
+
+    /// Sets the size of a workgroup, for a kernel that does not fix it. The default is 1, 1, 1.
+    pub fn set_workgroup_size(&mut self, size: [u32; 3]) {
+        self.settings.workgroup_size = size;
+    }
+
+    /// Sets the size of a subgroup: a power of two up to 128. The default is 32.
+    pub fn set_subgroup_size(&mut self, size: u32) {
+        self.settings.subgroup_size = size;
+    }
+
+    /// Sets how many steps a run may take, a step being about one instruction of one invocation.
+    /// The default is 200 million.
+    pub fn set_step_budget(&mut self, steps: u64) {
+        self.settings.step_budget = steps;
+    }
+
+    /// Sets the byte that undefined values are made of. The default, 0, hides the most mistakes.
+    pub fn set_undefined_fill(&mut self, byte: u8) {
+        self.settings.fill = byte;
+    }
+
+    /// Makes it an error, as in SPIR-V, to divide an integer by zero, to divide the least integer
+    /// by -1, or to convert a float to an integer that cannot hold it. The IR defines all three.
+    pub fn set_corners_fail(&mut self, fail: bool) {
+        self.settings.corners_fail = fail;
+    }
+
+    /// Runs so many workgroups, one after another. A vertex or fragment shader's is one invocation.
+    ///
+    /// # Errors
+    /// See [`ErrorKind`](crate::ErrorKind). Buffers keep what was written before the error.
+    pub fn dispatch(&mut self, groups: [u32; 3]) -> Result {
+        self.dispatch_with(groups, &mut ())
+    }
+
+    /// The same as [`dispatch`](Self::dispatch), with a host for images and other things.
+    ///
+    /// # Errors
+    /// See [`ErrorKind`](crate::ErrorKind).
+    pub fn dispatch_with(&mut self, groups: [u32; 3], host: &mut dyn Host) -> Result {
+        let supplied = self.memory.regions.len();
+        self.outcome = Outcome::default();
+        let Self { module, entry, settings, memory, outcome } = self;
+        let result = Machine::new(module, entry, settings, memory, outcome, host, groups).run();
+        self.memory.regions.truncate(supplied);
+        (self.memory.dispatch, self.memory.workgroup, self.memory.invocations) = Default::default();
+        result
+    }
+
+    fn bytes(&self, slot: Slot) -> Option<&Bytes> {
+        let region = &self.memory.regions[*self.settings.buffers.get(&slot)?];
+        if let Backing::Own(bytes) = &region.backing { Some(bytes) } else { None }
+    }
+
+    /// The contents of a buffer.
+    pub fn buffer(&self, set: u32, binding: u32) -> Option<&[u8]> {
+        self.buffer_element(set, binding, 0)
+    }
+
+    /// The contents of one of an array of buffers.
+    pub fn buffer_element(&self, set: u32, binding: u32, element: u32) -> Option<&[u8]> {
+        Some(&self.bytes((set, binding, element))?.values)
+    }
+
+    /// For each byte of a buffer, whether it may depend on an undef or on memory never written.
+    pub fn undefined_bytes(&self, set: u32, binding: u32) -> Option<&[bool]> {
+        Some(&self.bytes((set, binding, 0))?.undefined)
+    }
+
+    /// The address of a buffer, for physical pointers. It lasts until the buffer's length changes.
+    pub fn buffer_address(&self, set: u32, binding: u32) -> Option<u64> {
+        Some(self.memory.regions[*self.settings.buffers.get(&(set, binding, 0))?].base)
+    }
+
+    /// The outputs of the last run, in order of their ports, with `None` for an undefined word.
+    /// Undefined words at the end of a port are left off, and so is a port that has no others.
+    pub fn outputs(&self) -> impl Iterator<Item = (Port, &[Option<u32>])> {
+        self.outcome.outputs.iter().map(|(port, words)| (*port, words.as_slice()))
+    }
+
+    /// Whether the last run discarded its fragment.
+    pub fn discarded(&self) -> bool {
+        self.outcome.discarded
+    }
+
+    /// What the last run printed.
+    pub fn printed(&self) -> &str {
+        &self.outcome.printed
+    }
+
+    /// How many steps the last run took.
+    pub fn steps(&self) -> u64 {
+        self.outcome.steps
+    }
+
+    /// Whether the last run branched on an undefined value or used one as an address, so that
+    /// none of its results can be relied on.
+    pub fn acted_on_undefined(&self) -> bool {
+        self.outcome.acted_on_undefined
+    }
+}
+
+pub(crate) fn buffer_name((set, binding, element): Slot) -> String {
+    if element == 0 { format!("buffer {set}:{binding}") } else { format!("buffer {set}:{binding}[{element}]") }
+}
