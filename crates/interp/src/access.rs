@@ -1,8 +1,8 @@
 //! Derefs, loads, stores, copies and atomics.
 
 use nacre_ir::{
-    AddressSpace, AluOp, Deref, FloatMode, Operation, Texture, TextureKind, TextureOperand, TextureOptions, Type,
-    TypeKind, ValueType,
+    AddressSpace, AluOp, Deref, FloatMode, Operation, Texture, TextureKind, TextureOperand, TextureOptions,
+    Type, TypeKind, ValueType,
 };
 
 use crate::datum::{Datum, mask, sign_extend};
@@ -83,17 +83,32 @@ impl Machine<'_> {
     }
 
     /// Reads a value whose lanes have `size` bytes, and are `stride` apart or else packed.
-    pub(crate) fn load_lanes(&mut self, who: usize, pointer: Pointer, ty: ValueType, size: u64, stride: Option<u64>) -> Result<Datum> {
+    pub(crate) fn load_lanes(
+        &mut self,
+        who: usize,
+        pointer: Pointer,
+        ty: ValueType,
+        size: u64,
+        stride: Option<u64>,
+    ) -> Result<Datum> {
         let mut datum = Datum::zero(ty.lanes().max(1));
         for lane in 0..usize::from(datum.count) {
-            let (bits, undefined) = self.memory.read(who, pointer.plus(lane as u64 * stride.unwrap_or(size)), size)?;
+            let (bits, undefined) =
+                self.memory.read(who, pointer.plus(lane as u64 * stride.unwrap_or(size)), size)?;
             datum.lanes[lane] = if ty.bits() == 1 { u64::from(bits != 0) } else { bits };
             datum.undefined |= u16::from(undefined) << lane;
         }
         Ok(datum.fit(ty))
     }
 
-    pub(crate) fn store_lanes(&mut self, who: usize, pointer: Pointer, datum: &Datum, size: u64, stride: Option<u64>) -> Result {
+    pub(crate) fn store_lanes(
+        &mut self,
+        who: usize,
+        pointer: Pointer,
+        datum: &Datum,
+        size: u64,
+        stride: Option<u64>,
+    ) -> Result {
         // A helper invocation has no effect on the world.
         if self.outcome.discarded && !self.memory.regions[self.memory.find(pointer)?.0].space.is_private() {
             return Ok(());
@@ -144,11 +159,22 @@ impl Machine<'_> {
         let (region, offset) = self.memory.find(block)?;
         let start = offset.saturating_add(self.types.member_offset(ty, member).unwrap_or(0));
         let stride = self.types.part(ty, member).and_then(|array| self.types.element_stride(array));
-        Ok(self.memory.regions[region].size.saturating_sub(start).checked_div(stride.unwrap_or(0)).unwrap_or(0))
+        Ok(self.memory.regions[region]
+            .size
+            .saturating_sub(start)
+            .checked_div(stride.unwrap_or(0))
+            .unwrap_or(0))
     }
 
     /// Gives the old value.
-    pub(crate) fn atomic(&mut self, who: usize, pointer: Pointer, ty: Type, update: Update<'_>, mode: FloatMode) -> Result<Datum> {
+    pub(crate) fn atomic(
+        &mut self,
+        who: usize,
+        pointer: Pointer,
+        ty: Type,
+        update: Update<'_>,
+        mode: FloatMode,
+    ) -> Result<Datum> {
         let value_type = self.types.value_type(ty).unwrap_or(ValueType::WORD);
         if pointer.origin != Origin::Texel {
             let old = self.load(who, pointer, ty)?;

@@ -43,7 +43,8 @@ pub(crate) fn hits_corner(op: AluOp, bits: u8, inputs: &[Datum]) -> bool {
     match inputs {
         _ if !op.info().has_undefined_corner() => false,
         [dividend, divisor] => dividend.lanes().iter().zip(divisor.lanes()).any(|(&dividend, &divisor)| {
-            divisor == 0 || input.base() == BaseType::Int && divisor == mask(bits) && dividend == 1 << (bits - 1)
+            divisor == 0
+                || input.base() == BaseType::Int && divisor == mask(bits) && dividend == 1 << (bits - 1)
         }),
         [float] if input.base() == BaseType::Float => {
             let span = 2f64.powi(output.bits_or(bits).into());

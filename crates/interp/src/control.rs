@@ -108,11 +108,18 @@ impl<'a> Machine<'a> {
     fn meet(&mut self, subgroups: &mut [Subgroup<'a>]) -> Result {
         let (mut place, mut everyone) = (None, Vec::new());
         for Subgroup { first, frames } in subgroups {
-            let Some(frame @ &mut Frame { code, block, next: Some(value), .. }) = frames.last_mut() else { continue };
+            let Some(frame @ &mut Frame { code, block, next: Some(value), .. }) = frames.last_mut() else {
+                continue;
+            };
             let (first_code, _, first_value) = *place.get_or_insert((code, block, value));
             if (first_code.function, first_value) != (code.function, value) {
                 let message = "the subgroups of a workgroup wait at different barriers".into();
-                return Err(Error::new(ErrorKind::Undefined, message).at(self.module, code.function, block, Some(value)));
+                return Err(Error::new(ErrorKind::Undefined, message).at(
+                    self.module,
+                    code.function,
+                    block,
+                    Some(value),
+                ));
             }
             everyone.extend(members(*first, frame.active));
             frame.next = code.body.next(value);
@@ -167,11 +174,18 @@ impl<'a> Machine<'a> {
     }
 
     /// Sends each active invocation on its way.
-    fn end_block(&mut self, frame: &mut Frame<'a>, caller: Option<&Frame<'a>>, first: usize, active: &[usize]) -> Result {
+    fn end_block(
+        &mut self,
+        frame: &mut Frame<'a>,
+        caller: Option<&Frame<'a>>,
+        first: usize,
+        active: &[usize],
+    ) -> Result {
         let (code, block) = (frame.code, frame.block);
         let (body, terminator) = (code.body, code.body.terminator(block));
         for &who in active {
-            let operand = body.block_operand(block).map_or(Datum::VOID, |value| self.read(code, who, value.into()));
+            let operand =
+                body.block_operand(block).map_or(Datum::VOID, |value| self.read(code, who, value.into()));
             let (target, edge) = match terminator {
                 Terminator::Return => {
                     if let Some(&Frame { code, next: Some(call), .. }) = caller {
@@ -213,7 +227,9 @@ impl<'a> Machine<'a> {
             }
             let returned = frame.returned;
             frames.pop();
-            if let (Some(caller @ &mut Frame { code, next: Some(call), .. }), 1..) = (frames.last_mut(), returned) {
+            if let (Some(caller @ &mut Frame { code, next: Some(call), .. }), 1..) =
+                (frames.last_mut(), returned)
+            {
                 (caller.active, caller.next) = (returned, code.body.next(call));
                 self.report(code, call, &members(*first, returned).collect::<SmallVec<[usize; 32]>>());
                 return;

@@ -54,11 +54,19 @@ impl Error {
 
     /// The same error at an instruction, or else at the end of `block`.
     #[cold]
-    pub(crate) fn at(mut self, module: &Module, function: Function, block: Block, value: Option<Value>) -> Self {
+    pub(crate) fn at(
+        mut self,
+        module: &Module,
+        function: Function,
+        block: Block,
+        value: Option<Value>,
+    ) -> Self {
         let name = module.functions()[function].name.as_deref();
         let name = name.map_or_else(|| function.index().to_string(), |name| format!("{name:?}"));
         self.0.message += &match value {
-            Some(value) => format!(", in function {name} at\n    {}", Listing::new(module).instruction(function, value)),
+            Some(value) => {
+                format!(", in function {name} at\n    {}", Listing::new(module).instruction(function, value))
+            }
             None => format!(", in function {name} at the end of block {}", block.index()),
         };
         self.0.instruction = value.map(|value| (function, value));

@@ -47,7 +47,8 @@ impl<'a> Machine<'a> {
         for &who in active {
             operands.clear();
             operands.extend(instruction.operands.iter().map(|&operand| self.read(code, who, operand)));
-            let result = self.evaluate(&Step { code, who, instruction, operands: &operands, types: &types })?;
+            let result =
+                self.evaluate(&Step { code, who, instruction, operands: &operands, types: &types })?;
             self.write(code, who, value, &result);
         }
         Ok(())
@@ -59,19 +60,33 @@ impl<'a> Machine<'a> {
             Operation::Alu(op) => {
                 let sized = op.info().inputs().iter().position(|input| input.bits() == 0);
                 let bits = sized.map_or(ty.bits(), |operand| step.types[operand].bits());
-                if self.settings.corners_fail && alu::hits_corner(op, bits, step.operands) {
-                    fail!(Undefined, "SPIR-V does not define {op} for the operands of invocation {}", step.who);
+                if self.settings.spirv_corners && alu::hits_corner(op, bits, step.operands) {
+                    fail!(
+                        Undefined,
+                        "SPIR-V does not define {op} for the operands of invocation {}",
+                        step.who
+                    );
                 }
-                return Ok(alu::apply(op, bits, step.operands, ty.lanes(), step.code.mode));
+                let mut result = alu::apply(op, bits, step.operands, ty.lanes(), step.code.mode);
+                if self.settings.spirv_corners && matches!(op, AluOp::Ishl | AluOp::Ishr | AluOp::Ushr) {
+                    let counts = step.operands[1].lanes().iter().enumerate();
+                    for (lane, _) in counts.filter(|&(_, &count)| count >= bits.into()) {
+                        result.lanes[lane] = self.undefined(ty).first();
+                        result.undefined |= 1 << lane;
+                    }
+                }
+                return Ok(result);
             }
             Operation::Deref(deref) => return self.deref(deref, step.operands, step.types),
             Operation::Intrinsic(intrinsic) => self.intrinsic(intrinsic, step)?,
-            Operation::Extension(extension) => self.module.globals().registry()[extension].evaluator().map(|evaluator| {
-                let operands: SmallVec<[&[u64]; 4]> = step.operands.iter().map(Datum::lanes).collect();
-                let mut result = Datum::zero(ty.lanes());
-                evaluator(ty, &operands, attributes, result.lanes_mut());
-                result.tainted(step.has_undefined_operand())
-            }),
+            Operation::Extension(extension) => {
+                self.module.globals().registry()[extension].evaluator().map(|evaluator| {
+                    let operands: SmallVec<[&[u64]; 4]> = step.operands.iter().map(Datum::lanes).collect();
+                    let mut result = Datum::zero(ty.lanes());
+                    evaluator(ty, &operands, attributes, result.lanes_mut());
+                    result.tainted(step.has_undefined_operand())
+                })
+            }
             Operation::Texture(texture) if texture.kind() == TextureKind::Write && self.outcome.discarded => {
                 Some(Datum::VOID)
             }
@@ -131,9 +146,14 @@ impl<'a> Machine<'a> {
                 self.spend_on_bytes(operands[2].first())?;
                 Datum::VOID
             }
-            Intrinsic::ATOMIC_LOAD | Intrinsic::ATOMIC_STORE | Intrinsic::ATOMIC | Intrinsic::ATOMIC_COMPARE_EXCHANGE => {
+            Intrinsic::ATOMIC_LOAD
+            | Intrinsic::ATOMIC_STORE
+            | Intrinsic::ATOMIC
+            | Intrinsic::ATOMIC_COMPARE_EXCHANGE => {
                 let update = match (intrinsic, operands) {
-                    (Intrinsic::ATOMIC, [_, value]) => Update::Combine(AluOp::ALL[attributes[2] as usize], value),
+                    (Intrinsic::ATOMIC, [_, value]) => {
+                        Update::Combine(AluOp::ALL[attributes[2] as usize], value)
+                    }
                     (_, [_, value]) => Update::Combine(AluOp::Imov, value),
                     (_, [_, value, expected]) => Update::CompareExchange { value, expected },
                     _ => Update::Keep,
@@ -151,9 +171,14 @@ impl<'a> Machine<'a> {
                 Datum::scalar(self.array_length(who, block, step.pointee(0), attributes[0])?)
             }
             Intrinsic::ADDRESS_OF => from_operands(Datum::scalar(operands[0].first())),
-            Intrinsic::POINTER_EQUAL => from_operands(Datum::boolean(operands[0].first() == operands[1].first())),
+            Intrinsic::POINTER_EQUAL => {
+                from_operands(Datum::boolean(operands[0].first() == operands[1].first()))
+            }
             Intrinsic::POINTER_DIFFERENCE => {
-                let bytes = sign_extend(operands[0].first().wrapping_sub(operands[1].first()), self.memory.address_bits);
+                let bytes = sign_extend(
+                    operands[0].first().wrapping_sub(operands[1].first()),
+                    self.memory.address_bits,
+                );
                 from_operands(Datum::scalar(bytes.checked_div(attributes[0].into()).unwrap_or(0) as u64))
             }
             Intrinsic::POINTS_INTO => {
@@ -176,7 +201,9 @@ impl<'a> Machine<'a> {
                 self.texels.push(([image, operands[1], operands[2]], types));
                 Pointer { address: self.texels.len() as u64 - 1, origin: Origin::Texel }.into()
             }
-            Intrinsic::COMBINE => from_operands(Datum::scalar(operands[1].first() << 32 | operands[0].first())),
+            Intrinsic::COMBINE => {
+                from_operands(Datum::scalar(operands[1].first() << 32 | operands[0].first()))
+            }
             Intrinsic::IMAGE_OF => from_operands(Datum::scalar(operands[0].first() & u64::from(u32::MAX))),
             Intrinsic::LITERAL_SAMPLER => Datum::scalar(self.handle(Resource::LiteralSampler {
                 addressing: SamplerAddressingMode(attributes[0]),
@@ -184,13 +211,22 @@ impl<'a> Machine<'a> {
                 filter: SamplerFilterMode(attributes[2]),
             })),
             Intrinsic::TEXELS_RESIDENT => from_operands(Datum::boolean(operands[0].first() == 0)),
-            Intrinsic::DESCRIPTOR_SIZE => Datum::scalar(self.types.size(Type::from_index(attributes[0] as usize))),
-            Intrinsic::DDX | Intrinsic::DDY | Intrinsic::DDX_FINE | Intrinsic::DDY_FINE | Intrinsic::DDX_COARSE | Intrinsic::DDY_COARSE
+            Intrinsic::DESCRIPTOR_SIZE => {
+                Datum::scalar(self.types.size(Type::from_index(attributes[0] as usize)))
+            }
+            Intrinsic::DDX
+            | Intrinsic::DDY
+            | Intrinsic::DDX_FINE
+            | Intrinsic::DDY_FINE
+            | Intrinsic::DDX_COARSE
+            | Intrinsic::DDY_COARSE
                 if self.entry.stage == Stage::Fragment =>
             {
                 // Unless the host knows better, the fragment's neighbours are just like it.
                 match self.ask_host(who, operation, ty, operands, step.types, attributes) {
-                    Err(error) if error.kind() == ErrorKind::Unsupported => from_operands(Datum::zero(ty.lanes())),
+                    Err(error) if error.kind() == ErrorKind::Unsupported => {
+                        from_operands(Datum::zero(ty.lanes()))
+                    }
                     result => result?,
                 }
             }
@@ -205,7 +241,13 @@ impl<'a> Machine<'a> {
             Intrinsic::PRINTF => {
                 let format = self.follow(&operands[0]);
                 let format = self.string(who, format)?;
-                self.print(who, &format, &operands[1..], &step.types[1..], Text::from_index(attributes[0] as usize))?;
+                self.print(
+                    who,
+                    &format,
+                    &operands[1..],
+                    &step.types[1..],
+                    Text::from_index(attributes[0] as usize),
+                )?;
                 Datum::scalar(0)
             }
             Intrinsic::DEBUG_PRINTF => {

@@ -78,7 +78,9 @@ impl Group<'_> {
     fn shuffle(&self, inactive: Datum, source: impl Fn(u64, &Datum) -> u64) -> Vec<Datum> {
         self.each(|member| {
             let selector = member.operands.get(1).unwrap_or(&Datum::VOID);
-            self.value_in(source(member.id as u64, selector)).unwrap_or(inactive).tainted(selector.is_undefined())
+            self.value_in(source(member.id as u64, selector))
+                .unwrap_or(inactive)
+                .tainted(selector.is_undefined())
         })
     }
 
@@ -88,17 +90,22 @@ impl Group<'_> {
 
     /// Gives each member a result that depends on its own operands.
     fn own(&self, result: impl Fn(usize, &[Datum]) -> Datum) -> Vec<Datum> {
-        self.each(|member| result(member.id, &member.operands).tainted(member.operands.iter().any(Datum::is_undefined)))
+        self.each(|member| {
+            result(member.id, &member.operands).tainted(member.operands.iter().any(Datum::is_undefined))
+        })
     }
 
     /// Gives the members of each cluster one result; a size of 0 is the whole scope.
     fn clusters(&self, size: usize, result: impl Fn(&[Member]) -> Datum) -> Vec<Datum> {
-        let clusters = self.members.chunk_by(|left, right| left.id.checked_div(size) == right.id.checked_div(size));
+        let clusters =
+            self.members.chunk_by(|left, right| left.id.checked_div(size) == right.id.checked_div(size));
         clusters.flat_map(|cluster| std::iter::repeat_n(result(cluster), cluster.len())).collect()
     }
 
     fn vote(&self, size: usize, result: impl Fn(&[Member]) -> Datum) -> Vec<Datum> {
-        self.clusters(size, |all| result(all).tainted(all.iter().any(|member| member.operands[0].is_undefined())))
+        self.clusters(size, |all| {
+            result(all).tainted(all.iter().any(|member| member.operands[0].is_undefined()))
+        })
     }
 
     /// The combination of the first operands up to each member.
@@ -106,7 +113,8 @@ impl Group<'_> {
         let (op, ty) = (AluOp::ALL[self.instruction.attributes[1] as usize], self.instruction.ty);
         let mut totals: Vec<Datum> = Vec::new();
         for &Member { ref operands, .. } in members {
-            let combine = |&total| alu::apply(op, ty.bits(), &[total, operands[0]], ty.lanes(), self.code.mode);
+            let combine =
+                |&total| alu::apply(op, ty.bits(), &[total, operands[0]], ty.lanes(), self.code.mode);
             totals.push(totals.last().map_or(operands[0], combine));
         }
         totals
@@ -118,8 +126,10 @@ impl Group<'_> {
         let truth = |member: &Member| member.operands[0].first() != 0;
         let all = |members: &[Member]| Datum::boolean(members.iter().all(truth));
         let any = |members: &[Member]| Datum::boolean(members.iter().any(truth));
-        let bit = |ballot: &Datum, id: u64| Datum::boolean(id < 128 && ballot_bits(ballot, size) >> id & 1 != 0);
-        let found = |position: Option<u32>| position.map_or(undefined, |position| Datum::scalar(position.into()));
+        let bit =
+            |ballot: &Datum, id: u64| Datum::boolean(id < 128 && ballot_bits(ballot, size) >> id & 1 != 0);
+        let found =
+            |position: Option<u32>| position.map_or(undefined, |position| Datum::scalar(position.into()));
         Ok(Some(match intrinsic {
             Intrinsic::ELECT => self.each(|member| Datum::boolean(member.id == first.id)),
             Intrinsic::VOTE_ALL => self.vote(0, all),
@@ -131,7 +141,9 @@ impl Group<'_> {
                 let compared = self.code.body.ty(self.instruction.operand(0));
                 let agrees = |member: &Member| {
                     let pair = [first.operands[0], member.operands[0]];
-                    !alu::apply(op, compared.bits(), &pair, compared.lanes(), self.code.mode).lanes().contains(&0)
+                    !alu::apply(op, compared.bits(), &pair, compared.lanes(), self.code.mode)
+                        .lanes()
+                        .contains(&0)
                 };
                 self.vote(0, |members| Datum::boolean(members.iter().all(agrees)))
             }
@@ -150,10 +162,16 @@ impl Group<'_> {
                 Datum::scalar(ballot_bits(&operands[0], count).count_ones().into())
             }),
             Intrinsic::BALLOT_FIND_LSB => self.own(|_, operands| {
-                found(Some(ballot_bits(&operands[0], size).trailing_zeros()).filter(|&position| position < 128))
+                found(
+                    Some(ballot_bits(&operands[0], size).trailing_zeros()).filter(|&position| position < 128),
+                )
             }),
-            Intrinsic::BALLOT_FIND_MSB => self.own(|_, operands| found(ballot_bits(&operands[0], size).checked_ilog2())),
-            Intrinsic::COUNT_BELOW => self.own(|id, operands| Datum::scalar(ballot_bits(&operands[0], id).count_ones().into())),
+            Intrinsic::BALLOT_FIND_MSB => {
+                self.own(|_, operands| found(ballot_bits(&operands[0], size).checked_ilog2()))
+            }
+            Intrinsic::COUNT_BELOW => {
+                self.own(|id, operands| Datum::scalar(ballot_bits(&operands[0], id).count_ones().into()))
+            }
             Intrinsic::WRITE_INVOCATION => self.each(|Member { id, operands }| {
                 operands[usize::from(operands[2].first() == *id as u64)].tainted(operands[2].is_undefined())
             }),
@@ -161,23 +179,38 @@ impl Group<'_> {
             // A kernel names an invocation by up to three coordinates.
             Intrinsic::BROADCAST => self.shuffle(undefined, |_, id| {
                 let coordinates = id.lanes().iter().zip(workgroup_size).rev();
-                coordinates.fold(0, |index: u64, (&at, size)| index.saturating_mul(size.into()).saturating_add(at))
+                coordinates
+                    .fold(0, |index: u64, (&at, size)| index.saturating_mul(size.into()).saturating_add(at))
             }),
             Intrinsic::SHUFFLE => self.shuffle(undefined, |_, other| other.first()),
             Intrinsic::SHUFFLE_XOR => self.shuffle(undefined, |id, bits| id ^ bits.first()),
-            Intrinsic::SHUFFLE_UP => self.shuffle(undefined, |id, delta| id.checked_sub(delta.first()).unwrap_or(u64::MAX)),
+            Intrinsic::SHUFFLE_UP => {
+                self.shuffle(undefined, |id, delta| id.checked_sub(delta.first()).unwrap_or(u64::MAX))
+            }
             Intrinsic::SHUFFLE_DOWN => self.shuffle(undefined, |id, delta| id.saturating_add(delta.first())),
             Intrinsic::ROTATE => {
                 let cluster = if attributes[1] == 0 { size as u64 } else { attributes[1].into() };
-                self.shuffle(undefined, |id, delta| id - id % cluster + id.wrapping_add(delta.first()) % cluster)
+                self.shuffle(undefined, |id, delta| {
+                    id - id % cluster + id.wrapping_add(delta.first()) % cluster
+                })
             }
-            Intrinsic::QUAD_BROADCAST => self.shuffle(undefined, |id, at| if at.first() < 4 { id & !3 | at.first() } else { u64::MAX }),
-            Intrinsic::QUAD_SWAP => self.shuffle(undefined, |id, way| if way.first() < 3 { id ^ (way.first() + 1) } else { u64::MAX }),
-            Intrinsic::QUAD_SWIZZLE => self.shuffle(Datum::zero(ty.lanes()), |id, offsets| id & !3 | offsets.lanes[id as usize & 3] & 3),
+            Intrinsic::QUAD_BROADCAST => {
+                self.shuffle(undefined, |id, at| if at.first() < 4 { id & !3 | at.first() } else { u64::MAX })
+            }
+            Intrinsic::QUAD_SWAP => {
+                self.shuffle(
+                    undefined,
+                    |id, way| if way.first() < 3 { id ^ (way.first() + 1) } else { u64::MAX },
+                )
+            }
+            Intrinsic::QUAD_SWIZZLE => self
+                .shuffle(Datum::zero(ty.lanes()), |id, offsets| id & !3 | offsets.lanes[id as usize & 3] & 3),
             Intrinsic::MASKED_SWIZZLE => self.shuffle(Datum::zero(ty.lanes()), |id, masks| {
                 id & !31 | ((id & masks.lanes[0] | masks.lanes[1]) ^ masks.lanes[2]) & 31
             }),
-            Intrinsic::REDUCE => self.clusters(attributes[2] as usize, |members| self.scan(members)[members.len() - 1]),
+            Intrinsic::REDUCE => {
+                self.clusters(attributes[2] as usize, |members| self.scan(members)[members.len() - 1])
+            }
             Intrinsic::INCLUSIVE_SCAN => self.scan(&self.members),
             Intrinsic::EXCLUSIVE_SCAN => {
                 let identity = identity(AluOp::ALL[attributes[1] as usize], ty.bits())?;
@@ -192,14 +225,26 @@ impl Group<'_> {
 
 impl<'a> Machine<'a> {
     /// Carries out `intrinsic` if it is one that invocations do together, and says whether it is.
-    pub(crate) fn execute_together(&mut self, code: Code<'a>, value: Value, intrinsic: Intrinsic, active: &[usize]) -> Result<bool> {
+    pub(crate) fn execute_together(
+        &mut self,
+        code: Code<'a>,
+        value: Value,
+        intrinsic: Intrinsic,
+        active: &[usize],
+    ) -> Result<bool> {
         let instruction = code.body.instruction(value);
         let effects = intrinsic.info().effects();
-        if !effects.is_empty() && !effects.contains(Effects::CONVERGENT) || instruction.ty == ValueType::Void {
+        if !effects.is_empty() && !effects.contains(Effects::CONVERGENT) || instruction.ty == ValueType::Void
+        {
             return Ok(false);
         }
-        let size = if needs_workgroup(&instruction) { self.registers.len() } else { self.settings.subgroup_size as usize };
-        let operands = |who| instruction.operands.iter().map(|&operand| self.read(code, who, operand)).collect();
+        let size = if needs_workgroup(&instruction) {
+            self.registers.len()
+        } else {
+            self.settings.subgroup_size as usize
+        };
+        let operands =
+            |who| instruction.operands.iter().map(|&operand| self.read(code, who, operand)).collect();
         let members = active.iter().map(|&who| Member { id: who % size, operands: operands(who) }).collect();
         let group = Group { code, instruction, members, size, undefined: self.undefined(instruction.ty) };
         let results = if intrinsic == Intrinsic::ASYNC_COPY {
@@ -218,14 +263,21 @@ impl<'a> Machine<'a> {
     /// Copies at once, so there is never anything to wait for.
     fn async_copy(&mut self, group: &Group<'_>, who: usize) -> Result {
         let operands = &group.members[0].operands;
-        let Some((space, pointee)) = group.code.body.ty(group.instruction.operand(0)).pointer() else { return Ok(()) };
+        let Some((space, pointee)) = group.code.body.ty(group.instruction.operand(0)).pointer() else {
+            return Ok(());
+        };
         let (target, source) = (self.follow(&operands[0]), self.follow(&operands[1]));
         let size = self.types.size(pointee);
         let spread = size.wrapping_mul(operands[3].first());
         let (to, from) = if space == AddressSpace::Workgroup { (size, spread) } else { (spread, size) };
         for index in 0..operands[2].first() {
             self.spend(1 + size / 256)?;
-            self.memory.copy(who, target.plus(index.wrapping_mul(to)), source.plus(index.wrapping_mul(from)), size)?;
+            self.memory.copy(
+                who,
+                target.plus(index.wrapping_mul(to)),
+                source.plus(index.wrapping_mul(from)),
+                size,
+            )?;
         }
         Ok(())
     }

@@ -40,7 +40,9 @@ impl Place {
         let word = self.word.saturating_add(words);
         match self.port {
             Port::Location(at) => Self { port: Port::Location(at.saturating_add(word / 4)), word: word % 4 },
-            Port::SecondColor(at) => Self { port: Port::SecondColor(at.saturating_add(word / 4)), word: word % 4 },
+            Port::SecondColor(at) => {
+                Self { port: Port::SecondColor(at.saturating_add(word / 4)), word: word % 4 }
+            }
             port => Self { port, word },
         }
     }
@@ -49,7 +51,8 @@ impl Place {
         if let Some(built_in) = decorations.built_in() {
             return Some(Self { port: Port::BuiltIn(built_in), word: 0 });
         }
-        let port = if decorations.get(Decoration::Index) == Some(1) { Port::SecondColor } else { Port::Location };
+        let port =
+            if decorations.get(Decoration::Index) == Some(1) { Port::SecondColor } else { Port::Location };
         let start = Self { port: port(decorations.location()?), word: 0 };
         Some(start.plus(decorations.get(Decoration::Component).unwrap_or(0)))
     }
@@ -79,10 +82,17 @@ impl Machine<'_> {
         Ok(())
     }
 
-    fn wire(&mut self, wires: &mut Vec<Wire>, next: &mut Option<Place>, pointer: Pointer, ty: Type) -> Result {
+    fn wire(
+        &mut self,
+        wires: &mut Vec<Wire>,
+        next: &mut Option<Place>,
+        pointer: Pointer,
+        ty: Type,
+    ) -> Result {
         let types = self.types;
         self.spend(1)?;
-        if types.leaves(ty).saturating_add((self.inputs.len() + self.outputs.len()) as u64) > INTERFACE_LIMIT {
+        if types.leaves(ty).saturating_add((self.inputs.len() + self.outputs.len()) as u64) > INTERFACE_LIMIT
+        {
             fail!(Limit, "the inputs and outputs have more than {INTERFACE_LIMIT} values");
         }
         let Some(number) = types.value_type(ty).filter(|ty| ty.is_number()) else {
@@ -103,7 +113,13 @@ impl Machine<'_> {
         let words = u32::from(bits.div_ceil(32));
         for lane in 0..u32::from(number.lanes()) {
             let pointer = pointer.plus(u64::from(lane) * types.element_stride(ty).unwrap_or(0));
-            wires.push(Wire { place: start.plus(lane * words), lane: lane as usize, pointer, ty: scalar, bits });
+            wires.push(Wire {
+                place: start.plus(lane * words),
+                lane: lane as usize,
+                pointer,
+                ty: scalar,
+                bits,
+            });
         }
         // The next element of an array is at the same component of the next free location.
         let used = words * u32::from(number.lanes());
@@ -115,7 +131,8 @@ impl Machine<'_> {
     /// A built-in that says where an invocation is.
     fn position(&self, built_in: BuiltIn, who: usize) -> Option<Datum> {
         let (subgroup_size, count) = (self.settings.subgroup_size as usize, self.registers.len());
-        let [size, group, groups] = [self.workgroup_size, self.group, self.groups].map(|three| three.map(u64::from));
+        let [size, group, groups] =
+            [self.workgroup_size, self.group, self.groups].map(|three| three.map(u64::from));
         let (index, lane) = (who as u64, who % subgroup_size);
         let local = [index % size[0], index / size[0] % size[1], index / size[0] / size[1]];
         let global = [0, 1, 2].map(|axis| group[axis] * size[axis] + local[axis]);
@@ -126,7 +143,9 @@ impl Machine<'_> {
             BuiltIn::LocalInvocationIndex => number(who),
             BuiltIn::GlobalInvocationId => Datum::new(&global),
             BuiltIn::GlobalLinearId => Datum::scalar(
-                (0..3).rev().fold(0, |index: u64, axis| index.wrapping_mul(extent[axis]).wrapping_add(global[axis])),
+                (0..3)
+                    .rev()
+                    .fold(0, |index: u64, axis| index.wrapping_mul(extent[axis]).wrapping_add(global[axis])),
             ),
             BuiltIn::WorkgroupId => Datum::new(&group),
             BuiltIn::NumWorkgroups => Datum::new(&groups),
@@ -135,7 +154,9 @@ impl Machine<'_> {
             BuiltIn::GlobalOffset => Datum::zero(3),
             BuiltIn::WorkDim => number(1 + extent.iter().rposition(|&extent| extent > 1).unwrap_or(0)),
             // A kernel sees the size of its own subgroup, of which the last may be short.
-            BuiltIn::SubgroupSize if self.types.is_physical() => number(subgroup_size.min(count - (who - lane))),
+            BuiltIn::SubgroupSize if self.types.is_physical() => {
+                number(subgroup_size.min(count - (who - lane)))
+            }
             BuiltIn::SubgroupSize | BuiltIn::SubgroupMaxSize => number(subgroup_size),
             BuiltIn::NumSubgroups | BuiltIn::NumEnqueuedSubgroups => number(count.div_ceil(subgroup_size)),
             BuiltIn::SubgroupId => number(who / subgroup_size),
@@ -152,7 +173,8 @@ impl Machine<'_> {
 
     /// The scalar of an input at `place`, which is lane `lane` of its vector, if it is defined.
     pub(crate) fn input(&self, who: usize, place: Place, lane: usize, bits: u8) -> Option<u64> {
-        let word = |place: Place| Some(u64::from(*self.settings.inputs.get(&place.port)?.get(place.word as usize)?));
+        let word =
+            |place: Place| Some(u64::from(*self.settings.inputs.get(&place.port)?.get(place.word as usize)?));
         let scalar = match place.port {
             Port::BuiltIn(built_in) if !self.settings.inputs.contains_key(&place.port) => {
                 *self.position(built_in, who)?.lanes().get(lane)?

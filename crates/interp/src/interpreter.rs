@@ -20,7 +20,7 @@ pub(crate) struct Settings {
     pub(crate) subgroup_size: u32,
     pub(crate) step_budget: u64,
     pub(crate) fill: u8,
-    pub(crate) corners_fail: bool,
+    pub(crate) spirv_corners: bool,
 }
 
 /// What a run leaves behind, besides its buffers.
@@ -67,7 +67,7 @@ impl<'a> Interpreter<'a> {
             subgroup_size: 32,
             step_budget: 200_000_000,
             fill: 0,
-            corners_fail: false,
+            spirv_corners: false,
         };
         let memory = Memory::new(module.globals().types().address_bits());
         Ok(Self { module, entry, settings, memory, outcome: Outcome::default() })
@@ -135,10 +135,11 @@ impl<'a> Interpreter<'a> {
         self.settings.fill = byte;
     }
 
-    /// Makes it an error, as in SPIR-V, to divide an integer by zero, to divide the least integer
-    /// by -1, or to convert a float to an integer that cannot hold it. The IR defines all three.
-    pub fn set_corners_fail(&mut self, fail: bool) {
-        self.settings.corners_fail = fail;
+    /// Follows SPIR-V where the IR defines more. It is then an error to divide an integer by zero,
+    /// to divide the least integer by -1, or to convert a float to an integer that cannot hold it;
+    /// and a shift by the width or more gives an undefined value.
+    pub fn set_spirv_corners(&mut self, follow: bool) {
+        self.settings.spirv_corners = follow;
     }
 
     /// Runs so many workgroups, one after another. A vertex or fragment shader's is one invocation.
@@ -217,5 +218,9 @@ impl<'a> Interpreter<'a> {
 }
 
 pub(crate) fn buffer_name((set, binding, element): Slot) -> String {
-    if element == 0 { format!("buffer {set}:{binding}") } else { format!("buffer {set}:{binding}[{element}]") }
+    if element == 0 {
+        format!("buffer {set}:{binding}")
+    } else {
+        format!("buffer {set}:{binding}[{element}]")
+    }
 }

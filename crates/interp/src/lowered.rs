@@ -26,12 +26,18 @@ impl Machine<'_> {
         let &Step { who, operands, instruction: Instruction { ty, attributes, .. }, .. } = step;
         let from_operands = |result: Datum| result.tainted(step.has_undefined_operand());
         Ok(Some(match intrinsic {
-            Intrinsic::LOAD_OFFSET | Intrinsic::LOAD_BUFFER | Intrinsic::LOAD_GLOBAL => self.access(step, Action::Load)?,
-            Intrinsic::STORE_OFFSET | Intrinsic::STORE_BUFFER | Intrinsic::STORE_GLOBAL => self.access(step, Action::Store)?,
-            Intrinsic::ATOMIC_OFFSET | Intrinsic::ATOMIC_BUFFER | Intrinsic::ATOMIC_GLOBAL => self.access(step, Action::Atomic)?,
-            Intrinsic::COMPARE_EXCHANGE_OFFSET | Intrinsic::COMPARE_EXCHANGE_BUFFER | Intrinsic::COMPARE_EXCHANGE_GLOBAL => {
-                self.access(step, Action::CompareExchange)?
+            Intrinsic::LOAD_OFFSET | Intrinsic::LOAD_BUFFER | Intrinsic::LOAD_GLOBAL => {
+                self.access(step, Action::Load)?
             }
+            Intrinsic::STORE_OFFSET | Intrinsic::STORE_BUFFER | Intrinsic::STORE_GLOBAL => {
+                self.access(step, Action::Store)?
+            }
+            Intrinsic::ATOMIC_OFFSET | Intrinsic::ATOMIC_BUFFER | Intrinsic::ATOMIC_GLOBAL => {
+                self.access(step, Action::Atomic)?
+            }
+            Intrinsic::COMPARE_EXCHANGE_OFFSET
+            | Intrinsic::COMPARE_EXCHANGE_BUFFER
+            | Intrinsic::COMPARE_EXCHANGE_GLOBAL => self.access(step, Action::CompareExchange)?,
             // A descriptor is its region's number, from 1.
             Intrinsic::BUFFER_DESCRIPTOR => {
                 let found = self.memory.find(Pointer::from(&operands[0]));
@@ -42,7 +48,11 @@ impl Machine<'_> {
                 let start = self.described(&operands[0]);
                 self.memory.bytes(who, start, 0)?;
                 let region = &self.memory.regions[self.memory.find(start)?.0];
-                from_operands(Datum::scalar(if intrinsic == Intrinsic::BUFFER_SIZE { region.size } else { region.base }))
+                from_operands(Datum::scalar(if intrinsic == Intrinsic::BUFFER_SIZE {
+                    region.size
+                } else {
+                    region.base
+                }))
             }
             Intrinsic::LOAD_SYSTEM_VALUE => self.read_input(who, built_in(attributes[0], 0, ty)?, 0, ty),
             Intrinsic::LOAD_BUILT_IN_INPUT => {
@@ -52,7 +62,9 @@ impl Machine<'_> {
             Intrinsic::LOAD_INPUT | Intrinsic::LOAD_INTERPOLATED_INPUT => {
                 self.read_input(who, location(attributes, &operands[0]), 0, ty)
             }
-            Intrinsic::LOAD_BUILT_IN_OUTPUT => self.read_output(built_in(attributes[0], operands[0].first(), ty)?, ty),
+            Intrinsic::LOAD_BUILT_IN_OUTPUT => {
+                self.read_output(built_in(attributes[0], operands[0].first(), ty)?, ty)
+            }
             Intrinsic::LOAD_OUTPUT => self.read_output(location(attributes, &operands[0]), ty),
             Intrinsic::STORE_BUILT_IN_OUTPUT => {
                 self.write_output(built_in(attributes[0], operands[1].first(), step.types[0])?, step)?
@@ -126,7 +138,8 @@ impl Machine<'_> {
     }
 
     fn read_output(&self, start: Place, ty: ValueType) -> Datum {
-        let word = |place: Place| self.outcome.outputs.get(&place.port)?.get(place.word as usize)?.map(u64::from);
+        let word =
+            |place: Place| self.outcome.outputs.get(&place.port)?.get(place.word as usize)?.map(u64::from);
         self.gather(start, ty, |place, _| {
             let high = if ty.bits() == 64 { word(place.plus(1))? } else { 0 };
             Some((high << 32 | word(place)?) & mask(ty.bits()))
@@ -150,7 +163,10 @@ fn built_in(which: u32, element: u64, ty: ValueType) -> Result<Place> {
     if element >= INTERFACE_LIMIT {
         fail!(OutOfBounds, "element {element} is out of bounds of any built-in");
     }
-    Ok(Place { port: Port::BuiltIn(BuiltIn(which)), word: element as u32 * u32::from(ty.bits().div_ceil(32)) })
+    Ok(Place {
+        port: Port::BuiltIn(BuiltIn(which)),
+        word: element as u32 * u32::from(ty.bits().div_ceil(32)),
+    })
 }
 
 /// From the attributes `location`, `component` and perhaps `index`.

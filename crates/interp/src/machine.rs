@@ -211,7 +211,8 @@ impl<'a> Machine<'a> {
 
     fn lay_out_body(&mut self, body: &Body) -> Result<Layout> {
         let globals = self.module.globals();
-        let mut layout = Layout { registers: vec![Register::default(); body.value_bound()], ..Layout::default() };
+        let mut layout =
+            Layout { registers: vec![Register::default(); body.value_bound()], ..Layout::default() };
         let mut locals = HashMap::new();
         layout.locals.start = self.memory.invocations[0].len();
         for (variable, _) in body.variables().filter(|used| globals[used.0].space == AddressSpace::Function) {
@@ -305,7 +306,9 @@ impl<'a> Machine<'a> {
             _ if data.linkage == Linkage::Import && data.decorations.built_in().is_none() => {
                 self.memory.add(name, data.space, 0, Backing::Missing)
             }
-            (_, Some((set, binding))) if is_buffer && !(is_array && of_structs) => self.buffer((set, binding, 0)),
+            (_, Some((set, binding))) if is_buffer && !(is_array && of_structs) => {
+                self.buffer((set, binding, 0))
+            }
             (space, Some((set, binding))) if is_buffer || space == AddressSpace::Resource => {
                 self.memory.add(name, space, DESCRIPTORS_SIZE, Backing::Descriptors(set, binding))
             }
@@ -343,7 +346,10 @@ impl<'a> Machine<'a> {
             let buffer = self.buffer((0, index as u32, 0));
             let (start, size) = (self.memory.start(buffer), self.memory.regions[buffer].size);
             let argument = match ty {
-                ValueType::Pointer { space: space @ (AddressSpace::Workgroup | AddressSpace::Function), .. } => {
+                ValueType::Pointer {
+                    space: space @ (AddressSpace::Workgroup | AddressSpace::Function),
+                    ..
+                } => {
                     self.memory.bytes(0, start, 0)?;
                     let region = self.allocate(format!("argument {index}"), space, size)?;
                     if space == AddressSpace::Function {
@@ -352,8 +358,12 @@ impl<'a> Machine<'a> {
                     self.memory.start(region).into()
                 }
                 ValueType::Pointer { .. } => start.into(),
-                ValueType::Number { bits, .. } => self.load_lanes(0, start, ty, bits.div_ceil(8).into(), None)?,
-                _ => Datum::scalar(self.handle(Resource::Bound { set: 0, binding: index as u32, element: 0 })),
+                ValueType::Number { bits, .. } => {
+                    self.load_lanes(0, start, ty, bits.div_ceil(8).into(), None)?
+                }
+                _ => {
+                    Datum::scalar(self.handle(Resource::Bound { set: 0, binding: index as u32, element: 0 }))
+                }
             };
             self.initial_registers.write(register, &argument);
         }
@@ -368,7 +378,8 @@ impl<'a> Machine<'a> {
                 ConstantData::Lanes(lanes) => lanes.first().copied().unwrap_or(0),
                 ConstantData::DescriptorSize(ty) => self.types.size(*ty),
                 ConstantData::Expression(op, parts) => {
-                    let inputs: Vec<_> = parts.iter().map(|part| Datum::scalar(words[part.index()])).collect();
+                    let inputs: Vec<_> =
+                        parts.iter().map(|part| Datum::scalar(words[part.index()])).collect();
                     alu::apply(*op, 32, &inputs, 1, FloatMode::default()).first()
                 }
                 _ => 0,
@@ -415,5 +426,7 @@ pub(crate) fn parts(types: &Types, ty: Type) -> impl Iterator<Item = (u64, Type)
     let members = types.member_offsets(ty).zip(types.members(ty).iter().map(|member| member.ty));
     let (stride, count) = (types.element_stride(ty).unwrap_or(0), types.part_count(ty).unwrap_or(0));
     let elements = types.element(ty).into_iter();
-    members.chain(elements.flat_map(move |part| (0..u64::from(count)).map(move |at| (at.wrapping_mul(stride), part))))
+    members.chain(
+        elements.flat_map(move |part| (0..u64::from(count)).map(move |at| (at.wrapping_mul(stride), part))),
+    )
 }

@@ -157,13 +157,20 @@ pub(crate) struct Memory {
 impl Memory {
     pub(crate) fn new(address_bits: u8) -> Self {
         let empty = Bytes::default;
-        Self { regions: Vec::new(), dispatch: empty(), workgroup: empty(), invocations: Vec::new(), address_bits }
+        Self {
+            regions: Vec::new(),
+            dispatch: empty(),
+            workgroup: empty(),
+            invocations: Vec::new(),
+            address_bits,
+        }
     }
 
     pub(crate) fn add(&mut self, name: String, space: AddressSpace, size: u64, backing: Backing) -> usize {
         // A 64-bit address does not fit in 32 bits, so code that cuts one is caught.
         let first = if self.address_bits == 64 { 1 << 40 } else { 1 << 16 };
-        let base = self.regions.last().map_or(first, |last| (last.base + last.size + GAP).next_multiple_of(GAP));
+        let base =
+            self.regions.last().map_or(first, |last| (last.base + last.size + GAP).next_multiple_of(GAP));
         self.regions.push(Region { base, size, space, backing, name });
         self.regions.len() - 1
     }
@@ -180,7 +187,9 @@ impl Memory {
             Origin::BadIndex => fail!(OutOfBounds, "an index is out of bounds"),
             Origin::Texel => fail!(Undefined, "a pointer to a texel is only for atomics"),
             _ => match self.regions.partition_point(|region| region.base <= address).checked_sub(1) {
-                Some(region) if address - self.regions[region].base < self.regions[region].size + GAP => region,
+                Some(region) if address - self.regions[region].base < self.regions[region].size + GAP => {
+                    region
+                }
                 _ => fail!(OutOfBounds, "the address {address:#x} is out of bounds of all memory"),
             },
         };
@@ -188,7 +197,12 @@ impl Memory {
     }
 
     /// The `size` bytes that `pointer` points to, for an invocation.
-    pub(crate) fn bytes(&mut self, who: usize, pointer: Pointer, size: u64) -> Result<(&mut Bytes, Range<usize>)> {
+    pub(crate) fn bytes(
+        &mut self,
+        who: usize,
+        pointer: Pointer,
+        size: u64,
+    ) -> Result<(&mut Bytes, Range<usize>)> {
         let (region, offset) = self.find(pointer)?;
         let Region { size: available, backing, name, .. } = &mut self.regions[region];
         let (bytes, start) = match backing {
@@ -201,7 +215,10 @@ impl Memory {
         };
         if offset.saturating_add(size) > *available {
             let offset = offset as i64;
-            fail!(OutOfBounds, "{size} bytes at offset {offset} are out of bounds of {name}, which has {available}");
+            fail!(
+                OutOfBounds,
+                "{size} bytes at offset {offset} are out of bounds of {name}, which has {available}"
+            );
         }
         let start = start + offset as usize;
         Ok((bytes, start..start + size as usize))

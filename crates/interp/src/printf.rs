@@ -135,18 +135,29 @@ impl Machine<'_> {
     }
 
     /// Prints `arguments`, whose scalar types the words of `scalars` name.
-    pub(crate) fn print(&mut self, who: usize, format: &str, arguments: &[Datum], types: &[ValueType], scalars: Text) -> Result {
+    pub(crate) fn print(
+        &mut self,
+        who: usize,
+        format: &str,
+        arguments: &[Datum],
+        types: &[ValueType],
+        scalars: Text,
+    ) -> Result {
         let mut scalars = self.module.globals()[scalars].split_whitespace().map(Scalar::from_name);
         let (mut arguments, mut rest) = (arguments.iter().zip(types), format);
         while let Some((literal, after)) = rest.split_once('%') {
             self.emit(literal)?;
             rest = after;
-            let Some(specifier) = Specifier::parse(&mut rest) else { fail!(Undefined, "a format ends in `%`") };
+            let Some(specifier) = Specifier::parse(&mut rest) else {
+                fail!(Undefined, "a format ends in `%`")
+            };
             if specifier.conversion == '%' {
                 self.emit("%")?;
                 continue;
             }
-            let Some((argument, ty)) = arguments.next() else { fail!(Undefined, "the format needs more arguments") };
+            let Some((argument, ty)) = arguments.next() else {
+                fail!(Undefined, "the format needs more arguments")
+            };
             let (scalar, bits) = (scalars.next().flatten(), if ty.is_number() { ty.bits() } else { 64 });
             // Vulkan spells a 64-bit integer `%ul`.
             if specifier.conversion == 'u' && bits == 64 && !self.types.is_physical() {
@@ -155,19 +166,29 @@ impl Machine<'_> {
             for (index, &lane) in argument.lanes[..ty.lanes().max(1).into()].iter().enumerate() {
                 let text = match specifier.conversion.to_ascii_lowercase() {
                     's' => {
-                        let string = self.string(who, if ty.is_number() { Pointer::at(lane) } else { argument.into() })?;
-                        let string: String = string.chars().take(specifier.precision.unwrap_or(usize::MAX)).collect();
+                        let string = self
+                            .string(who, if ty.is_number() { Pointer::at(lane) } else { argument.into() })?;
+                        let string: String =
+                            string.chars().take(specifier.precision.unwrap_or(usize::MAX)).collect();
                         specifier.pad("", &string, false)
                     }
                     'a' | 'e' | 'f' | 'g' => specifier.float(match scalar {
                         Some(Scalar::BFloat16) => float_from_bits(lane << 16, 32),
                         _ if bits >= 16 => float_from_bits(lane, bits),
-                        _ => fail!(Undefined, "the format asks for a float, but the argument has {bits} bits"),
+                        _ => {
+                            fail!(Undefined, "the format asks for a float, but the argument has {bits} bits")
+                        }
                     }),
                     'c' | 'd' | 'i' | 'o' | 'p' | 'u' | 'x' => specifier.integer(lane, bits),
                     other => fail!(Undefined, "the format has the unknown conversion {other:?}"),
                 };
-                self.emit(if index == 0 { "" } else if self.types.is_physical() { "," } else { ", " })?;
+                self.emit(if index == 0 {
+                    ""
+                } else if self.types.is_physical() {
+                    ","
+                } else {
+                    ", "
+                })?;
                 self.emit(&text)?;
             }
         }

@@ -134,7 +134,8 @@ impl<'a> Checker<'a> {
         if body.ty(value) == ValueType::Void {
             return Err("is an instruction with no result");
         }
-        let dominates = if home == block { tally.seen || at_end } else { body.dominance().dominates(home, block) };
+        let dominates =
+            if home == block { tally.seen || at_end } else { body.dominance().dominates(home, block) };
         if dominates { Ok(()) } else { Err("is not defined on every path to here") }
     }
 
