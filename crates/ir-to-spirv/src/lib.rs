@@ -1,3 +1,82 @@
-//! Nacre's SPIR-V back end.
+//! Nacre's SPIR-V back end: writes a Vulkan module that can take the place of its source.
+//!
+//! The output keeps the source's version, capabilities, entry points and interface. Optimize for
+//! it with [`Target::for_spirv`](nacre_ir::Target::for_spirv), since SPIR-V leaves undefined some
+//! corners that hardware defines.
 
 #![forbid(unsafe_code)]
+
+#[macro_use]
+mod alu;
+mod constants;
+mod function;
+mod interface;
+mod number;
+mod output;
+mod requirements;
+mod types;
+
+use nacre_ir::Module;
+
+/// How to write a module.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Leaves out the inputs, outputs and resources that no code uses. Those that matter by their
+    /// mere presence stay: inputs that ask for per-sample shading, and captured outputs.
+    pub drop_unused_interface: bool,
+    /// Leaves out the names of variables, types, members and functions.
+    pub strip_names: bool,
+    /// Masks each shift's count to the width, as the IR defines it. Code that came from SPIR-V and
+    /// was optimized for SPIR-V does not need this.
+    pub wrap_shifts: bool,
+}
+
+/// Why a module cannot be written.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The module holds this, which Vulkan's SPIR-V cannot express with the source's capabilities.
+    #[error("unsupported in SPIR-V output: {0}")]
+    Unsupported(String),
+    /// The output would pass one of SPIR-V's limits.
+    #[error("unsupported in SPIR-V output: more than {limit} {what}")]
+    Limit {
+        /// What there is too much of.
+        what: &'static str,
+        /// The most that is allowed.
+        limit: usize,
+    },
+}
+
+/// Writes a module as SPIR-V words.
+///
+/// ```
+/// use nacre_ir::{Builder, EntryPoint, FunctionData, Module, Stage};
+///
+/// let mut module = Module::default();
+/// let mut function = FunctionData::default();
+/// function.body = Some(Builder::new(module.globals_mut()).finish());
+/// let function = module.functions_mut().add(function);
+/// module.entry_points_mut().push(EntryPoint::new("main", Stage::Vertex, function));
+///
+/// let words = nacre_ir_to_spirv::write(&module, &Default::default())?;
+/// assert!(nacre_spirv::disassemble(&words)?.contains("OpEntryPoint Vertex"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Panics
+/// It may, if the module does not pass [`Module::validate`].
+pub fn write(module: &Module, options: &Options) -> Result<Vec<u32>, Error> {
+    if module.globals().types().is_physical() {
+        return Err(Error::Unsupported("an OpenCL kernel".into()));
+    }
+    let mut out = output::Output::new(module, *options);
+    out.declare_interface();
+    for function in module.call_order() {
+        function::write(&mut out, function);
+        out.check()?;
+    }
+    out.entry_points();
+    out.finish()
+}

@@ -1,0 +1,380 @@
+//! Types in memory, and the types of pointers to them.
+
+use hashbrown::HashMap;
+use nacre_ir::{AddressSpace, Decorations, Extent, Image, Scalar, Struct, Type, TypeKind, Types};
+use nacre_spirv::{Capability, Category, Decoration, Op, StorageClass, Version};
+
+use crate::number::{Class, Shape};
+use crate::output::{Id, Output, Words};
+
+/// SPIR-V's limit on the nesting of structs, which also bounds the recursion here.
+const DEEPEST: usize = 255;
+
+/// Which of a type's decorations its storage class wants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Layout {
+    /// None of layout or interface.
+    Stripped,
+    AsGiven,
+    /// Every offset and stride, natural ones too.
+    Explicit,
+}
+
+/// What holds of a type or of any part of it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct TypeFacts {
+    has_layout: bool,
+    lacks_layout: bool,
+    is_interface: bool,
+    /// It is a block, or an array of them, which has no stride.
+    is_block: bool,
+    /// It is, or is an array of, a `BufferBlock`.
+    is_buffer_block: bool,
+    /// The sizes below 32 bits of its scalars, as bits 0 to 2: 8, 16 and half floats.
+    narrow: u8,
+    /// Equal for types that `OpCopyLogical` converts between.
+    pub(crate) logical: u32,
+}
+
+impl TypeFacts {
+    pub(crate) fn of(types: &Types) -> Vec<Self> {
+        let mut all: Vec<Self> = Vec::with_capacity(types.len());
+        let mut shapes: HashMap<Words, u32> = HashMap::new();
+        for (ty, kind) in types.iter() {
+            let mut shape = Words::new();
+            let mut facts = types.element(ty).map_or_else(Self::default, |element| all[element.index()]);
+            let mut note = |is_given: bool| {
+                *(if is_given { &mut facts.has_layout } else { &mut facts.lacks_layout }) = true
+            };
+            match kind {
+                TypeKind::Scalar(Scalar::I8 | Scalar::U8) => facts.narrow = 1,
+                TypeKind::Scalar(Scalar::I16 | Scalar::U16) => facts.narrow = 2,
+                TypeKind::Scalar(Scalar::F16) => facts.narrow = 4,
+                TypeKind::Vector { lanes, .. } => shape.extend([0, (*lanes).into(), facts.logical]),
+                TypeKind::Matrix { columns, stride, .. } => {
+                    note(*stride != 0);
+                    shape.extend([1, (*columns).into(), facts.logical]);
+                }
+                TypeKind::Array { length, stride, .. } => {
+                    note(*stride != Extent::Natural);
+                    shape.extend([2, length.unwrap_or(0), facts.logical]);
+                }
+                TypeKind::Struct(record) => {
+                    facts = Self::of_struct(record, &all);
+                    shape.push(3);
+                    shape.extend(record.members.iter().map(|member| all[member.ty.index()].logical));
+                }
+                _ => {}
+            }
+            let own = ty.index() as u32;
+            facts.logical = if shape.is_empty() { own } else { *shapes.entry(shape).or_insert(own) };
+            all.push(facts);
+        }
+        all
+    }
+
+    fn of_struct(record: &Struct, all: &[Self]) -> Self {
+        let is_buffer_block = record.decorations.has(Decoration::BufferBlock);
+        let is_block = is_buffer_block || record.decorations.has(Decoration::Block);
+        let mut facts = Self { is_block, is_buffer_block, has_layout: is_block, ..Self::default() };
+        for member in &record.members {
+            let inner = all[member.ty.index()];
+            facts.has_layout |= inner.has_layout || member.offset != Extent::Natural;
+            facts.lacks_layout |= inner.lacks_layout || member.offset == Extent::Natural;
+            facts.is_interface |=
+                inner.is_interface || member.decorations.iter().any(|(each, _)| is_for_interface(each));
+            facts.narrow |= inner.narrow;
+        }
+        facts
+    }
+}
+
+fn is_for_interface(decoration: Decoration) -> bool {
+    use Decoration as D;
+    matches!(decoration, D::BuiltIn | D::Location | D::Component | D::Patch | D::Invariant)
+        || matches!(decoration, D::Flat | D::NoPerspective | D::Centroid | D::Sample)
+}
+
+fn is_laid_out(space: AddressSpace) -> bool {
+    use AddressSpace::*;
+    matches!(space, Uniform | Storage | PushConstant | Physical | ShaderRecord)
+}
+
+/// The SPIR-V type of a pointer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct PointerType {
+    pub(crate) id: Id,
+    pub(crate) class: StorageClass,
+    pub(crate) untyped: bool,
+}
+
+impl Output<'_> {
+    pub(crate) fn scalar_shape(&self, ty: Type) -> Option<Shape> {
+        let types = self.module.globals().types();
+        let (scalar, value) = (types.scalar(ty)?, types.value_type(ty)?);
+        Some(Shape::new(Class::of(scalar), scalar.bits(), value.lanes()))
+    }
+
+    /// Whether `ty` holds numbers that may be stored but not computed with, so cannot be loaded whole.
+    pub(crate) fn has_storage_only_parts(&self, ty: Type) -> bool {
+        let kinds = [(Class::Uint, 8), (Class::Uint, 16), (Class::Float, 16)].into_iter().enumerate();
+        { kinds }.any(|(bit, (class, bits))| {
+            self.facts[ty.index()].narrow >> bit & 1 != 0 && !self.computes(class, bits)
+        })
+    }
+
+    /// The type as memory in `space` holds it.
+    pub(crate) fn type_in(&mut self, space: AddressSpace, ty: Type) -> Id {
+        let is_local = space.is_private() || space == AddressSpace::Constant;
+        // Before 1.4 nothing copies between layouts in one step, and local variables may have one.
+        let strips = self.source.version >= Version::V1_4 || self.facts[ty.index()].is_interface;
+        let layout = match space {
+            _ if is_laid_out(space) => Layout::Explicit,
+            _ if is_local && strips => Layout::Stripped,
+            _ => Layout::AsGiven,
+        };
+        self.ty(ty, layout)
+    }
+
+    pub(crate) fn ty(&mut self, ty: Type, layout: Layout) -> Id {
+        let facts = self.facts[ty.index()];
+        let layout = match layout {
+            Layout::Stripped if facts.has_layout || facts.is_interface => layout,
+            Layout::Explicit if facts.lacks_layout => layout,
+            _ => Layout::AsGiven,
+        };
+        if let Some(&known) = self.types.get(&(ty, layout)) {
+            return known;
+        }
+        if !self.within(self.module.globals().types().depth(ty) as usize, DEEPEST, "levels in a type") {
+            return 0;
+        }
+        let id = self.declare_type(ty, layout);
+        self.types.insert((ty, layout), id);
+        id
+    }
+
+    fn declare_type(&mut self, ty: Type, layout: Layout) -> Id {
+        if let Some(shape) = self.scalar_shape(ty) {
+            return self.number_type(shape);
+        }
+        match &self.module.globals().types()[ty] {
+            // What an address points to, until a cast says.
+            TypeKind::Void => self.number_type(Shape::UINT),
+            TypeKind::Matrix { column, columns, .. } => {
+                let column = self.ty(*column, layout);
+                self.intern_type(Op::TypeMatrix, &[column, (*columns).into()])
+            }
+            TypeKind::Array { element, length, stride } => {
+                self.array_type(ty, *element, *length, *stride, layout)
+            }
+            TypeKind::Struct(record) => self.struct_type(ty, record, layout),
+            TypeKind::Pointer { space, pointee } => self.value_pointer_type(*space, *pointee).id,
+            TypeKind::SampledImage(image) => {
+                let image = self.ty(*image, layout);
+                self.intern_type(Op::TypeSampledImage, &[image])
+            }
+            other => self.opaque_type(other),
+        }
+    }
+
+    fn opaque_type(&mut self, kind: &TypeKind) -> Id {
+        let scalar_type =
+            |out: &mut Self, scalar: Scalar| out.number_type(Shape::new(Class::of(scalar), scalar.bits(), 1));
+        match *kind {
+            TypeKind::Image(Image {
+                texel: Some(texel),
+                dimension,
+                depth,
+                arrayed,
+                multisampled,
+                sampled,
+                format,
+                ..
+            }) => {
+                let (depth, sampled) =
+                    (depth.map_or(2, u32::from), sampled.map_or(0, |sampled| 2 - u32::from(sampled)));
+                let texel = scalar_type(self, texel);
+                let operands =
+                    [texel, dimension.0, depth, arrayed.into(), multisampled.into(), sampled, format.0];
+                self.intern_type(Op::TypeImage, &operands)
+            }
+            TypeKind::Sampler => self.intern_type(Op::TypeSampler, &[]),
+            TypeKind::AccelerationStructure => self.intern_type(Op::TypeAccelerationStructureKHR, &[]),
+            TypeKind::RayQuery => self.intern_type(Op::TypeRayQueryKHR, &[]),
+            TypeKind::Buffer(space) => self.intern_type(Op::TypeBufferEXT, &[space.storage_class().0]),
+            TypeKind::CooperativeMatrix { element, scope, rows, columns, usage } => {
+                let element = scalar_type(self, element);
+                let [scope, rows, columns, usage] =
+                    [scope.0, rows, columns, usage.0].map(|word| self.word(word));
+                self.intern_type(Op::TypeCooperativeMatrixKHR, &[element, scope, rows, columns, usage])
+            }
+            _ => self.unsupported("a type that only kernels have"),
+        }
+    }
+
+    fn array_type(
+        &mut self,
+        ty: Type,
+        element: Type,
+        length: Option<u32>,
+        stride: Extent,
+        layout: Layout,
+    ) -> Id {
+        let natural = self.module.globals().types().element_stride(ty).unwrap_or(0) as u32;
+        let stride = match (layout, stride) {
+            (Layout::Stripped, _) => [0; 2],
+            (_, Extent::Bytes(bytes)) => [bytes, 0],
+            (_, Extent::Symbolic(constant)) => [0, self.symbolic(constant)],
+            (Layout::Explicit, _) if !self.facts[element.index()].is_block => [natural, 0],
+            _ => [0; 2],
+        };
+        let mut operands = Words::from_slice(&[self.ty(element, layout)]);
+        operands.extend(length.map(|length| self.word(length)));
+        let op = if length.is_some() { Op::TypeArray } else { Op::TypeRuntimeArray };
+        let (id, is_new) = self.intern_variant(op, None, &operands, stride);
+        match stride {
+            [bytes @ (1..), _] if is_new => self.decorate(&[id], Decoration::ArrayStride, &[bytes]),
+            [_, size @ (1..)] if is_new => {
+                self.sections
+                    .annotations
+                    .instruction(Op::DecorateId, &[id, Decoration::ArrayStrideIdEXT.0, size]);
+            }
+            _ => {}
+        }
+        id
+    }
+
+    fn struct_type(&mut self, ty: Type, record: &Struct, layout: Layout) -> Id {
+        let types = self.module.globals().types();
+        let members: Vec<Id> = record.members.iter().map(|member| self.ty(member.ty, layout)).collect();
+        // An id that decorates a struct has to be defined before it.
+        let symbolic: Vec<Option<Id>> = (record.members.iter())
+            .map(|member| {
+                if let Extent::Symbolic(offset) = member.offset { Some(self.symbolic(offset)) } else { None }
+            })
+            .collect();
+        let id = self.declare(Op::TypeStruct, None, &members);
+        self.name(&[id], record.name.as_deref());
+        if layout != Layout::Stripped {
+            self.decorate_all(&[id], &record.decorations);
+        }
+        for ((index, member), natural) in (0..).zip(&record.members).zip(types.member_offsets(ty)) {
+            let target = [id, index];
+            self.name(&target, member.name.as_deref());
+            if layout == Layout::Stripped {
+                if member.decorations.has(Decoration::RelaxedPrecision) {
+                    self.decorate(&target, Decoration::RelaxedPrecision, &[]);
+                }
+                continue;
+            }
+            match (member.offset, symbolic[index as usize]) {
+                (_, Some(offset)) => {
+                    let operands = [id, index, Decoration::OffsetIdEXT.0, offset];
+                    self.sections.annotations.instruction(Op::MemberDecorateIdEXT, &operands);
+                }
+                (Extent::Bytes(bytes), _) => self.decorate(&target, Decoration::Offset, &[bytes]),
+                _ if layout == Layout::Explicit => {
+                    self.decorate(&target, Decoration::Offset, &[natural as u32])
+                }
+                _ => {}
+            }
+            self.decorate_matrix(&target, member.ty, layout);
+            self.decorate_all(&target, &member.decorations);
+        }
+        id
+    }
+
+    /// SPIR-V puts a matrix's layout on the member that holds it, through any arrays.
+    fn decorate_matrix(&mut self, member: &[u32], mut ty: Type, layout: Layout) {
+        let types = self.module.globals().types();
+        while let TypeKind::Array { element, .. } = types[ty] {
+            ty = element;
+        }
+        let TypeKind::Matrix { stride, row_major, .. } = types[ty] else { return };
+        if stride != 0 || layout == Layout::Explicit {
+            let stride = if stride == 0 { types.element_stride(ty).unwrap_or(0) as u32 } else { stride };
+            self.decorate(member, if row_major { Decoration::RowMajor } else { Decoration::ColMajor }, &[]);
+            self.decorate(member, Decoration::MatrixStride, &[stride]);
+        }
+    }
+
+    pub(crate) fn decorate_all(&mut self, target: &[u32], decorations: &Decorations) {
+        for (decoration, literal) in decorations.iter() {
+            match decoration.info().map(|info| info.parameters()) {
+                Some([]) => self.decorate(target, decoration, &[]),
+                Some([only]) if only.kind().category() == Category::Id && target.len() == 1 => {
+                    let operand = self.word(literal);
+                    self.sections
+                        .annotations
+                        .instruction(Op::DecorateId, &[target[0], decoration.0, operand]);
+                }
+                Some([_]) => self.decorate(target, decoration, &[literal]),
+                _ => _ = self.unsupported(format_args!("the decoration {decoration}")),
+            }
+        }
+    }
+
+    /// The storage class of a variable of type `ty`.
+    pub(crate) fn storage_class(&self, space: AddressSpace, ty: Type) -> StorageClass {
+        match space {
+            AddressSpace::Storage if self.facts[ty.index()].is_buffer_block => StorageClass::Uniform,
+            AddressSpace::Constant => StorageClass::Private,
+            _ => space.storage_class(),
+        }
+    }
+
+    pub(crate) fn untyped_pointer_type(&mut self, class: StorageClass) -> PointerType {
+        self.strided_untyped_pointer_type(class, 0)
+    }
+
+    pub(crate) fn strided_untyped_pointer_type(&mut self, class: StorageClass, stride: u32) -> PointerType {
+        if !self.may_use(Capability::UntypedPointersKHR) {
+            self.unsupported("a cast of a logical pointer, without the capability UntypedPointersKHR");
+        }
+        PointerType {
+            id: self.with_stride(Op::TypeUntypedPointerKHR, &[class.0], stride),
+            class,
+            untyped: true,
+        }
+    }
+
+    /// A typed pointer, with the `ArrayStride` that `OpPtrAccessChain` steps by, or 0.
+    pub(crate) fn pointer_type(&mut self, class: StorageClass, pointee: Id, stride: u32) -> PointerType {
+        if class == StorageClass::PhysicalStorageBuffer {
+            self.require(Capability::PhysicalStorageBufferAddresses);
+        }
+        PointerType {
+            id: self.with_stride(Op::TypePointer, &[class.0, pointee], stride),
+            class,
+            untyped: false,
+        }
+    }
+
+    fn with_stride(&mut self, op: Op, operands: &[u32], stride: u32) -> Id {
+        let (id, is_new) = self.intern_variant(op, None, operands, [stride, 0]);
+        if is_new && stride != 0 {
+            self.decorate(&[id], Decoration::ArrayStride, &[stride]);
+        }
+        id
+    }
+
+    /// Whether memory in `space` has offsets and strides.
+    pub(crate) fn has_layout(&self, space: AddressSpace) -> bool {
+        is_laid_out(space)
+            || space == AddressSpace::Workgroup && self.has(Capability::WorkgroupMemoryExplicitLayoutKHR)
+    }
+
+    /// The one type of all pointers that are stored, passed or selected between. Where untyped
+    /// pointers can occur it is untyped, since a typed pointer converts to one and not back.
+    pub(crate) fn value_pointer_type(&mut self, space: AddressSpace, pointee: Type) -> PointerType {
+        let class = self.storage_class(space, pointee);
+        let is_void = self.module.globals().types()[pointee] == TypeKind::Void;
+        let untyped = self.has(Capability::UntypedPointersKHR) && self.has_layout(space);
+        if space != AddressSpace::Physical && (is_void || untyped) {
+            return self.untyped_pointer_type(class);
+        }
+        let pointee = self.type_in(space, pointee);
+        self.pointer_type(class, pointee, 0)
+    }
+}
