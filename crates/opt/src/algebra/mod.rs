@@ -6,11 +6,13 @@
 //! ```
 
 mod division;
+mod reassociate;
 
 use nacre_ir::matcher::RuleSet;
 use nacre_ir::{Flags, Instruction, Operation, Rewriter, Source};
 
 pub(crate) use division::DivideByConstants;
+pub(crate) use reassociate::reassociate;
 use division::{Division, is_division};
 
 static SIMPLIFY: RuleSet = include!(concat!(env!("OUT_DIR"), "/simplify.rs"));

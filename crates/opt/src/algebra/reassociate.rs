@@ -1,0 +1,293 @@
+//! Regroups long sums and products so that constants meet and common terms are computed once.
+//!
+//! ```text
+//! %p = iadd %a, 1                 %t = iadd %a, %b
+//! %x = iadd %p, %b        =>      %x = iadd %t, 1
+//! %q = iadd %a, 2                 %u = iadd %a, %b      // value numbering merges it with %t
+//! %y = iadd %q, %b                %y = iadd %u, 2
+//! ```
+//!
+//! A tree is an operation with those below it, in its block, that nothing else uses, so regrouping
+//! never adds an instruction. Float sums are left alone: their order decides how much cancels.
+
+use arrayvec::ArrayVec;
+use hashbrown::HashMap;
+use nacre_ir::AluOp::{self, *};
+use nacre_ir::{Body, Flags, FloatMode, Instruction, Operation, PassContext, Source, Value};
+use nacre_ir_opcodes::{evaluate, float_from_bits};
+
+/// The work on a tree grows with the square of its terms.
+const MOST_TERMS: usize = 8;
+/// Each round can share one more pair of each tree.
+const ROUNDS: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Atom {
+    Source(Source),
+    /// An index into the pairs that have been chosen.
+    Pair(u32),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Term {
+    atom: Atom,
+    negative: bool,
+}
+
+/// An operation on two atoms, the lesser first. A difference is `Isub`.
+type Pair = (AluOp, Atom, Atom);
+
+struct Tree {
+    root: Value,
+    op: AluOp,
+    flags: Flags,
+    terms: ArrayVec<Term, MOST_TERMS>,
+    /// The instructions below the root, parents first.
+    inner: ArrayVec<Value, MOST_TERMS>,
+    pays: bool,
+}
+
+/// The operation that joins the terms of `value`. For `ffma` that is the product of the first two.
+#[inline]
+fn family(body: &Body, value: Value) -> Option<AluOp> {
+    match body.operation(value) {
+        Operation::Alu(Iadd | Isub) => Some(Iadd),
+        Operation::Alu(op @ (Imul | Iand | Ior | Ixor | Imin | Imax | Umin | Umax | Fmin | Fmax)) => Some(op),
+        // The range of a half float is too small to multiply in another order.
+        Operation::Alu(Fmul | Ffma) if body.ty(value).bits() > 16 => {
+            let forbidden = Flags::KEEP_SPECIALS | Flags::NO_REASSOCIATION | Flags::NO_CONTRACTION;
+            (!body.flags(value).intersects(forbidden)).then_some(Fmul)
+        }
+        _ => None,
+    }
+}
+
+#[inline]
+fn is_inner(body: &Body, root: Value, op: AluOp, operand: Source) -> bool {
+    let value = operand.value;
+    body.use_count(value) == 1
+        && family(body, value) == Some(op)
+        && body.operation(value) != Operation::Alu(Ffma)
+        && body.block(value) == body.block(root)
+        && body.whole(operand).is_some()
+        && !body.flags(value).contains(Flags::NON_UNIFORM)
+}
+
+fn pair(op: AluOp, a: Term, b: Term) -> Pair {
+    (if a.negative == b.negative { op } else { Isub }, a.atom.min(b.atom), a.atom.max(b.atom))
+}
+
+impl Tree {
+    fn new(body: &Body, root: Value, op: AluOp) -> Tree {
+        let (terms, inner) = (ArrayVec::new(), ArrayVec::new());
+        let mut tree = Tree { root, op, flags: body.flags(root), terms, inner, pays: false };
+        tree.gather(body, root, false);
+        tree.terms.sort_unstable();
+        tree
+    }
+
+    fn gather(&mut self, body: &Body, value: Value, negative: bool) {
+        let subtracts = body.operation(value) == Operation::Alu(Isub);
+        for (&operand, negative) in body.operands(value).iter().zip([negative, negative != subtracts]) {
+            if self.inner.len() + 2 < MOST_TERMS && is_inner(body, self.root, self.op, operand) {
+                self.inner.push(operand.value);
+                self.flags = self.flags.merge(body.flags(operand.value));
+                self.gather(body, operand.value, negative);
+            } else {
+                self.terms.push(Term { atom: Atom::Source(operand), negative });
+            }
+        }
+    }
+
+    /// Every two terms, by position.
+    fn couples(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
+        let count = self.terms.len();
+        (0..count).flat_map(move |first| (first + 1..count).map(move |second| (first, second)))
+    }
+
+    /// What two terms come to without an instruction: a constant, one of them, or zero.
+    fn collapse(&self, body: &mut Body, mode: FloatMode, a: Term, b: Term) -> Option<Term> {
+        let (Atom::Source(x), Atom::Source(y)) = (a.atom, b.atom) else { return None };
+        let ty = body.ty(self.root);
+        let op = pair(self.op, a, b).0;
+        let mut lane = [0];
+        match op {
+            Iand | Ior | Imin | Imax | Umin | Umax | Fmin | Fmax if x == y => return Some(a),
+            Isub | Ixor if x == y => {}
+            _ => {
+                let [x, y] = [body.constant_splat(x)?, body.constant_splat(y)?];
+                let [x, y] = if a.negative && op == Isub { [y, x] } else { [x, y] };
+                evaluate(op, ty.bits(), &[&[x], &[y]], &mut lane, mode);
+                if op == Fmul && !(float_from_bits(lane[0], ty.bits()) as f32).is_normal() {
+                    return None;
+                }
+            }
+        }
+        let constant = body.add_constant(ty.bits(), &[lane[0]; 16][..ty.lanes().into()]);
+        Some(Term { atom: Atom::Source(body.explicit(constant.into())), negative: a.negative && b.negative })
+    }
+
+    fn collapse_all(&mut self, body: &mut Body, mode: FloatMode) {
+        while let Some((first, second, term)) = self.couples().find_map(|(first, second)| {
+            Some((first, second, self.collapse(body, mode, self.terms[first], self.terms[second])?))
+        }) {
+            self.terms.remove(second);
+            self.terms[first] = term;
+            self.pays = true;
+        }
+    }
+
+    /// Builds the terms before the root, unless all are negative.
+    fn rebuild(&self, body: &mut Body, pairs: &[(Pair, u32)]) -> Option<Value> {
+        let mut terms = self.terms.clone();
+        // A constant goes last, where it can meet another, and a sum starts with a positive term.
+        let is_constant = |term: &Term| matches!(term.atom, Atom::Source(x) if body.constant(x.value).is_some());
+        terms.sort_by_key(is_constant);
+        let first = terms.iter().position(|term| !term.negative)?;
+        terms[..=first].rotate_right(1);
+        let mut result = self.build(body, pairs, terms[0].atom);
+        let (last, middle) = terms[1..].split_last().unzip();
+        let join = |term: &Term| if term.negative { Isub } else { self.op };
+        for term in middle.unwrap_or_default() {
+            let operand = self.build(body, pairs, term.atom);
+            result = self.insert(body, join(term), &[result, operand]);
+        }
+        let last = last.map(|term| (join(term), self.build(body, pairs, term.atom)));
+        let addend = body.operands(self.root).get(2).copied();
+        let result = match (last, addend) {
+            (Some((_, last)), Some(addend)) => self.insert(body, Ffma, &[result, last, addend]),
+            (Some((op, last)), None) => self.insert(body, op, &[result, last]),
+            (None, Some(addend)) => self.insert(body, Fadd, &[result, addend]),
+            (None, None) => self.insert(body, Imov, &[result]),
+        };
+        Some(result.value)
+    }
+
+    fn build(&self, body: &mut Body, pairs: &[(Pair, u32)], atom: Atom) -> Source {
+        match atom {
+            Atom::Source(source) => source,
+            Atom::Pair(index) => {
+                let (op, a, b) = pairs[index as usize].0;
+                let operands = [self.build(body, pairs, a), self.build(body, pairs, b)];
+                self.insert(body, op, &operands)
+            }
+        }
+    }
+
+    fn insert(&self, body: &mut Body, op: AluOp, operands: &[Source]) -> Source {
+        let flags = self.flags.without(Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP);
+        let instruction = Instruction::new(Operation::Alu(op), body.ty(self.root), operands).with_flags(flags);
+        let block = body.block(self.root).expect("a root is in a block");
+        let value = body.insert(block, Some(self.root), instruction);
+        if let Some(location) = body.location(self.root) {
+            body.set_location(value, location);
+        }
+        body.explicit(value.into())
+    }
+}
+
+/// The trees of three terms or more. `taken` marks their instructions.
+fn find_trees(body: &Body, mode: FloatMode, taken: &mut Vec<bool>) -> Vec<Tree> {
+    let mut trees = Vec::new();
+    for block in body.blocks() {
+        for root in std::iter::successors(body.last(block), |&value| body.previous(value)) {
+            let Some(op) = family(body, root) else { continue };
+            let has_inner = body.operands(root)[..2].iter().any(|&operand| is_inner(body, root, op, operand));
+            let is_float = matches!(op, Fmul | Fmin | Fmax);
+            if !has_inner || taken.get(root.index()) == Some(&true) || (is_float && mode != FloatMode::default()) {
+                continue;
+            }
+            let tree = Tree::new(body, root, op);
+            taken.resize(body.value_bound(), false);
+            tree.inner.iter().chain([&root]).for_each(|value| taken[value.index()] = true);
+            trees.push(tree);
+        }
+    }
+    trees
+}
+
+/// Has each tree join the two terms that most others have too. Returns the pairs, each with the
+/// number of places that have it.
+fn share_pairs(body: &Body, trees: &mut [Tree], taken: &[bool]) -> Vec<(Pair, u32)> {
+    // For each pair: how many trees have it, whether an instruction computes it anyway, and its index.
+    let mut table = HashMap::<Pair, (u32, bool, Option<u32>)>::new();
+    let mut pairs = Vec::new();
+    for round in 0..ROUNDS {
+        table.values_mut().for_each(|entry| entry.0 = 0);
+        for tree in trees.iter().filter(|tree| tree.terms.len() > 2 || tree.pays) {
+            for (a, b) in tree.couples() {
+                table.entry(pair(tree.op, tree.terms[a], tree.terms[b])).or_default().0 += 1;
+            }
+        }
+        for value in body.values().filter(|value| round == 0 && taken.get(value.index()) == Some(&false)) {
+            if let (Operation::Alu(op), &[a, b]) = (body.operation(value), body.operands(value))
+                && family(body, value).is_some()
+                && (op != Isub || a < b)
+                && let Some(entry) = table.get_mut(&(op, Atom::Source(a.min(b)), Atom::Source(a.max(b))))
+            {
+                entry.1 = true;
+            }
+        }
+        let mut progress = false;
+        for tree in trees.iter_mut().filter(|tree| tree.terms.len() > 2) {
+            let scored = tree.couples().map(|(a, b)| {
+                let key = pair(tree.op, tree.terms[a], tree.terms[b]);
+                let (count, exists, _) = table[&key];
+                (count + u32::from(exists), std::cmp::Reverse(key), a, b)
+            });
+            let Some((2.., std::cmp::Reverse(key), a, b)) = scored.max() else { continue };
+            let (_, exists, index) = table.entry(key).or_default();
+            let index = *index.get_or_insert_with(|| {
+                pairs.push((key, u32::from(*exists)));
+                pairs.len() as u32 - 1
+            });
+            pairs[index as usize].1 += 1;
+            let negative = tree.terms[a].min(tree.terms[b]).negative;
+            tree.terms.remove(b);
+            tree.terms[a] = Term { atom: Atom::Pair(index), negative };
+            progress = true;
+        }
+        if !progress {
+            break;
+        }
+    }
+    pairs
+}
+
+fn is_shared(pairs: &[(Pair, u32)], atom: Atom) -> bool {
+    let Atom::Pair(index) = atom else { return false };
+    let ((_, a, b), count) = pairs[index as usize];
+    count > 1 || is_shared(pairs, a) || is_shared(pairs, b)
+}
+
+/// Regroups a body that has no dead code. What it finds in common is left for value numbering.
+pub(crate) fn reassociate(body: &mut Body, mode: FloatMode, context: &mut PassContext) -> bool {
+    let mut taken = Vec::new();
+    let mut trees = find_trees(body, mode, &mut taken);
+    if trees.is_empty() {
+        return false;
+    }
+    trees.iter_mut().for_each(|tree| tree.collapse_all(body, mode));
+    let pairs = share_pairs(body, &mut trees, &taken);
+    let mut replacements = Vec::new();
+    for tree in &trees {
+        let has = |op| context.target.has(op, body.ty(tree.root).bits());
+        let is_legal = has(tree.op) && (tree.op != Iadd || has(Isub)) && (tree.op != Fmul || has(Fadd));
+        if (tree.pays || tree.terms.iter().any(|term| is_shared(&pairs, term.atom)))
+            && is_legal
+            && context.fire("reassociate")
+            && let Some(new) = tree.rebuild(body, &pairs)
+        {
+            replacements.resize(taken.len(), None);
+            replacements[tree.root.index()] = Some(new);
+        }
+    }
+    if replacements.is_empty() {
+        return false;
+    }
+    body.replace_uses(|value| replacements.get(value.index()).copied().flatten());
+    for tree in trees.iter().filter(|tree| replacements[tree.root.index()].is_some()) {
+        [&tree.root].into_iter().chain(&tree.inner).for_each(|&value| body.remove(value));
+    }
+    true
+}
