@@ -137,7 +137,6 @@ fn shift(builder: &mut impl Build, op: AluOp, value: Source, count: u32) -> Sour
 }
 
 /// The pass `divide-by-constants`.
-#[derive(Default)]
 pub(crate) struct DivideByConstants;
 
 impl Pass for DivideByConstants {
@@ -146,7 +145,7 @@ impl Pass for DivideByConstants {
     }
 
     fn summary(&self) -> &'static str {
-        "Replaces integer division by a constant with a multiplication"
+        "replaces integer division by a constant with a multiplication"
     }
 
     fn run(&mut self, module: &mut Module, context: &mut PassContext) -> Result<bool, PassError> {

@@ -6,14 +6,15 @@
 //! ```
 
 mod division;
+mod packing;
 mod reassociate;
 
 use nacre_ir::matcher::RuleSet;
 use nacre_ir::{Flags, Instruction, Operation, Rewriter, Source};
 
 pub(crate) use division::DivideByConstants;
-pub(crate) use reassociate::reassociate;
 use division::{Division, is_division};
+pub(crate) use reassociate::Reassociate;
 
 static SIMPLIFY: RuleSet = include!(concat!(env!("OUT_DIR"), "/simplify.rs"));
 static LATE: RuleSet = include!(concat!(env!("OUT_DIR"), "/late.rs"));
@@ -26,6 +27,7 @@ pub(crate) fn simplify(rewriter: &mut impl Rewriter, instruction: &Instruction<'
         Operation::Alu(op) if is_division(op) && !rewriter.target().has(op, instruction.ty.bits()) => {
             divide(rewriter, instruction)
         }
+        Operation::Alu(op) if packing::inverse(op).is_some() => packing::simplify(rewriter, op, instruction),
         _ => None,
     })
 }
@@ -53,5 +55,5 @@ pub(crate) fn simplify_late(rewriter: &mut impl Rewriter, instruction: &Instruct
 
 /// The name of every rule, as it appears in firing counts.
 pub(crate) fn rule_names() -> impl Iterator<Item = &'static str> {
-    [&SIMPLIFY, &LATE, &FUSE].into_iter().flat_map(RuleSet::names).copied()
+    [&SIMPLIFY, &LATE, &FUSE].into_iter().flat_map(RuleSet::names).copied().chain([packing::NAME])
 }

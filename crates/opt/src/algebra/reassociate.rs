@@ -13,7 +13,9 @@
 use arrayvec::ArrayVec;
 use hashbrown::HashMap;
 use nacre_ir::AluOp::{self, *};
-use nacre_ir::{Body, Flags, FloatMode, Instruction, Operation, PassContext, Source, Value};
+use nacre_ir::{
+    Body, Flags, FloatMode, Instruction, Module, Operation, Pass, PassContext, PassError, Source, Value,
+};
 use nacre_ir_opcodes::{evaluate, float_from_bits};
 
 /// The work on a tree grows with the square of its terms.
@@ -141,7 +143,8 @@ impl Tree {
     fn rebuild(&self, body: &mut Body, pairs: &[(Pair, u32)]) -> Option<Value> {
         let mut terms = self.terms.clone();
         // A constant goes last, where it can meet another, and a sum starts with a positive term.
-        let is_constant = |term: &Term| matches!(term.atom, Atom::Source(x) if body.constant(x.value).is_some());
+        let is_constant =
+            |term: &Term| matches!(term.atom, Atom::Source(x) if body.constant(x.value).is_some());
         terms.sort_by_key(is_constant);
         let first = terms.iter().position(|term| !term.negative)?;
         terms[..=first].rotate_right(1);
@@ -176,7 +179,8 @@ impl Tree {
 
     fn insert(&self, body: &mut Body, op: AluOp, operands: &[Source]) -> Source {
         let flags = self.flags.without(Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP);
-        let instruction = Instruction::new(Operation::Alu(op), body.ty(self.root), operands).with_flags(flags);
+        let instruction =
+            Instruction::new(Operation::Alu(op), body.ty(self.root), operands).with_flags(flags);
         let block = body.block(self.root).expect("a root is in a block");
         let value = body.insert(block, Some(self.root), instruction);
         if let Some(location) = body.location(self.root) {
@@ -194,7 +198,10 @@ fn find_trees(body: &Body, mode: FloatMode, taken: &mut Vec<bool>) -> Vec<Tree> 
             let Some(op) = family(body, root) else { continue };
             let has_inner = body.operands(root)[..2].iter().any(|&operand| is_inner(body, root, op, operand));
             let is_float = matches!(op, Fmul | Fmin | Fmax);
-            if !has_inner || taken.get(root.index()) == Some(&true) || (is_float && mode != FloatMode::default()) {
+            if !has_inner
+                || taken.get(root.index()) == Some(&true)
+                || (is_float && mode != FloatMode::default())
+            {
                 continue;
             }
             let tree = Tree::new(body, root, op);
@@ -260,8 +267,31 @@ fn is_shared(pairs: &[(Pair, u32)], atom: Atom) -> bool {
     count > 1 || is_shared(pairs, a) || is_shared(pairs, b)
 }
 
-/// Regroups a body that has no dead code. What it finds in common is left for value numbering.
-pub(crate) fn reassociate(body: &mut Body, mode: FloatMode, context: &mut PassContext) -> bool {
+/// The pass `reassociate`. It does best where there is no dead code, and leaves what it finds in
+/// common for value numbering.
+pub(crate) struct Reassociate;
+
+impl Pass for Reassociate {
+    fn name(&self) -> &'static str {
+        "reassociate"
+    }
+
+    fn summary(&self) -> &'static str {
+        "regroups sums and products so that constants meet and common terms are shared"
+    }
+
+    fn run(&mut self, module: &mut Module, context: &mut PassContext) -> Result<bool, PassError> {
+        let mut changed = false;
+        for (_, function) in module.parts_mut().1.iter_mut() {
+            if let Some(body) = &mut function.body {
+                changed |= reassociate(body, function.float_mode, context);
+            }
+        }
+        Ok(changed)
+    }
+}
+
+fn reassociate(body: &mut Body, mode: FloatMode, context: &mut PassContext) -> bool {
     let mut taken = Vec::new();
     let mut trees = find_trees(body, mode, &mut taken);
     if trees.is_empty() {
