@@ -1,7 +1,7 @@
 //! Runs walks and sweeps over a module, and knows what each function still has to gain.
 
 use nacre_ir::{
-    AddressSpace, Body, ConstructKind, Function, Linkage, Module, PassContext, PassError, Variable,
+    ConstructKind, Function, Linkage, Module, PassContext, PassError, Variable,
 };
 
 use crate::features::Features;
@@ -16,7 +16,7 @@ struct Progress {
     /// By value, the lanes that the last sweep found to be read.
     live_lanes: Vec<u16>,
     swept: Swept,
-    /// Whether the last walk changed its control flow.
+    /// Whether something has changed it in ways that only a walk makes use of.
     reshaped: bool,
     unroll_budget: u64,
 }
@@ -163,7 +163,7 @@ impl Engine {
         };
         body.variables()
             .any(|(variable, _)| matches!(self.survey.fate(variable), Fate::Promoted | Fate::Dropped))
-            || progress.reshaped && has_private_variables(module, body)
+            || progress.reshaped
             || body.constructs().any(|construct| {
                 let shape = outline.shape(construct);
                 let header = body.header(construct);
@@ -174,8 +174,4 @@ impl Engine {
                             && (body.predecessors(header.next()).len() == 1 || unrolls(construct)))
             })
     }
-}
-
-fn has_private_variables(module: &Module, body: &Body) -> bool {
-    body.variables().any(|(variable, _)| module.globals()[variable].space == AddressSpace::Function)
 }

@@ -15,9 +15,11 @@ mod passes;
 mod pipeline;
 mod precise;
 mod simplifier;
+mod sink;
 mod survey;
 mod sweep;
 mod trips;
+mod variables;
 mod walk;
 
 pub use passes::passes;

@@ -5,7 +5,8 @@ use nacre_ir::{Body, Globals, Module, Pass, PassContext, PassError};
 use crate::algebra::DivideByConstants;
 use crate::engine::Engine;
 use crate::features::Features;
-use crate::{Optimize, precise};
+use crate::variables::{self, Remedy};
+use crate::{Optimize, precise, sink};
 
 #[derive(Clone, Copy)]
 enum Work {
@@ -14,10 +15,14 @@ enum Work {
     /// A sweep, and a walk with these features if it has left something to them.
     Sweep(Features),
     /// Something that changes bodies in place.
-    InPlace(fn(&Globals, &mut Body) -> bool),
+    InPlace(BodyChange),
+    /// Something that replaces variables.
+    Variables(Remedy),
 }
 
-use Work::{InPlace, Sweep, Walk};
+use Work::{InPlace, Sweep, Variables, Walk};
+
+type BodyChange = fn(&Globals, &mut Body, &mut PassContext) -> bool;
 
 const COPIES: Features = Features::COPIES;
 
@@ -25,6 +30,10 @@ const COPIES: Features = Features::COPIES;
 const TABLE: &[(&str, &str, Work)] = &[
     ("inline", "inlines every call", Walk(Features::INLINE)),
     ("promote", "turns variables whose indices are constants into SSA values", Walk(Features::PROMOTE.union(COPIES))),
+    ("split-variables", "splits a struct or array into a variable for each part", Variables(variables::SPLIT)),
+    ("shrink-variables", "drops the elements and lanes of an array that are never read", Variables(variables::SHRINK)),
+    ("remove-copies", "reads the original instead of a whole copy of it", Variables(variables::COPIES)),
+    ("constant-tables", "turns an array that is filled with constants into data", Variables(variables::TABLES)),
     ("propagate-precise", "makes what feeds an invariant or uncontracted value precise", InPlace(precise::propagate)),
     ("propagate-copies", "sees through moves and vectors", Walk(COPIES)),
     ("fold", "evaluates operations on constants, and loads from constant tables", Walk(Features::FOLD.union(COPIES))),
@@ -38,6 +47,7 @@ const TABLE: &[(&str, &str, Work)] = &[
     ("forward-loads", "reuses what was last loaded or stored", Walk(Features::FORWARD.union(Features::NUMBER).union(COPIES))),
     ("dead-stores", "removes stores that nothing reads", Walk(Features::DEAD_STORES.union(Features::NUMBER))),
     ("hoist", "moves arithmetic out of loops, and out of arms that share it", Walk(Features::HOIST.union(Features::NUMBER))),
+    ("sink", "moves an instruction into the one arm that needs it", InPlace(sink::sink)),
     ("scalarize", "splits arithmetic and phis into one for each lane", Walk(Features::SCALARIZE_ALL.union(COPIES))),
     ("dead-code", "removes what no effect depends on", Sweep(Features::PRUNE)),
     ("dead-lanes", "narrows vectors to the lanes that are read", Sweep(Features::PRUNE.union(Features::NARROW).union(COPIES))),
@@ -51,10 +61,10 @@ struct Single {
     engine: Engine,
 }
 
-pub(crate) fn for_each_body(module: &mut Module, change: fn(&Globals, &mut Body) -> bool) -> bool {
+pub(crate) fn for_each_body(module: &mut Module, context: &mut PassContext, change: BodyChange) -> bool {
     let (globals, functions) = module.parts_mut();
     let bodies = functions.iter_mut().filter_map(|(_, function)| function.body.as_mut());
-    bodies.fold(false, |changed, body| change(globals, body) | changed)
+    bodies.fold(false, |changed, body| change(globals, body, context) | changed)
 }
 
 impl Pass for Single {
@@ -70,7 +80,11 @@ impl Pass for Single {
         let engine = &mut self.engine;
         engine.begin(module, context);
         let features = match self.work {
-            InPlace(change) => return Ok(for_each_body(module, change)),
+            InPlace(change) => return Ok(for_each_body(module, context, change)),
+            Variables(remedy) => {
+                let changed = variables::improve(module, engine.survey(module, context, Features::empty()), context, &[remedy]);
+                return Ok(module.remove_unused_variables(|variable| variable.space.is_private()) | changed);
+            }
             Walk(features) => features,
             Sweep(features) => {
                 // A swept function must be walked, and only those that are reached are.

@@ -4,7 +4,9 @@ use nacre_ir::{Module, Pass, PassContext, PassError};
 
 use crate::engine::Engine;
 use crate::features::Features;
-use crate::precise;
+use crate::passes::for_each_body;
+use crate::variables::{self, COPIES, SHRINK, SPLIT, TABLES};
+use crate::{precise, sink};
 
 /// Each round inlines, promotes and unrolls all that it can see. Real shaders settle in two to
 /// four; the bound keeps the time in step with the input for the rest.
@@ -47,11 +49,16 @@ impl Optimize {
             engine.survey(module, context, Features::PREPARE);
             engine.walk(module, context, Features::PREPARE, |_, _, _, _| true)?;
             observer("prepare", module, true);
-            let changed = crate::passes::for_each_body(module, precise::propagate);
+            let changed = for_each_body(module, context, precise::propagate);
             observer("propagate-precise", module, changed);
         }
         for round in 0..ROUNDS {
-            engine.survey(module, context, Features::MAIN);
+            let survey = engine.survey(module, context, Features::MAIN);
+            if round > 0 && variables::improve(module, survey, context, &[TABLES, COPIES, SPLIT, SHRINK]) {
+                observer("variables", module, true);
+                engine.invalidate(module);
+                engine.survey(module, context, Features::MAIN);
+            }
             let wanted = |engine: &Engine, module: &Module, context: &PassContext, function| {
                 round == 0 || engine.has_more_to_gain(module, context, function)
             };
@@ -68,6 +75,9 @@ impl Optimize {
         observer("finish", module, true);
         let swept = engine.sweep(module);
         observer("sweep", module, swept.removed);
+        let changed = for_each_body(module, context, sink::sink);
+        observer("sink", module, changed);
+        module.remove_unused_variables(|variable| variable.space.is_private());
         Ok(true)
     }
 }

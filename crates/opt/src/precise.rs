@@ -61,7 +61,7 @@ fn is_write(body: &Body, value: Value) -> bool {
 }
 
 /// Returns whether any instruction became precise.
-pub(crate) fn propagate(globals: &Globals, body: &mut Body) -> bool {
+pub(crate) fn propagate(globals: &Globals, body: &mut Body, _: &mut nacre_ir::PassContext) -> bool {
     let is_seed = |&value: &Value| {
         body.flags(value).contains(Flags::NO_CONTRACTION)
             || is_write(body, value) && is_invariant(globals, body, body.operand(value, 0))

@@ -1,12 +1,13 @@
 //! Splits vector arithmetic into scalars, for a target that wants it.
 //!
 //! ```text
-//!                               %x = fmul %a.x, %b.x
-//! %d = fdot2 %a, %b     =>      %y = fmul %a.y, %b.y
-//!                               %d = fadd %x, %y
+//! %s = fadd %a.xy, %b.xy              %x = fadd %a.x, %b.x
+//! %d = fdot2 %s, %c          =>       %y = fadd %a.y, %b.y
+//!                                     %p = fmul %y, %c.y
+//!                                     %d = ffma %x, %c.x, %p
 //! ```
 
-use nacre_ir::{AluOp, Build, Instruction, Operation, Source, ValueType};
+use nacre_ir::{AluOp, Build, Flags, Instruction, Operation, Source, ValueType};
 
 use super::Simplifier;
 use super::alu::{Sources, unsized_bits};
@@ -78,21 +79,27 @@ impl Simplifier<'_> {
             result.lane(0)
         };
         let (lane_op, join) = reduction(op).map_or((op, None), |(lane_op, join)| (lane_op, Some(join)));
+        let fuses = lane_op == AluOp::Fmul
+            && !instruction.flags.contains(Flags::NO_CONTRACTION)
+            && self.context.target.has(AluOp::Ffma, ty.bits());
         let (mut results, mut operands) = (Sources::new(), Sources::new());
-        for lane in 0..count {
+        for step in 0..count {
+            // A sum starts from the last lane, which is often a constant 1 or 0.
+            let lane = if join.is_some() && fuses { count - 1 - step } else { step };
             operands.clear();
             for index in 0..instruction.operands.len() {
                 operands.push(operand(self, index, lane));
             }
-            let result = scalar(self, lane_op, &operands);
-            match join.zip(results.first().copied()) {
-                Some((join, so_far)) => {
-                    self.add_uses(so_far.value, 1);
-                    self.add_uses(result.value, 1);
-                    results[0] = scalar(self, join, &[so_far, result]);
-                }
-                None => results.push(result),
-            }
+            let Some((join, so_far)) = join.zip(results.first().copied()) else {
+                results.push(scalar(self, lane_op, &operands));
+                continue;
+            };
+            results[0] = if fuses {
+                scalar(self, AluOp::Ffma, &[operands[0], operands[1], so_far])
+            } else {
+                let result = scalar(self, lane_op, &operands);
+                scalar(self, join, &[so_far, result])
+            };
         }
         results
     }

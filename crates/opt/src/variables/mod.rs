@@ -5,6 +5,8 @@ mod shrink;
 mod split;
 mod tables;
 
+use std::cell::OnceCell;
+
 use hashbrown::HashMap;
 use nacre_ir::{
     Body, Build, Builder, Deref, Edit, Globals, Instruction, Intrinsic, Linkage, Module, Operation, PassContext,
@@ -48,6 +50,7 @@ struct Scene<'a> {
     body: &'a Body,
     survey: &'a Survey,
     variables: &'a HashMap<Variable, Accesses>,
+    lanes_read: OnceCell<Vec<u16>>,
 }
 
 /// A pass: decides what should replace a variable.
@@ -86,7 +89,7 @@ pub(crate) fn improve(module: &mut Module, survey: &Survey, context: &mut PassCo
     for &function in &survey.order {
         let Some(body) = &mut functions[function].body else { continue };
         let variables = gather(body, |variable| users.get(&variable) == Some(&1));
-        let mut scene = Scene { globals, body, survey, variables: &variables };
+        let mut scene = Scene { globals, body, survey, variables: &variables, lanes_read: OnceCell::new() };
         let mut replacements = HashMap::new();
         // A variable that stands in for another stays as it is until the next run.
         let mut pinned = hashbrown::HashSet::new();

@@ -8,7 +8,7 @@
 //! ```
 
 use nacre_ir::matcher::IntegerRange;
-use nacre_ir::{Body, Build, Builder, Extent, Intrinsic, Operation, Swizzle, TypeKind, Value};
+use nacre_ir::{Body, Build, Builder, Extent, Intrinsic, Operation, Source, TypeKind, Value};
 
 use super::{Accesses, Replacement, Scene};
 
@@ -20,17 +20,14 @@ fn index_of(body: &Body, access: Value) -> Option<Value> {
     (is_direct && body.operation(access) != Operation::Intrinsic(Intrinsic::COPY)).then_some(index.value)
 }
 
-fn lanes_read(body: &Body, load: Value) -> u16 {
-    let users = body.users();
-    let mut count = 0;
-    let mut lanes = 0;
-    for user in users.instructions(load) {
-        for operand in body.operands(user).iter().filter(|operand| operand.value == load) {
-            lanes |= if operand.swizzle == Swizzle::WHOLE { u16::MAX } else { operand.swizzle.mask() };
-            count += 1;
-        }
+/// By value, the lanes that its users read.
+fn lanes_read(body: &Body) -> Vec<u16> {
+    let mut lanes = vec![0; body.value_bound()];
+    let block_operands = body.blocks().filter_map(|block| body.block_operand(block)).map(Source::from);
+    for operand in body.values().flat_map(|user| body.operands(user)).copied().chain(block_operands) {
+        lanes[operand.value.index()] |= body.explicit(operand).swizzle.mask();
     }
-    if count < body.use_count(load) { u16::MAX } else { lanes }
+    lanes
 }
 
 pub(super) fn find(scene: &mut Scene<'_>, accesses: &Accesses) -> Option<Replacement> {
@@ -38,11 +35,11 @@ pub(super) fn find(scene: &mut Scene<'_>, accesses: &Accesses) -> Option<Replace
     let types = scene.globals.types();
     let TypeKind::Array { element, length: Some(length), .. } = types[data.ty] else { return None };
     let width = types.value_type(element).map(|ty| ty.lanes()).filter(|width| (1..=4).contains(width))?;
-    let end = |index: Value| IntegerRange::of(body, index.lane(0)).unsigned_max().saturating_add(1).min(length.into()) as u32;
+    let end = |index: Value| IntegerRange::of(body, index.lane(0)).unsigned().end().saturating_add(1).min(length.into()) as u32;
     let (mut needed, mut read) = (1, 0);
     for &load in &accesses.reads {
         needed = needed.max(end(index_of(body, load)?));
-        read |= if width > 1 { lanes_read(body, load) } else { 1 };
+        read |= if width > 1 { scene.lanes_read.get_or_init(|| lanes_read(body))[load.index()] } else { 1 };
     }
     // A store to a known place past the end is dropped; any other must stay in bounds.
     for &store in &accesses.writes {
