@@ -1,14 +1,12 @@
 //! Runs walks and sweeps over a module, and knows what each function still has to gain.
 
-use nacre_ir::{
-    ConstructKind, Function, Linkage, Module, PassContext, PassError, Variable,
-};
+use nacre_ir::{ConstructKind, Function, Linkage, Module, PassContext, PassError, Variable};
 
 use crate::features::Features;
 use crate::survey::{Fate, Survey};
 use crate::sweep::{Sweep, Swept};
-use crate::trips;
 use crate::walk::{self, Plan};
+use crate::{probe, trips};
 
 /// Where a function stands.
 #[derive(Debug, Default)]
@@ -17,7 +15,7 @@ struct Progress {
     live_lanes: Vec<u16>,
     swept: Swept,
     /// Whether something has changed it in ways that only a walk makes use of.
-    reshaped: bool,
+    unsettled: bool,
     unroll_budget: u64,
 }
 
@@ -33,7 +31,14 @@ pub(crate) struct Engine {
     initialized: Vec<Variable>,
 }
 
+/// Picks the functions to walk.
+pub(crate) type Wanted = fn(&Engine, &Module, &PassContext, Function) -> bool;
+
 impl Engine {
+    pub(crate) fn always(&self, _: &Module, _: &PassContext, _: Function) -> bool {
+        true
+    }
+
     /// Starts on a module.
     pub(crate) fn begin(&mut self, module: &Module, context: &PassContext) {
         let functions = module.functions();
@@ -47,7 +52,7 @@ impl Engine {
             self.roots[function.index()] |= matches!(data.linkage, Linkage::Export | Linkage::LinkOnce);
             let progress = &mut self.progress[function.index()];
             progress.live_lanes.clear();
-            (progress.swept, progress.reshaped, progress.unroll_budget) =
+            (progress.swept, progress.unsettled, progress.unroll_budget) =
                 (Swept::default(), false, context.unroll_budget);
         }
     }
@@ -64,7 +69,7 @@ impl Engine {
         module: &mut Module,
         context: &mut PassContext,
         features: Features,
-        wanted: impl Fn(&Self, &Module, &PassContext, Function) -> bool,
+        wanted: Wanted,
     ) -> Result<bool, PassError> {
         let inlines = features.contains(Features::INLINE) && self.survey.order.len() > 1;
         let stays = |function: &Function| !inlines || self.roots[function.index()];
@@ -105,7 +110,7 @@ impl Engine {
             };
             let (globals, functions) = module.parts_mut();
             if let Some(outcome) = walk::walk(globals, functions, &plan, &mut self.scratch, context) {
-                (progress.reshaped, progress.unroll_budget) = (outcome.reshaped, outcome.unroll_budget);
+                (progress.unsettled, progress.unroll_budget) = (outcome.unsettled, outcome.unroll_budget);
                 progress.swept = Swept::default();
                 progress.live_lanes.clear();
                 functions[function].body = Some(outcome.body);
@@ -139,8 +144,22 @@ impl Engine {
         for (function, _) in module.functions().iter() {
             let progress = &mut self.progress[function.index()];
             progress.live_lanes.clear();
-            (progress.swept, progress.reshaped) = (Swept::default(), true);
+            (progress.swept, progress.unsettled) = (Swept::default(), true);
         }
+    }
+
+    /// Whether the last walk would do anything for a surveyed function.
+    pub(crate) fn has_leftovers(&self, module: &Module, context: &PassContext, function: Function) -> bool {
+        let data = &module.functions()[function];
+        let Some(body) = &data.body else { return false };
+        let (outline, progress) = (self.survey.outline(function), &self.progress[function.index()]);
+        progress.unsettled
+            || progress.swept.has_dead_constructs
+            || progress.swept.has_dead_lanes && !context.target.scalar
+            || body.constructs().any(|construct| {
+                body.kind(construct) == ConstructKind::Scope && !outline.shape(construct).left_early
+            })
+            || probe::late_rule_matches(module.globals(), body, &context.target, data.float_mode)
     }
 
     /// Whether another round would do more for a surveyed function than the last walk can.
@@ -163,7 +182,7 @@ impl Engine {
         };
         body.variables()
             .any(|(variable, _)| matches!(self.survey.fate(variable), Fate::Promoted | Fate::Dropped))
-            || progress.reshaped
+            || progress.unsettled
             || body.constructs().any(|construct| {
                 let shape = outline.shape(construct);
                 let header = body.header(construct);

@@ -14,6 +14,7 @@ mod memory;
 mod passes;
 mod pipeline;
 mod precise;
+mod probe;
 mod simplifier;
 mod sink;
 mod survey;

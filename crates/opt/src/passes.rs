@@ -2,7 +2,7 @@
 
 use nacre_ir::{Body, Globals, Module, Pass, PassContext, PassError};
 
-use crate::algebra::DivideByConstants;
+use crate::algebra::{DivideByConstants, Reassociate};
 use crate::engine::Engine;
 use crate::features::Features;
 use crate::variables::{self, Remedy};
@@ -40,7 +40,7 @@ const TABLE: &[(&str, &str, Work)] = &[
     ("algebra", "applies the algebraic rules", Walk(Features::RULES.union(Features::FOLD).union(COPIES))),
     ("number-values", "merges equal instructions", Walk(Features::NUMBER.union(COPIES))),
     ("prune", "drops arms that cannot run and constructs that do nothing", Walk(Features::PRUNE)),
-    ("simplify-phis", "removes phis that choose nothing", Walk(Features::PHIS.union(COPIES))),
+    ("simplify-phis", "removes phis that choose nothing", Walk(Features::PHIS.union(Features::NUMBER).union(COPIES))),
     ("branch-facts", "uses what a branch's condition implies", Walk(Features::FACTS.union(Features::NUMBER).union(Features::FOLD).union(Features::PRUNE).union(COPIES))),
     ("flatten", "turns short ifs into selects", Walk(Features::FLATTEN)),
     ("unroll", "unrolls loops whose number of trips is known", Walk(Features::UNROLL.union(Features::FOLD).union(COPIES))),
@@ -82,7 +82,12 @@ impl Pass for Single {
         let features = match self.work {
             InPlace(change) => return Ok(for_each_body(module, context, change)),
             Variables(remedy) => {
-                let changed = variables::improve(module, engine.survey(module, context, Features::empty()), context, &[remedy]);
+                let changed = variables::improve(
+                    module,
+                    engine.survey(module, context, Features::empty()),
+                    context,
+                    &[remedy],
+                );
                 return Ok(module.remove_unused_variables(|variable| variable.space.is_private()) | changed);
             }
             Walk(features) => features,
@@ -100,7 +105,7 @@ impl Pass for Single {
             }
         };
         engine.survey(module, context, features);
-        engine.walk(module, context, features, |_, _, _, _| true)?;
+        engine.walk(module, context, features, Engine::always)?;
         module.remove_unreachable_functions();
         module.remove_unused_variables(|variable| variable.space.is_private());
         Ok(true)
@@ -114,6 +119,6 @@ pub fn passes() -> Vec<Box<dyn Pass>> {
     };
     std::iter::once(Box::new(Optimize::default()) as Box<dyn Pass>)
         .chain(TABLE.iter().map(single))
-        .chain([Box::new(DivideByConstants) as Box<dyn Pass>])
+        .chain([Box::new(DivideByConstants) as Box<dyn Pass>, Box::new(Reassociate)])
         .collect()
 }

@@ -2,7 +2,8 @@
 
 use nacre_ir::{Module, Pass, PassContext, PassError};
 
-use crate::engine::Engine;
+use crate::algebra::Reassociate;
+use crate::engine::{Engine, Wanted};
 use crate::features::Features;
 use crate::passes::for_each_body;
 use crate::variables::{self, COPIES, SHRINK, SPLIT, TABLES};
@@ -47,11 +48,12 @@ impl Optimize {
         engine.begin(module, context);
         if precise::is_wanted(module) {
             engine.survey(module, context, Features::PREPARE);
-            engine.walk(module, context, Features::PREPARE, |_, _, _, _| true)?;
+            engine.walk(module, context, Features::PREPARE, Engine::always)?;
             observer("prepare", module, true);
             let changed = for_each_body(module, context, precise::propagate);
             observer("propagate-precise", module, changed);
         }
+        let mut settled = false;
         for round in 0..ROUNDS {
             let survey = engine.survey(module, context, Features::MAIN);
             if round > 0 && variables::improve(module, survey, context, &[TABLES, COPIES, SPLIT, SHRINK]) {
@@ -59,27 +61,35 @@ impl Optimize {
                 engine.invalidate(module);
                 engine.survey(module, context, Features::MAIN);
             }
-            let wanted = |engine: &Engine, module: &Module, context: &PassContext, function| {
-                round == 0 || engine.has_more_to_gain(module, context, function)
-            };
-            if !engine.walk(module, context, Features::MAIN, wanted)? {
+            let wanted: Wanted = if round == 0 { Engine::always } else { Engine::has_more_to_gain };
+            settled = !engine.walk(module, context, Features::MAIN, wanted)?;
+            if settled {
                 break;
             }
             observer("simplify", module, true);
-            engine.sweep(module);
-            module.remove_unused_variables(|variable| variable.space.is_private());
-            observer("sweep", module, true);
+            sweep(engine, module, observer);
         }
-        engine.survey(module, context, Features::LATE);
-        engine.walk(module, context, Features::LATE, |_, _, _, _| true)?;
-        observer("finish", module, true);
-        let swept = engine.sweep(module);
-        observer("sweep", module, swept.removed);
+        if Reassociate.run(module, context)? {
+            observer("reassociate", module, true);
+            engine.invalidate(module);
+        }
+        if !settled {
+            engine.survey(module, context, Features::MAIN);
+        }
+        if engine.walk(module, context, Features::LATE, Engine::has_leftovers)? {
+            observer("finish", module, true);
+            sweep(engine, module, observer);
+        }
         let changed = for_each_body(module, context, sink::sink);
         observer("sink", module, changed);
-        module.remove_unused_variables(|variable| variable.space.is_private());
         Ok(true)
     }
+}
+
+fn sweep(engine: &mut Engine, module: &mut Module, observer: Observer<'_>) {
+    let swept = engine.sweep(module);
+    let removed = module.remove_unused_variables(|variable| variable.space.is_private());
+    observer("sweep", module, swept.removed || removed);
 }
 
 impl Pass for Optimize {

@@ -59,11 +59,17 @@ pub(crate) fn sink(globals: &Globals, body: &mut Body, context: &mut PassContext
         while let Some(value) = previous.filter(|&value| !matches!(body.operation(value), Operation::Phi)) {
             previous = body.previous(value);
             let mut block = home;
-            if let Some(arm) = spans[value.index()].filter(|span| span.0 > home).and_then(|span| arm_around(body, home, span))
+            if let Some(arm) = spans[value.index()]
+                .filter(|span| span.0 > home)
+                .and_then(|span| arm_around(body, home, span))
                 && globals.effects(body, &body.instruction(value)).without(Effects::SPECULATABLE).is_empty()
                 && context.fire("sink")
             {
-                body.move_to(value, arm, last_phis[arm.index()].map_or(body.first(arm), |phi| body.next(phi)));
+                body.move_to(
+                    value,
+                    arm,
+                    last_phis[arm.index()].map_or(body.first(arm), |phi| body.next(phi)),
+                );
                 (block, changed) = (arm, true);
             }
             body.operands(value).iter().for_each(|operand| note(&mut spans, operand.value, block));

@@ -16,7 +16,8 @@ fn snapshots() {
         let stem = path.file_stem().unwrap().to_str().unwrap();
         let text = std::fs::read_to_string(path).unwrap();
         let mut module: Module = text.parse().unwrap_or_else(|error| panic!("{stem}: {error}"));
-        let target = if stem.ends_with("for-spirv") { Target::generic().for_spirv() } else { Target::generic() };
+        let target =
+            if stem.ends_with("for-spirv") { Target::generic().for_spirv() } else { Target::generic() };
         let mut context = PassContext::new(target);
         run(stem.split("--").next().unwrap(), &mut module, &mut context);
         run("dead-code", &mut module, &mut context);
@@ -37,7 +38,8 @@ fn every_pass_has_an_input() {
 
 /// Each function calls the one before it twice.
 fn call_tree(depth: usize) -> Module {
-    let mut text = String::from("nacre 1\nvar @out: output u32\nentry vertex @main\nfn @f0() { store @out, 1 }\n");
+    let mut text =
+        String::from("nacre 1\nvar @out: output u32\nentry vertex @main\nfn @f0() { store @out, 1 }\n");
     for level in 1..=depth {
         text += &format!("fn @f{level}() {{\n call @f{0}\n call @f{0}\n}}\n", level - 1);
     }
@@ -59,17 +61,22 @@ fn inlining_stops_at_its_limit_and_leaves_the_module_valid() {
 
 #[test]
 fn unrolling_stops_at_its_budget() {
-    let text = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/passes/unroll.nacre")).unwrap();
+    let text =
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/passes/unroll.nacre")).unwrap();
     let mut module: Module = text.parse().unwrap();
     let mut context = PassContext::default();
     context.unroll_budget = 2;
     run("unroll", &mut module, &mut context);
-    assert_eq!(module.to_string().matches("loop").count(), text.matches("loop {").count() + text.matches("loop [").count());
+    assert_eq!(
+        module.to_string().matches("loop").count(),
+        text.matches("loop {").count() + text.matches("loop [").count()
+    );
 }
 
 #[test]
 fn fuel_limits_how_much_fires() {
-    let text = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/passes/optimize.nacre")).unwrap();
+    let text =
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/passes/optimize.nacre")).unwrap();
     for fuel in 0..12 {
         let mut context = PassContext::default();
         (context.fuel, context.counts) = (Some(fuel), Some(Default::default()));

@@ -29,6 +29,8 @@ pub(super) struct Slots {
     /// Phis whose operands can be looked up now.
     ready: Vec<(Slot, Value)>,
     made: Vec<Value>,
+    /// By block, the phi that was made there last, so that phis stand in the order of their reads.
+    newest: Vec<Option<Value>>,
 }
 
 /// Where to look for a slot's value next.
@@ -159,7 +161,12 @@ impl Builder<'_> {
             if let Some(&phi) = self.slots.phis.get(&(slot, join)) {
                 return phi.into();
             }
-            let phi = self.body.add_phi(join, None, ty);
+            if self.slots.newest.len() <= join.index() {
+                self.slots.newest.resize(self.body.blocks.len(), None);
+            }
+            let newest = &mut self.slots.newest[join.index()];
+            let phi = self.body.add_phi(join, newest.filter(|&phi| self.body.has(phi)), ty);
+            *newest = Some(phi);
             self.body.set_flags(phi, flags);
             self.slots.phis.insert((slot, join), phi);
             self.slots.made.push(phi);

@@ -46,8 +46,6 @@ pub(crate) struct Simplifier<'a> {
     float_mode: FloatMode,
     rule_depth: u32,
     rules_fired: u32,
-    /// Whether it has split anything.
-    pub(crate) changed: bool,
 }
 
 impl<'a> Simplifier<'a> {
@@ -71,17 +69,7 @@ impl<'a> Simplifier<'a> {
         state.facts.clear();
         state.uses.clear();
         state.memory.reset();
-        Self {
-            builder,
-            state,
-            survey,
-            context,
-            features,
-            float_mode,
-            rule_depth: 0,
-            rules_fired: 0,
-            changed: false,
-        }
+        Self { builder, state, survey, context, features, float_mode, rule_depth: 0, rules_fired: 0 }
     }
 
     pub(crate) fn finish(self) -> Body {

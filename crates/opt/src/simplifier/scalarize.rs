@@ -69,7 +69,6 @@ impl Simplifier<'_> {
         count: u8,
         mut operand: impl FnMut(&mut Self, usize, u8) -> Source,
     ) -> Sources {
-        self.changed = true;
         let ty = ValueType::number(instruction.ty.bits(), 1);
         let scalar = |builder: &mut Self, op: AluOp, operands: &[Source]| {
             let result = builder.emit_alu(

@@ -20,27 +20,40 @@ pub(super) fn find(scene: &mut Scene<'_>, accesses: &Accesses) -> Option<Replace
     };
     let (first, others) = accesses.writes.split_first()?;
     let (variable, path) = source(first)?;
-    if variable == accesses.variable || !others.iter().all(|other| source(other).is_some_and(|other| other.0 == variable && other.1 == path)) {
+    if variable == accesses.variable
+        || !others
+            .iter()
+            .all(|other| source(other).is_some_and(|other| other.0 == variable && other.1 == path))
+    {
         return None;
     }
     let never_changes = scene.survey.fate(variable) == Fate::Constant
-        || matches!(scene.globals[variable].space, AddressSpace::Uniform | AddressSpace::PushConstant | AddressSpace::Input | AddressSpace::Constant);
+        || matches!(
+            scene.globals[variable].space,
+            AddressSpace::Uniform | AddressSpace::PushConstant | AddressSpace::Input | AddressSpace::Constant
+        );
     // Another local will do if it has had its last write, and no loop or later call goes back there.
     let has_settled = || {
         scene.globals[variable].space == AddressSpace::Function
             && scene.globals[accesses.variable].space == AddressSpace::Function
-            && scene.variables.get(&variable).is_some_and(|original| original.writes.last().is_none_or(|&last| is_over_before(body, last, *first)))
+            && scene.variables.get(&variable).is_some_and(|original| {
+                original.writes.last().is_none_or(|&last| is_over_before(body, last, *first))
+            })
     };
     // An array of descriptors is indexed by other rules than memory is.
-    let is_descriptors = scene.globals[variable].space == AddressSpace::Uniform && path.is_empty() && scene.globals.types().element(scene.globals[variable].ty).is_some();
+    let is_descriptors = scene.globals[variable].space == AddressSpace::Uniform
+        && path.is_empty()
+        && scene.globals.types().element(scene.globals[variable].ty).is_some();
     (!is_descriptors && (never_changes || has_settled())).then_some(Replacement::Existing(variable, path))
 }
 
 /// Whether nothing up to `earlier` in program order can run once `later` has.
 fn is_over_before(body: &Body, earlier: Value, later: Value) -> bool {
     let (Some(first), Some(second)) = (body.block(earlier), body.block(later)) else { return false };
-    let mut around = std::iter::successors(body.parent(second), |&construct| body.parent(body.header(construct)));
+    let mut around =
+        std::iter::successors(body.parent(second), |&construct| body.parent(body.header(construct)));
     let mut after = std::iter::successors(Some(earlier), |&value| body.next(value)).take(256);
     (first < second || first == second && after.any(|value| value == later))
-        && around.all(|construct| body.kind(construct) != ConstructKind::Loop || first <= body.header(construct))
+        && around
+            .all(|construct| body.kind(construct) != ConstructKind::Loop || first <= body.header(construct))
 }

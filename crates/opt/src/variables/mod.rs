@@ -9,8 +9,8 @@ use std::cell::OnceCell;
 
 use hashbrown::HashMap;
 use nacre_ir::{
-    Body, Build, Builder, Deref, Edit, Globals, Instruction, Intrinsic, Linkage, Module, Operation, PassContext,
-    Source, Value, Variable, rebuild,
+    Body, Build, Builder, Deref, Edit, Globals, Instruction, Intrinsic, Linkage, Module, Operation,
+    PassContext, Source, Value, Variable, rebuild,
 };
 
 use crate::memory::chain_variable;
@@ -76,10 +76,19 @@ fn is_candidate(globals: &Globals, survey: &Survey, variable: Variable) -> bool 
 
 /// Tries the remedies, in order, on each variable that only one function uses. The survey must
 /// have counted an argument of a call as escaping, or there must be no calls.
-pub(crate) fn improve(module: &mut Module, survey: &Survey, context: &mut PassContext, remedies: &[Remedy]) -> bool {
+pub(crate) fn improve(
+    module: &mut Module,
+    survey: &Survey,
+    context: &mut PassContext,
+    remedies: &[Remedy],
+) -> bool {
     let (globals, functions) = module.parts_mut();
     let mut users = HashMap::<Variable, u32>::new();
-    for (variable, _) in functions.bodies().flat_map(Body::variables).filter(|&(variable, _)| is_candidate(globals, survey, variable)) {
+    for (variable, _) in functions
+        .bodies()
+        .flat_map(Body::variables)
+        .filter(|&(variable, _)| is_candidate(globals, survey, variable))
+    {
         *users.entry(variable).or_default() += 1;
     }
     if users.is_empty() {
@@ -97,7 +106,8 @@ pub(crate) fn improve(module: &mut Module, survey: &Survey, context: &mut PassCo
             if pinned.contains(&accesses.variable) {
                 continue;
             }
-            let found = remedies.iter().find_map(|remedy| Some((remedy.name, (remedy.find)(&mut scene, accesses)?)));
+            let found =
+                remedies.iter().find_map(|remedy| Some((remedy.name, (remedy.find)(&mut scene, accesses)?)));
             let Some((name, replacement)) = found else { continue };
             if let Replacement::Existing(other, _) = replacement {
                 if replacements.contains_key(&other) {
@@ -120,7 +130,9 @@ pub(crate) fn improve(module: &mut Module, survey: &Survey, context: &mut PassCo
 }
 
 fn gather(body: &Body, wanted: impl Fn(Variable) -> bool) -> HashMap<Variable, Accesses> {
-    let entry = |(variable, _)| wanted(variable).then(|| (variable, Accesses { variable, reads: Vec::new(), writes: Vec::new() }));
+    let entry = |(variable, _)| {
+        wanted(variable).then(|| (variable, Accesses { variable, reads: Vec::new(), writes: Vec::new() }))
+    };
     let mut variables: HashMap<_, _> = body.variables().filter_map(entry).collect();
     if variables.is_empty() {
         return variables;
@@ -174,7 +186,9 @@ impl<'a> Replacer<'a, '_> {
 
     fn part(&mut self, pointer: Value, index: u32) -> Value {
         match self.at(pointer) {
-            Some(Replacement::Parts(parts)) => self.builder.variable(parts[(index as usize).min(parts.len() - 1)]),
+            Some(Replacement::Parts(parts)) => {
+                self.builder.variable(parts[(index as usize).min(parts.len() - 1)])
+            }
             _ => {
                 let pointer = self.redirect(pointer);
                 self.builder.part(pointer, index)
@@ -184,15 +198,26 @@ impl<'a> Replacer<'a, '_> {
 
     fn edit(&mut self, old: Value, instruction: Instruction<'_>) -> Edit {
         let replacement = match instruction.operation {
-            Operation::Deref(_) | Operation::Intrinsic(Intrinsic::LOAD | Intrinsic::STORE | Intrinsic::COPY) => self.around(old, 0),
+            Operation::Deref(_)
+            | Operation::Intrinsic(Intrinsic::LOAD | Intrinsic::STORE | Intrinsic::COPY) => {
+                self.around(old, 0)
+            }
             _ => return Edit::Keep,
         };
         let pointer = instruction.operand(0);
         match (instruction.operation, replacement) {
-            (Operation::Intrinsic(Intrinsic::STORE | Intrinsic::COPY), Some(Replacement::Existing(..))) => Edit::Remove,
-            (Operation::Intrinsic(Intrinsic::COPY), _) if replacement.is_some() || self.around(old, 1).is_some() => self.copy(instruction),
+            (Operation::Intrinsic(Intrinsic::STORE | Intrinsic::COPY), Some(Replacement::Existing(..))) => {
+                Edit::Remove
+            }
+            (Operation::Intrinsic(Intrinsic::COPY), _)
+                if replacement.is_some() || self.around(old, 1).is_some() =>
+            {
+                self.copy(instruction)
+            }
             (Operation::Deref(Deref::Member(index)), Some(_)) => self.part(pointer, index).into(),
-            (Operation::Deref(Deref::Element), Some(_)) if matches!(self.at(pointer), Some(Replacement::Parts(_))) => {
+            (Operation::Deref(Deref::Element), Some(_))
+                if matches!(self.at(pointer), Some(Replacement::Parts(_))) =>
+            {
                 let index = self.builder.body().constant_splat(instruction.operands[1]).unwrap_or(0);
                 self.part(pointer, index as u32).into()
             }
@@ -203,7 +228,9 @@ impl<'a> Replacer<'a, '_> {
             (Operation::Intrinsic(Intrinsic::LOAD), Some(Replacement::Smaller(_, lanes))) => {
                 let loaded = self.builder.load(pointer);
                 let position = |lane| lanes.iter().position(|&kept| kept == lane).unwrap_or(0) as u8;
-                self.builder.swizzle(loaded, &(0..instruction.ty.lanes()).map(position).collect::<Vec<_>>()).into()
+                self.builder
+                    .swizzle(loaded, &(0..instruction.ty.lanes()).map(position).collect::<Vec<_>>())
+                    .into()
             }
             (Operation::Intrinsic(Intrinsic::STORE), Some(Replacement::Smaller(_, lanes))) => {
                 if !shrink::is_past_the_end(self.builder, pointer) {
@@ -236,7 +263,9 @@ impl<'a> Replacer<'a, '_> {
             attributes[alignment] = attributes[alignment].min(1);
         }
         for index in 0..count.unwrap_or(1) {
-            let operands = pointers.map(|pointer| Source::from(if count.is_some() { self.part(pointer, index) } else { self.redirect(pointer) }));
+            let operands = pointers.map(|pointer| {
+                Source::from(if count.is_some() { self.part(pointer, index) } else { self.redirect(pointer) })
+            });
             self.builder.emit(instruction.with_operands(&operands).with_attributes(&attributes));
         }
         Edit::Remove
@@ -249,7 +278,9 @@ fn constant_path(globals: &Globals, body: &Body, mut pointer: Value) -> Option<(
     loop {
         let index = match body.operation(pointer) {
             Operation::Deref(Deref::Member(index)) => index,
-            Operation::Deref(Deref::Element) => body.constant_signed(body.operand(pointer, 1))?.try_into().ok()?,
+            Operation::Deref(Deref::Element) => {
+                body.constant_signed(body.operand(pointer, 1))?.try_into().ok()?
+            }
             Operation::Variable(variable) => {
                 path.reverse();
                 return Some((variable, path));

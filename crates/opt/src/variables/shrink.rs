@@ -35,7 +35,9 @@ pub(super) fn find(scene: &mut Scene<'_>, accesses: &Accesses) -> Option<Replace
     let types = scene.globals.types();
     let TypeKind::Array { element, length: Some(length), .. } = types[data.ty] else { return None };
     let width = types.value_type(element).map(|ty| ty.lanes()).filter(|width| (1..=4).contains(width))?;
-    let end = |index: Value| IntegerRange::of(body, index.lane(0)).unsigned().end().saturating_add(1).min(length.into()) as u32;
+    let end = |index: Value| {
+        IntegerRange::of(body, index.lane(0)).unsigned().end().saturating_add(1).min(length.into()) as u32
+    };
     let (mut needed, mut read) = (1, 0);
     for &load in &accesses.reads {
         needed = needed.max(end(index_of(body, load)?));

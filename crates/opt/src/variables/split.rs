@@ -23,8 +23,12 @@ pub(super) fn find(scene: &mut Scene<'_>, accesses: &Accesses) -> Option<Replace
         return None;
     }
     for pointer in accesses.pointers(body) {
-        let chain = std::iter::successors(Some(pointer), |&pointer| body.operands(pointer).first().map(|parent| parent.value));
-        if let Some(first_step) = chain.take_while(|&step| matches!(body.operation(step), Operation::Deref(_))).last() {
+        let chain = std::iter::successors(Some(pointer), |&pointer| {
+            body.operands(pointer).first().map(|parent| parent.value)
+        });
+        if let Some(first_step) =
+            chain.take_while(|&step| matches!(body.operation(step), Operation::Deref(_))).last()
+        {
             constant_path(scene.globals, body, first_step)?;
         }
     }
@@ -32,7 +36,10 @@ pub(super) fn find(scene: &mut Scene<'_>, accesses: &Accesses) -> Option<Replace
         let types = scene.globals.types();
         let mut part = VariableData::new(data.space, types.part(data.ty, index)?);
         let member = types.members(data.ty).get(index as usize).and_then(|member| member.name.as_deref());
-        part.name = data.name.as_ref().map(|name| member.map_or(format!("{name}.{index}"), |member| format!("{name}.{member}")).into());
+        part.name = data
+            .name
+            .as_ref()
+            .map(|name| member.map_or(format!("{name}.{index}"), |member| format!("{name}.{member}")).into());
         part.decorations = data.decorations.clone();
         Some(scene.globals.add_variable(part))
     };

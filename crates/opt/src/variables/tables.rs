@@ -10,7 +10,9 @@
 
 use std::collections::BTreeMap;
 
-use nacre_ir::{AddressSpace, Constant, ConstantData, Globals, Intrinsic, Operation, Type, TypeKind, VariableData};
+use nacre_ir::{
+    AddressSpace, Constant, ConstantData, Globals, Intrinsic, Operation, Type, TypeKind, VariableData,
+};
 
 use super::{Accesses, Replacement, Scene, constant_path};
 
@@ -20,7 +22,10 @@ pub(super) fn find(scene: &mut Scene<'_>, accesses: &Accesses) -> Option<Replace
     let (body, data) = (scene.body, scene.globals[accesses.variable].clone());
     let types = scene.globals.types();
     // A table that is mostly holes would be larger than its stores.
-    if types.leaves(data.ty) > 4 * accesses.writes.len() as u64 || types.depth(data.ty) > 16 || types.is_physical() {
+    if types.leaves(data.ty) > 4 * accesses.writes.len() as u64
+        || types.depth(data.ty) > 16
+        || types.is_physical()
+    {
         return None;
     }
     let mut leaves = Leaves::new();

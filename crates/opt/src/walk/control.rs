@@ -116,7 +116,6 @@ impl Walk<'_> {
         let shape = *self.frame.outline.shape(construct);
         let prunes = self.out.features.contains(Features::PRUNE);
         if shape.is_empty && prunes {
-            self.reshaped = true;
             return Step::Block(body.merge(construct));
         }
         self.add_phi_cells(body.merge(construct));
@@ -151,7 +150,6 @@ impl Walk<'_> {
             return self.keep_one_arm(construct, arm, false);
         }
         if shape.flattens && self.out.context.fire("flatten") {
-            self.reshaped = true;
             *self.became(construct) = Became::Flattened(operand);
             return Step::Block(body.arms(construct)[0]);
         }
@@ -182,7 +180,6 @@ impl Walk<'_> {
     fn keep_one_arm(&mut self, construct: Construct, arm: usize, keep_scope: bool) -> Step {
         let body = self.frame.body;
         let scope = self.open_scope(keep_scope || self.frame.outline.shape(construct).left_early);
-        self.reshaped |= scope.is_none() || body.kind(construct) != ConstructKind::Scope;
         *self.became(construct) = Became::Dropped(scope);
         Step::Block(body.arms(construct)[arm])
     }
@@ -224,7 +221,6 @@ impl Walk<'_> {
         if falls || !self.out.context.target.has(AluOp::Ieq, bits) || !self.out.context.fire("switch-to-if") {
             return None;
         }
-        self.reshaped = true;
         self.out.set_flags(Flags::NONE);
         let value = self.out.constant(bits, &[value]);
         let condition = self.out.ieq(selector, value);

@@ -34,7 +34,6 @@ impl<'a> Walk<'a> {
         callee: Function,
         body: &'a Body,
     ) -> Step {
-        self.reshaped = true;
         let call = self.frame.body.instruction(value);
         let arguments: SmallVec<[Mapped; 8]> =
             call.operands.iter().map(|operand| self.mapped(operand.value)).collect();

@@ -15,8 +15,8 @@ mod values;
 
 use hashbrown::HashMap;
 use nacre_ir::{
-    Block, Body, Builder, Construct, FloatMode, Function, Functions, Globals, Operation, PassContext, Source,
-    Value, Variable,
+    Block, Body, Build, Builder, Construct, ConstructKind, FloatMode, Function, Functions, Globals,
+    Operation, PassContext, Source, Value, Variable,
 };
 
 use self::control::Became;
@@ -117,8 +117,8 @@ pub(crate) struct Plan<'a> {
 
 pub(crate) struct Outcome {
     pub(crate) body: Body,
-    /// Whether control flow has changed, which may have exposed more.
-    pub(crate) reshaped: bool,
+    /// Whether a loop's phi proved redundant only once the loop was built, and so hid something.
+    pub(crate) unsettled: bool,
     pub(crate) unroll_budget: u64,
 }
 
@@ -134,7 +134,6 @@ struct Walk<'a> {
     /// How many copies of promoted local variables there have been.
     instances: u32,
     unroll_budget: u64,
-    reshaped: bool,
 }
 
 /// Builds the better copy of a function, unless it is an import.
@@ -163,11 +162,16 @@ pub(crate) fn walk(
         callers: Vec::new(),
         instances: 0,
         unroll_budget,
-        reshaped: false,
     };
     walk.initialize(initialized);
     walk.run();
-    Some(Outcome { reshaped: walk.reshaped, unroll_budget: walk.unroll_budget, body: walk.out.finish() })
+    let count_loop_phis = |body: &Body| {
+        let loops = body.constructs().filter(|&construct| body.kind(construct) == ConstructKind::Loop);
+        loops.flat_map(|construct| body.phis(body.arms(construct)[0])).count()
+    };
+    let (loop_phis, unroll_budget) = (count_loop_phis(walk.out.body()), walk.unroll_budget);
+    let body = walk.out.finish();
+    Some(Outcome { unsettled: count_loop_phis(&body) < loop_phis, unroll_budget, body })
 }
 
 impl Walk<'_> {

@@ -69,7 +69,7 @@ impl Walk<'_> {
         if !self.out.context.fire("unroll") {
             return None;
         }
-        (self.unroll_budget, self.reshaped) = (budget, true);
+        self.unroll_budget = budget;
         let escaping = escaping
             .into_iter()
             .map(|value| (value, self.add_cell(body.ty(value), body.flags(value))))
