@@ -62,4 +62,18 @@ intrinsics! {
     /// The stencil value at this fragment, of a sample if one is given.
     READ_TILE_STENCIL "read_tile_stencil" (sample: REST) []
         -> U32, READS, Divergent = StencilAttachmentReadEXT;
+    /// The texels around `coordinate`, weighted by those of another sampled image.
+    SAMPLE_WEIGHTED "sample_weighted" (image: OPAQUE, coordinate: F32X2, weights: OPAQUE) []
+        -> FLOAT, NONE, Operands = ImageSampleWeightedQCOM;
+    /// The mean of the texels in a box around `coordinate`.
+    BOX_FILTER "box_filter" (image: OPAQUE, coordinate: F32X2, size: F32X2) []
+        -> FLOAT, NONE, Operands = ImageBoxFilterQCOM;
+    /// The sum of the squared differences between two blocks of texels.
+    MATCH_SQUARED "match_squared"
+        (target: OPAQUE, target_corner: U32X2, reference: OPAQUE, reference_corner: U32X2, size: U32X2) []
+        -> FLOAT, NONE, Operands = ImageBlockMatchSSDQCOM;
+    /// The sum of the absolute differences between two blocks of texels.
+    MATCH_ABSOLUTE "match_absolute"
+        (target: OPAQUE, target_corner: U32X2, reference: OPAQUE, reference_corner: U32X2, size: U32X2) []
+        -> FLOAT, NONE, Operands = ImageBlockMatchSADQCOM;
 }

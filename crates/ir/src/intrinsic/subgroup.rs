@@ -82,4 +82,22 @@ intrinsics! {
         -> NUMBER, CONVERGENT, Divergent;
     /// How many bits of `mask` are set below this invocation's.
     COUNT_BELOW "count_below" (mask: INDEX) [] -> U32, NONE, Divergent;
+    /// `value` in the invocation `delta` above; past the subgroup's end, `next` from its start.
+    SHUFFLE_DOWN_ACROSS "shuffle_down_across" (value: LIKE_RESULT, next: LIKE_RESULT, delta: U32) []
+        -> NUMBER, CONVERGENT, Divergent = SubgroupShuffleDownINTEL;
+    /// `value` in the invocation `delta` below; past the subgroup's start, `previous` from its end.
+    SHUFFLE_UP_ACROSS "shuffle_up_across" (previous: LIKE_RESULT, value: LIKE_RESULT, delta: U32) []
+        -> NUMBER, CONVERGENT, Divergent = SubgroupShuffleUpINTEL;
+    /// Reads consecutive numbers from `pointer` on, one for each invocation, for each lane in turn.
+    BLOCK_READ "block_read" (pointer: POINTER) []
+        -> INTEGER, READS | BARRIER | CONVERGENT, Divergent = SubgroupBlockReadINTEL;
+    /// Writes what `block_read` would read.
+    BLOCK_WRITE "block_write" (pointer: POINTER, value: INTEGER) []
+        -> VOID, WRITES | BARRIER | CONVERGENT, Uniform = SubgroupBlockWriteINTEL;
+    /// The first half of a `control_barrier`, which does not wait.
+    BARRIER_ARRIVE "barrier_arrive" () [execution: spirv Scope, memory: spirv Scope, semantics: spirv MemorySemantics]
+        -> VOID, BARRIER | CONVERGENT, Uniform = ControlBarrierArriveINTEL;
+    /// The second half: waits until all have arrived.
+    BARRIER_WAIT "barrier_wait" () [execution: spirv Scope, memory: spirv Scope, semantics: spirv MemorySemantics]
+        -> VOID, BARRIER | CONVERGENT, Uniform = ControlBarrierWaitINTEL;
 }
