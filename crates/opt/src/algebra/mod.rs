@@ -8,6 +8,7 @@
 mod division;
 mod packing;
 mod reassociate;
+mod signs;
 
 use nacre_ir::matcher::RuleSet;
 use nacre_ir::{Flags, Instruction, Operation, Rewriter, Source};
@@ -15,6 +16,7 @@ use nacre_ir::{Flags, Instruction, Operation, Rewriter, Source};
 pub(crate) use division::DivideByConstants;
 use division::{Division, is_division};
 pub(crate) use reassociate::Reassociate;
+pub(crate) use signs::CancelNegations;
 
 static SIMPLIFY: RuleSet = include!(concat!(env!("OUT_DIR"), "/simplify.rs"));
 static LATE: RuleSet = include!(concat!(env!("OUT_DIR"), "/late.rs"));
