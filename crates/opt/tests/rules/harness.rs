@@ -40,30 +40,39 @@ impl<'a> Harness<'a> {
         }
     }
 
-    /// The lanes of `source`, where parameter `i` is `inputs[i]` and an undef is zero.
     pub(crate) fn lanes(&self, source: Source, inputs: &[Vec<u64>]) -> Vec<u64> {
-        let instruction = self.body().instruction(source.value);
-        let whole = match instruction.operation {
-            Operation::Parameter(index) => inputs[index as usize].clone(),
-            Operation::Alu(_) => self.compute(&instruction, inputs),
-            _ => self.body().constant(source.value).unwrap_or(&[0; 16]).to_vec(),
-        };
-        self.body().explicit(source).swizzle.iter().map(|lane| whole[usize::from(lane)]).collect()
+        lanes(self.body(), self.mode, source, inputs)
     }
+}
 
-    fn compute(&self, instruction: &Instruction<'_>, inputs: &[Vec<u64>]) -> Vec<u64> {
-        let Operation::Alu(op) = instruction.operation else { panic!("only ALU instructions are built") };
-        let lanes: Vec<_> = instruction.operands.iter().map(|&operand| self.lanes(operand, inputs)).collect();
-        let is_unsized = op.info().inputs().iter().position(|input| input.bits() == 0);
-        let bits = is_unsized.map_or(0, |index| self.ty(instruction.operands[index]).bits());
-        for (input, &operand) in op.info().inputs().iter().zip(instruction.operands) {
-            let lanes = if input.lanes() == 0 { instruction.ty.lanes() } else { input.lanes() };
-            assert_eq!(self.ty(operand), ValueType::number(input.bits_or(bits), lanes), "an operand of {op}");
-        }
-        let mut result = vec![0; instruction.ty.lanes().into()];
-        evaluate(op, bits, &lanes.iter().map(Vec::as_slice).collect::<Vec<_>>(), &mut result, self.mode);
-        result
+/// The lanes of `source`, where parameter `i` is `inputs[i]` and an undef is zero.
+pub(crate) fn lanes(body: &Body, mode: FloatMode, source: Source, inputs: &[Vec<u64>]) -> Vec<u64> {
+    let instruction = body.instruction(source.value);
+    let whole = match instruction.operation {
+        Operation::Parameter(index) => inputs[index as usize].clone(),
+        Operation::Alu(_) => compute(body, mode, &instruction, inputs),
+        _ => body.constant(source.value).unwrap_or(&[0; 16]).to_vec(),
+    };
+    body.explicit(source).swizzle.iter().map(|lane| whole[usize::from(lane)]).collect()
+}
+
+fn compute(body: &Body, mode: FloatMode, instruction: &Instruction<'_>, inputs: &[Vec<u64>]) -> Vec<u64> {
+    let Operation::Alu(op) = instruction.operation else { panic!("only ALU instructions are built") };
+    let read: Vec<_> =
+        instruction.operands.iter().map(|&operand| lanes(body, mode, operand, inputs)).collect();
+    let is_unsized = op.info().inputs().iter().position(|input| input.bits() == 0);
+    let bits = is_unsized.map_or(0, |index| body.source_type(instruction.operands[index]).bits());
+    for (input, &operand) in op.info().inputs().iter().zip(instruction.operands) {
+        let count = if input.lanes() == 0 { instruction.ty.lanes() } else { input.lanes() };
+        assert_eq!(
+            body.source_type(operand),
+            ValueType::number(input.bits_or(bits), count),
+            "an operand of {op}"
+        );
     }
+    let mut result = vec![0; instruction.ty.lanes().into()];
+    evaluate(op, bits, &read.iter().map(Vec::as_slice).collect::<Vec<_>>(), &mut result, mode);
+    result
 }
 
 impl Build for Harness<'_> {
@@ -93,7 +102,7 @@ impl Build for Harness<'_> {
 
     fn emit(&mut self, instruction: Instruction<'_>) -> Source {
         if instruction.operands.iter().all(|operand| self.body().constant(operand.value).is_some()) {
-            let lanes = self.compute(&instruction, &[]);
+            let lanes = compute(self.body(), self.mode, &instruction, &[]);
             let constant = self.constant(instruction.ty.bits(), &lanes);
             return self.body().explicit(constant.into());
         }

@@ -1,6 +1,7 @@
 //! The rules: each on edge and random values, and all together through the compiled matcher.
 
 mod harness;
+mod regrouping;
 
 use std::path::Path;
 

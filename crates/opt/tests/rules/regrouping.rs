@@ -1,0 +1,92 @@
+//! The passes that rearrange many instructions at once, on random programs.
+
+use nacre_ir::{Block, Body, FloatMode, Module, Operation, PassContext};
+use nacre_ir_opcodes::{float_from_bits, float_to_bits};
+
+use crate::harness::{Random, lanes};
+
+/// A function of three two-lane parameters that returns lanes of four of its values.
+fn program(random: &mut Random, ops: &[&str], constants: &[&str]) -> String {
+    let mut text = String::from("nacre 1\nexport fn @f(%v0: 32x2, %v1: 32x2, %v2: 32x2) -> 32x4 {\n");
+    for index in 3..15 {
+        let op = random.pick(ops);
+        let mut operand = |may_be_constant: bool| match random.next() % 8 {
+            0 if may_be_constant => random.pick(constants).to_owned(),
+            1 => format!("%v{}.yx", random.next() % index),
+            2..5 => format!("%v{}", index - 1),
+            5 => format!("%v{}", random.next() % index),
+            _ => format!("%v{}", random.next() % 3),
+        };
+        text += &match op {
+            "fneg" | "fabs" => format!("%v{index} = {op} {}\n", operand(false)),
+            "ffma" | "flrp" => {
+                format!("%v{index} = {op} {}, {}, {}\n", operand(false), operand(true), operand(true))
+            }
+            "flt" | "fge" => format!(
+                "%c{index} = {op} {}, {}\n%v{index} = bcsel %c{index}, {}, {}\n",
+                operand(false),
+                operand(true),
+                operand(false),
+                operand(true)
+            ),
+            _ => format!("%v{index} = {op} {}, {}\n", operand(false), operand(true)),
+        };
+    }
+    text + "%all = vec4 %v14.x, %v14.y, %v10.x, %v6.y\nreturn %all\n}\n"
+}
+
+fn body(module: &Module) -> &Body {
+    module.functions().iter().find_map(|(_, function)| function.body.as_ref()).unwrap()
+}
+
+fn size(module: &Module) -> usize {
+    let body = body(module);
+    body.values()
+        .filter(|&value| matches!(body.operation(value), Operation::Alu(op) if op.name() != "imov"))
+        .count()
+}
+
+/// Runs `pass` on many programs, and returns how many it changed.
+fn check(pass: &str, ops: &[&str], constants: &[&str], is_float: bool) -> usize {
+    let mut pass = nacre_opt::passes().into_iter().find(|known| known.name() == pass).unwrap();
+    let (mut random, mut changed) = (Random(7), 0);
+    for _ in 0..400 {
+        let text = program(&mut random, ops, constants);
+        let before: Module = text.parse().unwrap_or_else(|error| panic!("{error}\n{text}"));
+        let mut after = before.clone();
+        changed += usize::from(pass.run(&mut after, &mut PassContext::default()).unwrap());
+        after.validate().unwrap_or_else(|error| panic!("{error}\n{text}"));
+        assert!(size(&after) <= size(&before), "{before}\n{after}");
+        // Products of these floats are exact in any order.
+        let mut lane = || {
+            if is_float { float_to_bits(random.pick(&[1.0, -1.0, 2.0, -0.5]), 32) } else { random.lane(32) }
+        };
+        let inputs = [(); 3].map(|()| vec![lane(), lane()]);
+        let [old, new] = [&before, &after].map(body).map(|body| {
+            lanes(body, FloatMode::default(), body.block_operand(Block::ENTRY).unwrap().into(), &inputs)
+        });
+        for (old, new) in old.into_iter().zip(new) {
+            let (a, b) = (float_from_bits(old, 32), float_from_bits(new, 32));
+            assert!(old == new || (is_float && (a == b || !a.is_finite())), "{before}\n{after}\n{inputs:x?}");
+        }
+    }
+    changed
+}
+
+#[test]
+fn reassociation_keeps_values_and_adds_no_instruction() {
+    assert!(check("reassociate", &["iadd", "iadd", "isub"], &["1", "-7", "0"], false) > 100);
+    assert!(
+        check("reassociate", &["imul", "ixor", "ixor", "umin", "umin", "iand"], &["3", "255"], false) > 20
+    );
+    assert!(check("reassociate", &["fmul", "fmul", "fmul", "ffma", "fmax"], &["2.0", "-0.25"], true) > 50);
+}
+
+#[test]
+fn cancelling_negations_keeps_values_and_adds_no_instruction() {
+    let ops = [
+        "fneg", "fneg", "fneg", "fadd", "fsub", "fmul", "fmul", "ffma", "flrp", "fmin", "fmax", "fabs",
+        "flt", "fge",
+    ];
+    assert!(check("cancel-negations", &ops, &["2.0", "-0.25"], true) > 50);
+}
