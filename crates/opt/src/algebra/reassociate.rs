@@ -33,10 +33,11 @@ enum Atom {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Term {
     atom: Atom,
+    /// Whether it is subtracted, or divided by.
     negative: bool,
 }
 
-/// An operation on two atoms, the lesser first. A difference is `Isub`.
+/// An operation on two atoms, the lesser first. With terms of opposite signs it is the inverse.
 type Pair = (AluOp, Atom, Atom);
 
 struct Tree {
@@ -56,9 +57,8 @@ fn family(body: &Body, value: Value) -> Option<AluOp> {
         Operation::Alu(Iadd | Isub) => Some(Iadd),
         Operation::Alu(op @ (Imul | Iand | Ior | Ixor | Imin | Imax | Umin | Umax | Fmin | Fmax)) => Some(op),
         // The range of a half float is too small to multiply in another order.
-        Operation::Alu(Fmul | Ffma) if body.ty(value).bits() > 16 => {
-            let forbidden = Flags::KEEP_SPECIALS | Flags::NO_REASSOCIATION | Flags::NO_CONTRACTION;
-            (!body.flags(value).intersects(forbidden)).then_some(Fmul)
+        Operation::Alu(Fmul | Fdiv | Ffma) if body.ty(value).bits() > 16 => {
+            (!body.flags(value).intersects(Flags::EXACT)).then_some(Fmul)
         }
         _ => None,
     }
@@ -75,8 +75,12 @@ fn is_inner(body: &Body, root: Value, op: AluOp, operand: Source) -> bool {
         && !body.flags(value).contains(Flags::NON_UNIFORM)
 }
 
+fn inverse(op: AluOp) -> AluOp {
+    if op == Fmul { Fdiv } else { Isub }
+}
+
 fn pair(op: AluOp, a: Term, b: Term) -> Pair {
-    (if a.negative == b.negative { op } else { Isub }, a.atom.min(b.atom), a.atom.max(b.atom))
+    (if a.negative == b.negative { op } else { inverse(op) }, a.atom.min(b.atom), a.atom.max(b.atom))
 }
 
 impl Tree {
@@ -89,7 +93,7 @@ impl Tree {
     }
 
     fn gather(&mut self, body: &Body, value: Value, negative: bool) {
-        let subtracts = body.operation(value) == Operation::Alu(Isub);
+        let subtracts = matches!(body.operation(value), Operation::Alu(Isub | Fdiv));
         for (&operand, negative) in body.operands(value).iter().zip([negative, negative != subtracts]) {
             if self.inner.len() + 2 < MOST_TERMS && is_inner(body, self.root, self.op, operand) {
                 self.inner.push(operand.value);
@@ -118,9 +122,9 @@ impl Tree {
             Isub | Ixor if x == y => {}
             _ => {
                 let [x, y] = [body.constant_splat(x)?, body.constant_splat(y)?];
-                let [x, y] = if a.negative && op == Isub { [y, x] } else { [x, y] };
+                let [x, y] = if a.negative && !b.negative { [y, x] } else { [x, y] };
                 evaluate(op, ty.bits(), &[&[x], &[y]], &mut lane, mode);
-                if op == Fmul && !(float_from_bits(lane[0], ty.bits()) as f32).is_normal() {
+                if self.op == Fmul && !(float_from_bits(lane[0], ty.bits()) as f32).is_normal() {
                     return None;
                 }
             }
@@ -139,7 +143,7 @@ impl Tree {
         }
     }
 
-    /// Builds the terms before the root, unless all are negative.
+    /// Builds the terms before the root, unless too few are positive.
     fn rebuild(&self, body: &mut Body, pairs: &[(Pair, u32)]) -> Option<Value> {
         let mut terms = self.terms.clone();
         // A constant goes last, where it can meet another, and a sum starts with a positive term.
@@ -148,9 +152,14 @@ impl Tree {
         terms.sort_by_key(is_constant);
         let first = terms.iter().position(|term| !term.negative)?;
         terms[..=first].rotate_right(1);
+        if body.operation(self.root) == Operation::Alu(Ffma) && terms.len() > 1 {
+            // The last step is the fused one, which cannot divide.
+            let last = terms.iter().rposition(|term| !term.negative).filter(|&last| last > 0)?;
+            terms[last..].rotate_left(1);
+        }
         let mut result = self.build(body, pairs, terms[0].atom);
         let (last, middle) = terms[1..].split_last().unzip();
-        let join = |term: &Term| if term.negative { Isub } else { self.op };
+        let join = |term: &Term| if term.negative { inverse(self.op) } else { self.op };
         for term in middle.unwrap_or_default() {
             let operand = self.build(body, pairs, term.atom);
             result = self.insert(body, join(term), &[result, operand]);
@@ -229,7 +238,7 @@ fn share_pairs(body: &Body, trees: &mut [Tree], taken: &[bool]) -> Vec<(Pair, u3
         for value in body.values().filter(|value| round == 0 && taken.get(value.index()) == Some(&false)) {
             if let (Operation::Alu(op), &[a, b]) = (body.operation(value), body.operands(value))
                 && family(body, value).is_some()
-                && (op != Isub || a < b)
+                && (!matches!(op, Isub | Fdiv) || a < b)
                 && let Some(entry) = table.get_mut(&(op, Atom::Source(a.min(b)), Atom::Source(a.max(b))))
             {
                 entry.1 = true;
@@ -302,7 +311,7 @@ fn reassociate(body: &mut Body, mode: FloatMode, context: &mut PassContext) -> b
     let mut replacements = Vec::new();
     for tree in &trees {
         let has = |op| context.target.has(op, body.ty(tree.root).bits());
-        let is_legal = has(tree.op) && (tree.op != Iadd || has(Isub)) && (tree.op != Fmul || has(Fadd));
+        let is_legal = has(tree.op) && (tree.op != Iadd || has(Isub)) && (tree.op != Fmul || (has(Fadd) && has(Fdiv)));
         if (tree.pays || tree.terms.iter().any(|term| is_shared(&pairs, term.atom)))
             && is_legal
             && context.fire("reassociate")

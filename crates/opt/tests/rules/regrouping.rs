@@ -79,7 +79,8 @@ fn reassociation_keeps_values_and_adds_no_instruction() {
     assert!(
         check("reassociate", &["imul", "ixor", "ixor", "umin", "umin", "iand"], &["3", "255"], false) > 20
     );
-    assert!(check("reassociate", &["fmul", "fmul", "fmul", "ffma", "fmax"], &["2.0", "-0.25"], true) > 50);
+    assert!(check("reassociate", &["fmul", "fmul", "fmul", "fdiv", "fmax"], &["2.0", "-0.25"], true) > 50);
+    assert!(check("reassociate", &["fmul", "fmul", "fmul", "ffma"], &["2.0", "-0.25"], true) > 50);
 }
 
 #[test]
