@@ -37,7 +37,7 @@ struct Term {
     negative: bool,
 }
 
-/// An operation on two atoms, the lesser first. With terms of opposite signs it is the inverse.
+/// An operation on two atoms. With terms of opposite signs it is the inverse.
 type Pair = (AluOp, Atom, Atom);
 
 struct Tree {
@@ -79,8 +79,12 @@ fn inverse(op: AluOp) -> AluOp {
     if op == Fmul { Fdiv } else { Isub }
 }
 
-fn pair(op: AluOp, a: Term, b: Term) -> Pair {
-    (if a.negative == b.negative { op } else { inverse(op) }, a.atom.min(b.atom), a.atom.max(b.atom))
+/// The pair of two terms, and whether it enters the tree negatively.
+fn pair(op: AluOp, a: Term, b: Term) -> (Pair, bool) {
+    // A difference can be shared with its opposite, but a factor must never become a divisor.
+    let swap = if op == Fmul && a.negative != b.negative { a.negative } else { a > b };
+    let (a, b) = if swap { (b, a) } else { (a, b) };
+    ((if a.negative == b.negative { op } else { inverse(op) }, a.atom, b.atom), a.negative)
 }
 
 impl Tree {
@@ -115,7 +119,7 @@ impl Tree {
     fn collapse(&self, body: &mut Body, mode: FloatMode, a: Term, b: Term) -> Option<Term> {
         let (Atom::Source(x), Atom::Source(y)) = (a.atom, b.atom) else { return None };
         let ty = body.ty(self.root);
-        let op = pair(self.op, a, b).0;
+        let op = pair(self.op, a, b).0.0;
         let mut lane = [0];
         match op {
             Iand | Ior | Imin | Imax | Umin | Umax | Fmin | Fmax if x == y => return Some(a),
@@ -232,14 +236,14 @@ fn share_pairs(body: &Body, trees: &mut [Tree], taken: &[bool]) -> Vec<(Pair, u3
         table.values_mut().for_each(|entry| entry.0 = 0);
         for tree in trees.iter().filter(|tree| tree.terms.len() > 2 || tree.pays) {
             for (a, b) in tree.couples() {
-                table.entry(pair(tree.op, tree.terms[a], tree.terms[b])).or_default().0 += 1;
+                table.entry(pair(tree.op, tree.terms[a], tree.terms[b]).0).or_default().0 += 1;
             }
         }
         for value in body.values().filter(|value| round == 0 && taken.get(value.index()) == Some(&false)) {
             if let (Operation::Alu(op), &[a, b]) = (body.operation(value), body.operands(value))
                 && family(body, value).is_some()
-                && (!matches!(op, Isub | Fdiv) || a < b)
-                && let Some(entry) = table.get_mut(&(op, Atom::Source(a.min(b)), Atom::Source(a.max(b))))
+                && let [a, b] = if matches!(op, Isub | Fdiv) { [a, b] } else { [a.min(b), a.max(b)] }
+                && let Some(entry) = table.get_mut(&(op, Atom::Source(a), Atom::Source(b)))
             {
                 entry.1 = true;
             }
@@ -247,7 +251,7 @@ fn share_pairs(body: &Body, trees: &mut [Tree], taken: &[bool]) -> Vec<(Pair, u3
         let mut progress = false;
         for tree in trees.iter_mut().filter(|tree| tree.terms.len() > 2) {
             let scored = tree.couples().map(|(a, b)| {
-                let key = pair(tree.op, tree.terms[a], tree.terms[b]);
+                let key = pair(tree.op, tree.terms[a], tree.terms[b]).0;
                 let (count, exists, _) = table[&key];
                 (count + u32::from(exists), std::cmp::Reverse(key), a, b)
             });
@@ -258,7 +262,7 @@ fn share_pairs(body: &Body, trees: &mut [Tree], taken: &[bool]) -> Vec<(Pair, u3
                 pairs.len() as u32 - 1
             });
             pairs[index as usize].1 += 1;
-            let negative = tree.terms[a].min(tree.terms[b]).negative;
+            let negative = pair(tree.op, tree.terms[a], tree.terms[b]).1;
             tree.terms.remove(b);
             tree.terms[a] = Term { atom: Atom::Pair(index), negative };
             progress = true;
