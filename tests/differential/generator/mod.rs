@@ -1,0 +1,274 @@
+//! Turns a recipe into a compute shader whose results are well defined.
+//!
+//! Each invocation reads and writes its own record of a buffer and of shared memory. Other
+//! invocations' records are read only between two barriers, and the counters that all update only
+//! take commutative atomics, so no result depends on the order in which invocations run.
+
+mod control;
+mod expression;
+mod float;
+mod memory;
+mod world;
+
+use nacre::ir::spirv::{Decoration, ExecutionMode};
+use nacre::ir::{
+    AluOp, Build, Builder, EntryPoint, Flags, Function, FunctionData, Module, Parameter, Slot, Source, Stage,
+    Value, ValueType,
+};
+
+use self::control::Open;
+use self::memory::Root;
+use self::world::World;
+use crate::recipe::{Choices, Recipe, Step};
+
+pub(crate) const INVOCATIONS: u32 = 6;
+pub(crate) const SUBGROUP_SIZE: u32 = 4;
+
+/// What a program may use. Each leaves much out, or some obstacle would stop most optimizations.
+#[derive(Clone, Copy, Debug)]
+struct Features {
+    widths: bool,
+    vectors: bool,
+    floats: bool,
+    /// Any integer operation of the table, and operands that SPIR-V leaves undefined.
+    exotic: bool,
+    undefined: bool,
+    subgroups: bool,
+    barriers: bool,
+    atomics: bool,
+    /// The weights of kinds of statement.
+    memory: usize,
+    loops: usize,
+    branches: usize,
+    switches: usize,
+    exits: usize,
+    /// How often in a hundred an operand is a constant, and an index is not.
+    constants: usize,
+    dynamic_indices: usize,
+}
+
+impl Features {
+    fn choose(choices: &mut Choices) -> Self {
+        Self {
+            widths: choices.chance(45),
+            vectors: choices.chance(55),
+            floats: choices.chance(35),
+            exotic: choices.chance(20),
+            undefined: choices.chance(10),
+            subgroups: choices.chance(30),
+            barriers: choices.chance(25),
+            atomics: choices.chance(25),
+            memory: choices.pick(&[0, 10, 25, 60]),
+            loops: choices.pick(&[0, 6, 12, 20]),
+            branches: choices.pick(&[3, 12, 30]),
+            switches: choices.pick(&[0, 0, 5, 12]),
+            exits: choices.pick(&[0, 8, 20]),
+            constants: choices.pick(&[10, 25, 60]),
+            dynamic_indices: choices.pick(&[0, 25, 60]),
+        }
+    }
+
+    fn number_type(&self, choices: &mut Choices) -> ValueType {
+        let bits = if self.widths {
+            choices.pick(&[1, 8, 16, 32, 32, 32, 64, 64])
+        } else {
+            choices.pick(&[1, 32, 32, 32])
+        };
+        ValueType::number(bits, if self.vectors { choices.pick(&[1, 1, 1, 2, 3, 4]) } else { 1 })
+    }
+}
+
+/// A function that later ones may call.
+#[derive(Clone)]
+struct Callee {
+    function: Function,
+    parameters: Vec<ValueType>,
+    result: ValueType,
+    /// About how many statements a call runs.
+    cost: usize,
+    convergent: bool,
+}
+
+/// Builds one function.
+struct Generator<'a> {
+    builder: Builder<'a>,
+    world: &'a World,
+    features: Features,
+    callees: &'a [Callee],
+    choices: Choices,
+    is_main: bool,
+    result: ValueType,
+    /// The invocation's index.
+    who: Value,
+    /// The numbers whose definitions dominate the present, oldest first.
+    pool: Vec<Value>,
+    /// Instructions that would race with other invocations if they were repeated elsewhere.
+    unrepeatable: Vec<Value>,
+    /// Words that are known to be below a bound here.
+    bounded: Vec<(Source, u32)>,
+    slots: Vec<(Slot, ValueType)>,
+    roots: Vec<Root>,
+    open: Vec<Open>,
+    /// Whether no invocation returns unless all do, so that there may be barriers.
+    sealed: bool,
+    /// How many times the present statement may run.
+    trips: usize,
+    cost: usize,
+    convergent: bool,
+}
+
+pub(crate) fn generate(recipe: &Recipe) -> Module {
+    let mut choices = Choices::new(recipe.seed);
+    let features = Features::choose(&mut choices);
+    let (mut module, world) = World::new(&features, &mut choices);
+    let mut callees = Vec::new();
+    for (steps, number) in recipe.functions.iter().zip(1..) {
+        let choices = Choices::new(recipe.seed.wrapping_add(number));
+        callees.push(function(&mut module, &world, features, &callees, choices, steps, false));
+    }
+    let main = function(&mut module, &world, features, &callees, choices, &recipe.main, true).function;
+    let mut entry = EntryPoint::new("main", Stage::Compute, main);
+    entry.modes.add(ExecutionMode::LocalSize, &[INVOCATIONS, 1, 1]);
+    entry.interface.clone_from(&world.variables);
+    module.entry_points_mut().push(entry);
+    module.remove_unreachable_functions();
+    module.remove_unused_variables(|_| true);
+    module
+}
+
+fn function(
+    module: &mut Module,
+    world: &World,
+    features: Features,
+    callees: &[Callee],
+    mut choices: Choices,
+    steps: &[Step],
+    is_main: bool,
+) -> Callee {
+    let count = if is_main { 0 } else { choices.below(5) };
+    let parameter = |choices: &mut Choices| {
+        if choices.chance(45) { world.pointer_parameter(choices) } else { features.number_type(choices) }
+    };
+    let parameters: Vec<ValueType> = (0..count).map(|_| parameter(&mut choices)).collect();
+    let result =
+        if is_main || choices.chance(30) { ValueType::Void } else { features.number_type(&mut choices) };
+
+    let mut builder = Builder::new(module.globals_mut());
+    builder.set_flags(Flags::EXACT);
+    let index = builder.variable(world.invocation_index);
+    let who = builder.load(index);
+    let mut generator = Generator {
+        builder,
+        world,
+        features,
+        callees,
+        choices,
+        is_main,
+        result,
+        who,
+        pool: vec![who],
+        unrepeatable: Vec::new(),
+        bounded: vec![(who.into(), INVOCATIONS)],
+        slots: Vec::new(),
+        roots: Vec::new(),
+        open: Vec::new(),
+        sealed: is_main && features.barriers,
+        trips: 1,
+        cost: 0,
+        convergent: false,
+    };
+    generator.start(&parameters);
+    let ending = generator.choices.clone();
+    generator.statements(steps);
+    generator.choices = ending;
+    generator.leave(true);
+
+    let Generator { builder, cost, convergent, .. } = generator;
+    let mut data = FunctionData::default();
+    data.name = Some(if is_main { "main".into() } else { format!("helper{}", callees.len()).into() });
+    (data.result, data.body) = (result, Some(builder.finish()));
+    for &ty in &parameters {
+        let mut parameter = Parameter::new(ty);
+        if !ty.is_number() {
+            parameter.decorations.set(Decoration::Aliased, 0);
+        }
+        data.parameters.push(parameter);
+    }
+    Callee { function: module.functions_mut().add(data), parameters, result, cost, convergent }
+}
+
+impl Generator<'_> {
+    /// Declares and initializes the function's variables.
+    fn start(&mut self, parameters: &[ValueType]) {
+        self.add_global_roots();
+        for _ in 0..2 {
+            let input = self.input_word();
+            self.remember(input);
+        }
+        self.add_locals();
+        for (&ty, index) in parameters.iter().zip(0..) {
+            let parameter = self.builder.parameter(index, ty);
+            if ty.is_number() {
+                self.pool.push(parameter);
+            } else {
+                self.roots.push(Root::writable(parameter));
+            }
+        }
+        for _ in 0..2 + self.choices.below(4) {
+            let ty = self.features.number_type(&mut self.choices);
+            let slot = self.builder.add_slot(ty);
+            if !(self.features.undefined && self.choices.chance(40)) {
+                let initial = self.expression(ty, 0);
+                self.builder.write_slot(slot, initial);
+            }
+            self.slots.push((slot, ty));
+        }
+    }
+
+    /// Shows the state in the buffer, thoroughly or in passing, and returns.
+    fn leave(&mut self, thorough: bool) {
+        if !self.builder.is_reachable() {
+            return;
+        }
+        let (likely, places) = if thorough && self.is_main { (80, 5) } else { (30, 1) };
+        for (slot, _) in self.slots.clone() {
+            if self.choices.chance(likely) {
+                let value = self.builder.read_slot(slot);
+                self.observe(value);
+            }
+        }
+        for _ in 0..places * usize::from(self.features.memory > 0) {
+            let value = self.load();
+            self.observe(value);
+        }
+        if self.result == ValueType::Void {
+            self.builder.return_void();
+        } else {
+            let result = self.expression(self.result, 1);
+            self.builder.return_value(result);
+        }
+    }
+
+    fn remember(&mut self, source: impl Into<Source>) -> Source {
+        let source = source.into();
+        if self.builder.body().block(source.value).is_some() && self.pool.last() != Some(&source.value) {
+            self.pool.push(source.value);
+        }
+        source
+    }
+
+    fn alu(&mut self, op: AluOp, sources: &[Source]) -> Source {
+        self.builder.alu(op, sources)
+    }
+
+    fn constant(&mut self, bits: u8, number: u64) -> Source {
+        self.builder.constant(bits, &[number]).into()
+    }
+
+    /// `op` of a value and a constant of its size.
+    fn with_constant(&mut self, op: AluOp, left: Source, right: u64) -> Source {
+        let bits = op.info().inputs()[1].bits_or(self.builder.ty(left).bits());
+        let right = self.constant(bits, right);
+        self.alu(op, &[left, right])
+    }
+}
