@@ -2,7 +2,7 @@
 
 use nacre_ir::{Body, Globals, Module, Pass, PassContext, PassError};
 
-use crate::algebra::{DivideByConstants, Reassociate};
+use crate::algebra::{CancelNegations, DivideByConstants, Reassociate};
 use crate::engine::Engine;
 use crate::features::Features;
 use crate::variables::{self, Remedy};
@@ -119,6 +119,10 @@ pub fn passes() -> Vec<Box<dyn Pass>> {
     };
     std::iter::once(Box::new(Optimize::default()) as Box<dyn Pass>)
         .chain(TABLE.iter().map(single))
-        .chain([Box::new(DivideByConstants) as Box<dyn Pass>, Box::new(Reassociate)])
+        .chain([
+            Box::new(DivideByConstants) as Box<dyn Pass>,
+            Box::new(CancelNegations),
+            Box::new(Reassociate),
+        ])
         .collect()
 }

@@ -2,7 +2,7 @@
 
 use nacre_ir::{Module, Pass, PassContext, PassError};
 
-use crate::algebra::Reassociate;
+use crate::algebra::{CancelNegations, Reassociate};
 use crate::engine::{Engine, Wanted};
 use crate::features::Features;
 use crate::passes::for_each_body;
@@ -69,9 +69,11 @@ impl Optimize {
             observer("simplify", module, true);
             sweep(engine, module, observer);
         }
-        if Reassociate.run(module, context)? {
-            observer("reassociate", module, true);
-            engine.invalidate(module);
+        for pass in [&mut CancelNegations as &mut dyn Pass, &mut Reassociate] {
+            if pass.run(module, context)? {
+                observer(pass.name(), module, true);
+                engine.invalidate(module);
+            }
         }
         if !settled {
             engine.survey(module, context, Features::MAIN);
