@@ -100,7 +100,8 @@ impl<'a> Walk<'a> {
                 let swizzle = if swizzle == Swizzle::WHOLE { Swizzle::identity(count) } else { swizzle };
                 let lanes: Sources = swizzle.iter().map(|lane| self.lane_of(mapped, lane)).collect();
                 self.out.set_flags(Flags::NONE);
-                self.out.vector(&lanes)
+                let vector = self.out.vector(&lanes);
+                self.out.body().explicit(vector)
             }
             _ => unreachable!("the survey lets no pointer to a vanishing variable be used as a value"),
         }
