@@ -61,6 +61,10 @@ impl Declared {
                 // Vertex blocks declare these whether or not they are used.
                 let declared_freely = kind == OperandKind::BuiltIn
                     && matches!(BuiltIn(word), BuiltIn::ClipDistance | BuiltIn::CullDistance);
+                // The grammar does not know that AMD's extension brings scans to the capability Groups.
+                let declared_freely = declared_freely
+                    || kind == OperandKind::GroupOperation
+                        && self.features.capabilities.contains(Capability::Groups);
                 let rows = match kind.category() {
                     Category::BitEnum => kind.enumerants(),
                     _ => kind

@@ -65,8 +65,7 @@ impl Output<'_> {
                 source = self.round_to(source, if shape.bits == 16 { HALF } else { SINGLE }, rounding)
             }
             (Float, _, _) => source = self.apply(to_integer(rounding), &[source]),
-            // Vulkan's SPIR-V cannot say how an integer is rounded.
-            _ => return None,
+            _ => return self.round_integer(source, from, rounding, shape),
         }
         let bits = source.shape.bits;
         if same_kind && bits == 64 && self.lacks(from, 64) && from != Float {
@@ -188,6 +187,40 @@ impl Output<'_> {
         let result = alu!(self, Bcsel(Ior(infinite, Fne(number, number)), number, rounded));
         self.flags = flags;
         result
+    }
+
+    /// An integer as a float, rounded while it is an integer so that the conversion is exact.
+    fn round_integer(
+        &mut self,
+        number: Number,
+        base: BaseType,
+        rounding: Rounding,
+        shape: Shape,
+    ) -> Option<Number> {
+        let number = if number.shape.bits < 32 { self.widen(number, base) } else { number };
+        let (precision, convert) = match shape.bits {
+            16 => (HALF.0, AluOp::U2f32),
+            32 => (SINGLE.0, AluOp::U2f32),
+            _ => (53, AluOp::U2f64),
+        };
+        let is_signed = base == BaseType::Int;
+        let negative = if is_signed { alu!(self, Ilt(number, int(0))) } else { Shape::BOOL.constant(0) };
+        let magnitude = if is_signed { alu!(self, Iabs(number)) } else { number };
+        let dropped = alu!(self, Imax(Isub(UfindMsb(magnitude), int(precision - 1)), int(0)));
+        let (kept, one) = (alu!(self, Ushr(magnitude, dropped)), Number::int(1).sized(number.shape.bits));
+        let rest = alu!(self, Isub(magnitude, Ishl(kept, dropped)));
+        let goes_up = match rounding {
+            Rounding::Up => alu!(self, Iand(Ine(rest, int(0)), Inot(negative))),
+            Rounding::Down => alu!(self, Iand(Ine(rest, int(0)), negative)),
+            Rounding::TowardZero => Shape::BOOL.constant(0),
+            _ => alu!(self, Ult(Ishl(one, dropped), Iadd(Iadd(rest, rest), Iand(kept, one)))),
+        };
+        let kept = alu!(self, Bcsel(goes_up, Iadd(kept, one), kept));
+        let significand = self.apply(convert, &[kept]);
+        let magnitude = alu!(self, Ldexp(significand, dropped));
+        let exact = alu!(self, Bcsel(negative, Fneg(magnitude), magnitude));
+        let [from, to] = [exact.shape.bits, shape.bits].map(|bits| AluType::new(BaseType::Float, bits));
+        Some(self.apply(Conversion::new(from, to).with_rounding(rounding).select().ok()?, &[exact]))
     }
 
     /// A float of any format as a 32-bit float.

@@ -178,8 +178,12 @@ impl Emitter<'_, '_> {
             }
             other => self.fail(value, format_args!("{other:?}")),
         };
-        self.out.flags = Flags::NONE;
+
         if let Some(id) = held.id().filter(|id| *id >= first_id && *id == self.out.last_result) {
+            let is_float = matches!(held, Held::Number(number) if number.shape.class == Class::Float);
+            if is_float && matches!(instruction.operation, Operation::Intrinsic(_)) {
+                self.out.restrict(id, false);
+            }
             // The steps of an expansion may need every bit, and so may the operands of its last one.
             let may_relax = instruction.ty.bits() == 32 && self.out.applied <= applied + 1;
             self.mark(
@@ -191,6 +195,7 @@ impl Emitter<'_, '_> {
                 },
             );
         }
+        self.out.flags = Flags::NONE;
         self.values[value.index()] = (held, self.out.current);
     }
 
