@@ -77,6 +77,8 @@ pub struct Target {
     /// The most elements among which an index chooses by selects, rather than through memory, in
     /// an array that is private to the invocation.
     pub select_elements: u32,
+    /// The most invocations in a subgroup: a power of two up to 128.
+    pub most_subgroup_size: u32,
     /// Whether the machine has a subgroup operation. It must have `ballot` and `shuffle`.
     pub has_subgroup_operation: fn(Intrinsic) -> bool,
     /// Whether the machine supplies a built-in input that could be computed from others.
@@ -119,6 +121,7 @@ impl Target {
                 | TextureForms::SAMPLE_OFFSET
                 | TextureForms::GATHER_OFFSETS,
             select_elements: 0,
+            most_subgroup_size: 128,
             has_subgroup_operation: |_| true,
             has_system_value: |_| true,
             has_access: |access| access.bytes() <= 128,
@@ -144,6 +147,7 @@ impl Target {
             non_uniform_descriptors: false,
             texture_forms: TextureForms::SAMPLE_OFFSET,
             select_elements: 8,
+            most_subgroup_size: 64,
             has_subgroup_operation: |intrinsic| {
                 matches!(intrinsic, Intrinsic::BALLOT | Intrinsic::SHUFFLE | Intrinsic::BROADCAST_FIRST)
             },

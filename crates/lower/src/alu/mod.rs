@@ -1,0 +1,152 @@
+//! Expands the ALU operations that the target lacks into those that it has.
+//!
+//! ```text
+//! %r = flrp %a, %b, %t    =>    %u = fsub 1.0, %t
+//!                               %v = fmul %a, %u
+//!                               %w = fmul %b, %t
+//!                               %r = fadd %v, %w
+//! ```
+//!
+//! An expansion is legal through and through: what it needs and the target lacks is expanded too.
+//! So the passes for the several families can run alone and in any order.
+
+mod bit_size;
+pub(crate) mod booleans;
+mod conversion;
+mod division;
+mod float;
+mod formats;
+mod horizontal;
+mod int64;
+mod integer;
+pub(crate) mod width;
+
+use nacre_ir::{
+    AluOp, Body, Build, Edit, Flags, FloatMode, Instruction, Module, Operation, PassError, Source, Target,
+    rebuild,
+};
+use nacre_ir_opcodes::BaseType;
+
+use crate::common::lane_of;
+use crate::formula::{Formula, Term, unsized_bits};
+
+/// Why an operation is missing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Family {
+    Division,
+    Int64,
+    BitSize,
+    Compound,
+}
+
+fn family(target: &Target, op: AluOp, bits: u8) -> Family {
+    let info = op.info();
+    let mut operands = info.inputs().iter().copied().chain([info.output()]);
+    if matches!(op, AluOp::Idiv | AluOp::Udiv | AluOp::Irem | AluOp::Imod | AluOp::Umod) {
+        Family::Division
+    } else if operands.any(|operand| operand.base() != BaseType::Float && operand.bits_or(bits) == 64) {
+        Family::Int64
+    } else if bits < 32 && target.has(op, 32) {
+        Family::BitSize
+    } else {
+        Family::Compound
+    }
+}
+
+/// The operation of an ALU instruction, and the size of its unsized operands.
+fn operation_of(body: &Body, instruction: &Instruction<'_>) -> Option<(AluOp, u8)> {
+    let Operation::Alu(op) = instruction.operation else { return None };
+    Some((op, unsized_bits(op, instruction.operands.iter().map(|operand| body.ty(operand.value).bits()))))
+}
+
+/// Expands what is missing of one family, or of all.
+pub(crate) fn run(module: &mut Module, target: &Target, only: Option<Family>) -> Result<bool, PassError> {
+    let is_missing = |body: &Body, instruction: &Instruction<'_>| {
+        operation_of(body, instruction).is_some_and(|(op, bits)| {
+            !target.has(op, bits)
+                && !op.is_vec()
+                && op != AluOp::Imov
+                && only.is_none_or(|only| only == family(target, op, bits))
+        })
+    };
+    let (globals, functions) = module.parts_mut();
+    let mut changed = false;
+    for (_, function) in functions.iter_mut() {
+        let Some(body) = &mut function.body else { continue };
+        if !body.values().any(|value| is_missing(body, &body.instruction(value))) {
+            continue;
+        }
+        let mut failure = None;
+        let lowered = rebuild(globals, body, |builder, _, instruction| {
+            if !is_missing(builder.body(), &instruction) {
+                return Edit::Keep;
+            }
+            replace(builder, target, function.float_mode, &instruction).map_or_else(
+                |error| {
+                    failure.get_or_insert(error);
+                    Edit::Keep
+                },
+                Edit::Replace,
+            )
+        });
+        failure.map_or(Ok(()), Err)?;
+        *body = lowered;
+        changed = true;
+    }
+    Ok(changed)
+}
+
+/// Builds the expansion of an ALU instruction.
+fn replace(
+    builder: &mut impl Build,
+    target: &Target,
+    mode: FloatMode,
+    instruction: &Instruction<'_>,
+) -> Result<Source, PassError> {
+    let (op, bits) = operation_of(builder.body(), instruction).expect("an ALU instruction");
+    let (formula, lanes) = (Formula::new(target, mode), instruction.ty.lanes());
+    let results = if op.info().output().lanes() == 0 {
+        let terms: Vec<Term<'_>> = (instruction.operands.iter())
+            .map(|&source| if lanes == 1 { lane_of(builder.body(), source, 0) } else { source })
+            .map(|source| formula.input(builder, source))
+            .collect();
+        Some(vec![formula.apply(op, &terms)])
+    } else {
+        let split = |&source: &Source| formula.lanes(builder, source);
+        horizontal::expand(op, &instruction.operands.iter().map(split).collect::<Vec<Vec<_>>>())
+    };
+    let (Some(results), None) = (results, formula.stuck()) else {
+        let (lacked, size) = formula.stuck().unwrap_or((op, bits));
+        let purpose = if lacked == op { String::new() } else { format!(", which `{op}` needs") };
+        return Err(PassError::Unsupported(format!("the target has no {size}-bit `{lacked}`{purpose}")));
+    };
+    // Only a formula that is the operation's own definition may be optimized as freely as it.
+    let flags = if float::is_defined_by_formula(op) || horizontal::is_float_sum(op) {
+        instruction.flags & (Flags::EXACT | Flags::RELAXED_PRECISION)
+    } else {
+        Flags::EXACT
+    };
+    let sources = formula.build(builder, &results, flags | instruction.flags & Flags::NON_UNIFORM);
+    Ok(match sources[..] {
+        [only] if builder.ty(only).lanes() == lanes => only,
+        [only] => only.splat(0, lanes),
+        _ => builder.vector(&sources),
+    })
+}
+
+/// A per-lane operation in terms of others.
+pub(crate) fn expand<'a>(op: AluOp, bits: u8, terms: &[Term<'a>]) -> Option<Term<'a>> {
+    if op.info().is_conversion() {
+        return conversion::expand(op, terms[0]);
+    }
+    match bits {
+        64 => int64::expand(op, terms),
+        1 | 8 | 16 => bit_size::widen_integers(op, bits, terms),
+        _ => None,
+    }
+    .or_else(|| division::expand(op, terms))
+    .or_else(|| integer::expand(op, terms))
+    .or_else(|| float::expand(op, terms))
+    .or_else(|| formats::expand(op, terms))
+    .or_else(|| bit_size::widen_floats(op, bits, terms))
+}

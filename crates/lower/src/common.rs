@@ -1,0 +1,221 @@
+//! What several passes need.
+
+use nacre_ir::{
+    AluOp, Body, Build, Builder, Deref, Edit, Effects, Function, Globals, Instruction, Module, Operation,
+    PassError, Source, Value, ValueType, Variable, rebuild,
+};
+use smallvec::SmallVec;
+
+/// One lane of `source`, seen through moves and vector constructions.
+pub(crate) fn lane_of(body: &Body, source: Source, lane: u8) -> Source {
+    let mut source = source.lane(lane);
+    for _ in 0..4 {
+        let lane = source.swizzle.get(0);
+        source = match body.operation(source.value) {
+            Operation::Alu(AluOp::Imov) => body.operands(source.value)[0].lane(lane),
+            Operation::Alu(op) if op.is_vec() => body.operands(source.value)[usize::from(lane)].lane(0),
+            _ => break,
+        };
+    }
+    source
+}
+
+/// `count` lanes of `source`, from `first` on.
+pub(crate) fn slice(builder: &mut impl Build, source: Source, first: u8, count: u8) -> Source {
+    let lanes: SmallVec<[Source; 4]> =
+        (first..first + count).map(|lane| lane_of(builder.body(), source, lane)).collect();
+    if lanes.iter().all(|lane| lane.value == lanes[0].value) {
+        return builder.vector(&lanes);
+    }
+    builder.swizzle(source, &(first..first + count).collect::<SmallVec<[u8; 16]>>())
+}
+
+/// Cuts `lanes` lanes into vectors of at most `most`: the first lane and the count of each.
+pub(crate) fn pieces(lanes: u8, most: u8) -> impl Iterator<Item = (u8, u8)> {
+    let mut first = 0;
+    std::iter::from_fn(move || {
+        let count = (1..=most.min(lanes - first)).rev().find(|&count| ValueType::is_lane_count(count))?;
+        first += count;
+        Some((first - count, count))
+    })
+}
+
+/// Removes what a pass has left unused.
+pub(crate) fn sweep(globals: &Globals, body: &mut Body) {
+    for block in body.blocks().rev() {
+        let mut next = body.last(block);
+        while let Some(value) = next {
+            next = body.previous(value);
+            if body.use_count(value) == 0
+                && !globals.effects(body, &body.instruction(value)).intersects(Effects::OBSERVABLE)
+            {
+                body.remove(value);
+            }
+        }
+    }
+}
+
+/// Like [`nacre_ir::rewrite`], for an edit that can fail; what it leaves unused is removed.
+pub(crate) fn try_rewrite(
+    module: &mut Module,
+    wanted: impl Fn(&Globals, &Body, &Instruction<'_>) -> bool,
+    mut edit: impl FnMut(&mut Builder<'_>, Function, Instruction<'_>) -> Result<Edit, PassError>,
+) -> Result<bool, PassError> {
+    let (globals, functions) = module.parts_mut();
+    let mut changed = false;
+    for (function, data) in functions.iter_mut() {
+        let Some(body) = &mut data.body else { continue };
+        let is_wanted =
+            |&value: &Value| body.block(value).is_some() && wanted(globals, body, &body.instruction(value));
+        let picked: Vec<Value> = body.values().filter(is_wanted).collect();
+        if picked.is_empty() {
+            continue;
+        }
+        let (mut failure, mut edited) = (None, false);
+        let mut new = rebuild(globals, body, |builder, old, instruction| {
+            if failure.is_some() || picked.binary_search(&old).is_err() {
+                return Edit::Keep;
+            }
+            let outcome = edit(builder, function, instruction).map_err(|error| failure = Some(error));
+            edited |= outcome != Ok(Edit::Keep);
+            outcome.unwrap_or(Edit::Keep)
+        });
+        failure.map_or(Ok(()), Err)?;
+        if edited {
+            sweep(globals, &mut new);
+            *body = new;
+            changed = true;
+        }
+    }
+    Ok(changed)
+}
+
+/// The variable that `pointer` leads into by members and elements alone, and those steps in order.
+pub(crate) fn path_of(body: &Body, mut pointer: Value) -> Option<(Variable, SmallVec<[Value; 4]>)> {
+    let mut steps = SmallVec::new();
+    loop {
+        match body.operation(pointer) {
+            Operation::Variable(variable) => {
+                steps.reverse();
+                return Some((variable, steps));
+            }
+            Operation::Deref(Deref::Member(_) | Deref::Element) => steps.push(pointer),
+            _ => return None,
+        }
+        pointer = body.operand(pointer, 0);
+    }
+}
+
+/// `root` and the functions that it calls, directly or not.
+pub(crate) fn reached_from(module: &Module, root: Function) -> Vec<Function> {
+    let mut seen = hashbrown::HashSet::<Function>::from_iter([root]);
+    let mut reached = vec![root];
+    let mut done = 0;
+    while let Some(&function) = reached.get(done) {
+        reached.extend(
+            module.functions()[function].body.iter().flat_map(Body::callees).filter(|&it| seen.insert(it)),
+        );
+        done += 1;
+    }
+    reached
+}
+
+/// An integer with another size; a constant stays one.
+pub(crate) fn resize(builder: &mut impl Build, source: Source, signed: bool, bits: u8) -> Source {
+    let body = builder.body();
+    let constant =
+        if signed { body.constant_signed(source) } else { body.constant_splat(source).map(|it| it as i64) };
+    let op = match (constant, signed && bits > builder.ty(source).bits(), bits) {
+        _ if builder.ty(source).bits() == bits => return source,
+        (Some(constant), ..) if builder.ty(source).lanes() == 1 => {
+            return builder.integer(bits, constant).into();
+        }
+        (_, false, 8) => AluOp::U2u8,
+        (_, false, 16) => AluOp::U2u16,
+        (_, false, 32) => AluOp::U2u32,
+        (_, false, _) => AluOp::U2u64,
+        (_, true, 8) => AluOp::I2i8,
+        (_, true, 16) => AluOp::I2i16,
+        (_, true, 32) => AluOp::I2i32,
+        (_, true, _) => AluOp::I2i64,
+    };
+    builder.alu(op, &[source])
+}
+
+/// `source + constant`, in as few instructions as it takes.
+pub(crate) fn add_constant(builder: &mut impl Build, source: Source, constant: i64) -> Source {
+    let bits = builder.ty(source).bits();
+    match builder.body().constant_signed(source) {
+        _ if constant == 0 => source,
+        Some(known) => builder.integer(bits, known.wrapping_add(constant)).into(),
+        None => {
+            let constant = builder.integer(bits, constant);
+            builder.iadd(source, constant)
+        }
+    }
+}
+
+/// `base + index * stride`, for a signed index of any size.
+pub(crate) fn add_scaled(builder: &mut impl Build, base: Source, index: Source, stride: u64) -> Source {
+    if let Some(index) = builder.body().constant_signed(index) {
+        return add_constant(builder, base, index.wrapping_mul(stride as i64));
+    }
+    let bits = builder.ty(base).bits();
+    let (mut scaled, factor) = (resize(builder, index, true, bits), builder.integer(bits, stride as i64));
+    if stride != 1 {
+        scaled = builder.imul(scaled, factor);
+    }
+    if builder.body().constant_splat(base) == Some(0) { scaled } else { builder.iadd(base, scaled) }
+}
+
+/// The greatest power of two that divides both `alignment`, itself one, and `offset`.
+pub(crate) fn aligned_after(alignment: u32, offset: u64) -> u32 {
+    1 << (u64::from(alignment) | offset).trailing_zeros().min(31)
+}
+
+/// Builds a loop that runs `body` for `start`, `start + step` and so on, below `end`.
+pub(crate) fn count_up<'a>(
+    builder: &mut Builder<'a>,
+    (start, step, end): (Source, i64, Source),
+    body: impl FnOnce(&mut Builder<'a>, Source) -> Result<(), PassError>,
+) -> Result<(), PassError> {
+    let counter = builder.add_slot(builder.ty(start));
+    builder.write_slot(counter, start);
+    let repeat = builder.open_loop();
+    let index = builder.read_slot(counter);
+    let done = builder.uge(index, end);
+    builder.open_if(done);
+    builder.break_from(repeat);
+    builder.close();
+    let outcome = body(builder, index);
+    let next = add_constant(builder, index, step);
+    builder.write_slot(counter, next);
+    builder.close();
+    outcome
+}
+
+pub(crate) fn unsupported<T>(what: impl Into<String>) -> Result<T, PassError> {
+    Err(PassError::Unsupported(what.into()))
+}
+
+/// Counts the instructions that a pass makes from types, which can be vast though they are short.
+pub(crate) struct Budget {
+    pub(crate) left: u64,
+}
+
+impl Budget {
+    const LIMIT: u64 = 1 << 20;
+
+    pub(crate) fn new() -> Self {
+        Self { left: Self::LIMIT }
+    }
+
+    pub(crate) fn spend(&mut self) -> Result<(), PassError> {
+        let error = PassError::Limit {
+            what: "the number of parts that are copied or initialized",
+            limit: Self::LIMIT,
+        };
+        self.left = self.left.checked_sub(1).ok_or(error)?;
+        Ok(())
+    }
+}

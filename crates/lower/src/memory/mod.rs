@@ -1,0 +1,15 @@
+//! From variables and derefs to addresses.
+
+pub(crate) mod addresses;
+pub(crate) mod constant_data;
+pub(crate) mod copies;
+pub(crate) mod descriptor_sizes;
+pub(crate) mod indirect;
+pub(crate) mod initializers;
+pub(crate) mod layout;
+pub(crate) mod merge;
+mod pointer;
+pub(crate) mod split;
+mod transfer;
+
+pub(crate) use pointer::is_descriptor_array;

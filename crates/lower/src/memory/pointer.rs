@@ -1,0 +1,236 @@
+//! Pointers as numbers, and the conversions between their forms.
+
+use nacre_ir::spirv::Decoration;
+use nacre_ir::{
+    AddressFormat, AddressSpace, Build, Intrinsic, PassError, Scalar, Source, Target, Type, TypeKind, Types,
+    ValueType, Variable,
+};
+
+use super::layout::pool_of;
+use crate::common::{add_constant, add_scaled, aligned_after, lane_of, resize, unsupported};
+
+/// The offset, and the descriptor, of a null pointer. Zero is a real place.
+pub(super) const NULL: i64 = -1;
+/// The greatest alignment that is kept track of.
+pub(super) const MOST_ALIGNMENT: u32 = 256;
+
+/// What the number that stands for a pointer means.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Form {
+    /// An offset into this variable.
+    Offset(Variable),
+    /// Two lanes: a descriptor and an offset.
+    Buffer,
+    /// An address of global memory.
+    Global,
+    /// An address that may also be that of shared or scratch memory.
+    Generic,
+}
+
+/// A pointer that has become a number.
+#[derive(Clone, Copy)]
+pub(super) struct Pointer {
+    pub(super) number: Source,
+    pub(super) form: Form,
+    /// The offset or address is `residue` more than a multiple of `modulus`, a power of two.
+    pub(super) modulus: u32,
+    pub(super) residue: u64,
+    pub(super) may_be_null: bool,
+}
+
+impl Pointer {
+    pub(super) fn unknown(number: Source, form: Form) -> Self {
+        Self { number, form, modulus: 1, residue: 0, may_be_null: true }
+    }
+
+    pub(super) fn start(number: Source, form: Form, alignment: u32) -> Self {
+        Self { number, form, modulus: alignment, residue: 0, may_be_null: false }
+    }
+
+    pub(super) fn alignment(self) -> u32 {
+        aligned_after(self.modulus, self.residue)
+    }
+
+    /// The offset or the address.
+    pub(super) fn position(self, builder: &impl Build) -> Source {
+        lane_of(builder.body(), self.number, u8::from(self.form == Form::Buffer))
+    }
+
+    pub(super) fn descriptor(self, builder: &impl Build) -> Source {
+        lane_of(builder.body(), self.number, 0)
+    }
+
+    fn at(self, builder: &mut impl Build, position: Source) -> Self {
+        let number = if self.form == Form::Buffer {
+            builder.vec2(self.descriptor(builder), position)
+        } else {
+            position
+        };
+        Self { number, ..self }
+    }
+
+    pub(super) fn plus(self, builder: &mut impl Build, bytes: i64) -> Self {
+        let position = add_constant(builder, self.position(builder), bytes);
+        Self { residue: self.residue.wrapping_add(bytes as u64), ..self.at(builder, position) }
+    }
+
+    pub(super) fn indexed(self, builder: &mut impl Build, index: Source, stride: u64) -> Self {
+        if let Some(index) = builder.body().constant_signed(index) {
+            return self.plus(builder, index.wrapping_mul(stride as i64));
+        }
+        let position = add_scaled(builder, self.position(builder), index, stride);
+        Self { modulus: aligned_after(self.modulus, stride), ..self.at(builder, position) }
+    }
+}
+
+/// What holds for all the pointers of a module.
+pub(super) struct Memory<'a> {
+    pub(super) target: &'a Target,
+    pub(super) is_kernel: bool,
+    pub(super) address_bits: u8,
+    pub(super) is_plain: Vec<bool>,
+    /// For each space, the variable that a pointer of unknown origin points into.
+    pub(super) bases: Vec<(AddressSpace, Variable)>,
+}
+
+pub(crate) fn is_descriptor_array(types: &Types, space: AddressSpace, mut ty: Type) -> bool {
+    let whole = ty;
+    while let TypeKind::Array { element, .. } = types[ty] {
+        ty = element;
+    }
+    let is_block = |record: &nacre_ir::Struct| {
+        record.decorations.has(Decoration::Block) || record.decorations.has(Decoration::BufferBlock)
+    };
+    ty != whole
+        && matches!(space, AddressSpace::Uniform | AddressSpace::Storage)
+        && matches!(&types[ty], TypeKind::Struct(record) if is_block(record))
+}
+
+impl Memory<'_> {
+    pub(super) fn format(&self, space: AddressSpace) -> AddressFormat {
+        match self.target.address_format(space) {
+            // Outside kernels, no pointer to constant data comes from elsewhere.
+            AddressFormat::Global if space == AddressSpace::Constant && !self.is_kernel => {
+                AddressFormat::Offset
+            }
+            format => format,
+        }
+    }
+
+    pub(super) fn base(&self, space: AddressSpace) -> Option<Variable> {
+        let pool = pool_of(space).unwrap_or(space);
+        self.bases.iter().find(|base| base.0 == pool).map(|base| base.1)
+    }
+
+    /// Whether the values of a type become numbers.
+    pub(super) fn lowers(&self, types: &Types, ty: ValueType) -> bool {
+        ty.pointer().is_some_and(|(space, pointee)| {
+            self.format(space) != AddressFormat::Logical
+                && self.is_plain.get(pointee.index()).is_none_or(|&plain| plain)
+                && !is_descriptor_array(types, space, pointee)
+        })
+    }
+
+    /// The type of the number for a pointer that [`lowers`](Self::lowers); otherwise `ty` itself.
+    pub(super) fn lowered_type(&self, types: &Types, ty: ValueType) -> ValueType {
+        match ty.pointer().filter(|_| self.lowers(types, ty)) {
+            Some((AddressSpace::Uniform | AddressSpace::Storage, _)) => ValueType::number(32, 2),
+            Some((space, _)) if self.format(space) == AddressFormat::Offset => ValueType::WORD,
+            Some(_) => ValueType::number(self.address_bits, 1),
+            None => ty,
+        }
+    }
+
+    /// The form of a pointer into `space` of which nothing more is known.
+    pub(super) fn usual_form(&self, space: AddressSpace) -> Result<Form, PassError> {
+        match (space, self.base(space)) {
+            (AddressSpace::Uniform | AddressSpace::Storage, _) => Ok(Form::Buffer),
+            (AddressSpace::Generic, _) => Ok(Form::Generic),
+            _ if self.format(space) != AddressFormat::Offset => Ok(Form::Global),
+            (_, Some(base)) => Ok(Form::Offset(base)),
+            _ => unsupported(format!("a pointer that may lead into any of several {space} variables")),
+        }
+    }
+
+    pub(super) fn address_of(&self, builder: &mut impl Build, pointer: Source) -> Source {
+        builder
+            .intrinsic(Intrinsic::ADDRESS_OF, ValueType::number(self.address_bits, 1), &[pointer], &[])
+            .into()
+    }
+
+    pub(super) fn window(&self, builder: &mut impl Build, base: Variable) -> Source {
+        let base = builder.variable(base);
+        self.address_of(builder, base.into())
+    }
+
+    /// The same pointer in another form.
+    pub(super) fn convert(
+        &self,
+        builder: &mut impl Build,
+        pointer: Pointer,
+        form: Form,
+    ) -> Result<Pointer, PassError> {
+        let keep_null = |builder: &mut _, converted: Source, (from, to): (i64, i64)| {
+            if !pointer.may_be_null {
+                return converted;
+            }
+            let from = Build::integer(builder, Build::ty(builder, pointer.number).bits(), from);
+            let to = Build::integer(builder, Build::ty(builder, converted).bits(), to);
+            let is_null = Build::ieq(builder, pointer.number, from);
+            Build::bcsel(builder, is_null, to, converted)
+        };
+        let number = match (pointer.form, form) {
+            (from, to) if from == to => return Ok(pointer),
+            (Form::Global | Form::Generic, Form::Global | Form::Generic) => {
+                return Ok(Pointer { form, ..pointer });
+            }
+            (Form::Offset(base), Form::Global | Form::Generic) => {
+                let (start, offset) =
+                    (self.window(builder, base), resize(builder, pointer.number, false, self.address_bits));
+                let address = builder.iadd(start, offset);
+                keep_null(builder, address, (NULL, 0))
+            }
+            (Form::Global | Form::Generic, Form::Offset(base)) => {
+                let start = self.window(builder, base);
+                let (start, address) =
+                    (resize(builder, start, false, 32), resize(builder, pointer.number, false, 32));
+                let offset = builder.isub(address, start);
+                keep_null(builder, offset, (0, NULL))
+            }
+            (Form::Buffer, Form::Global | Form::Generic) => {
+                let descriptor = [pointer.descriptor(builder)];
+                let start =
+                    builder.intrinsic(Intrinsic::BUFFER_ADDRESS, ValueType::number(64, 1), &descriptor, &[]);
+                let offset = resize(builder, pointer.position(builder), false, 64);
+                builder.iadd(start, offset)
+            }
+            _ => return unsupported("a pointer that is cast between unrelated address spaces"),
+        };
+        // Buffers and pools are promised to start this well aligned, at least.
+        Ok(Pointer { number, form, modulus: pointer.modulus.min(16), ..pointer })
+    }
+
+    /// A deref of type `ty` again, for an instruction that has no lowered form.
+    pub(super) fn to_deref(&self, builder: &mut impl Build, pointer: Pointer, ty: ValueType) -> Source {
+        let (space, pointee) = ty.pointer().expect("a pointer");
+        let byte = builder.globals_mut().types_mut().vector(Scalar::U8, 1);
+        let start = match pointer.form {
+            Form::Global | Form::Generic => return builder.cast(pointer.number, space, pointee, 0).into(),
+            Form::Offset(base) => {
+                let (own_space, base) = (builder.globals()[base].space, builder.variable(base));
+                builder.cast(base, own_space, byte, 0)
+            }
+            Form::Buffer => {
+                let descriptor = [pointer.descriptor(builder)];
+                builder.intrinsic(
+                    Intrinsic::BUFFER_START,
+                    ValueType::Pointer { space, pointee: byte },
+                    &descriptor,
+                    &[],
+                )
+            }
+        };
+        let place = builder.offset(start, pointer.position(builder), 1);
+        builder.cast(place, space, pointee, 0).into()
+    }
+}

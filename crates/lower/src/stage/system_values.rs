@@ -1,0 +1,148 @@
+//! Computes the built-in inputs that the target does not supply from those that it does.
+//!
+//! ```text
+//! %id = load_system_value [GlobalInvocationId]    =>    %group = load_system_value [WorkgroupId]
+//!                                                       %local = load_system_value [LocalInvocationId]
+//!                                                       %id = iadd (imul %group, the size), %local
+//! ```
+
+use nacre_ir::spirv::BuiltIn;
+use nacre_ir::{AluOp, Edit, FloatMode, Intrinsic, Module, Operation, PassError, Stage, Target, ValueType};
+
+use super::subgroups::bits_below;
+use crate::common::{reached_from, try_rewrite};
+use crate::formula::{Formula, Term};
+
+pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassError> {
+    // A function has a known size only if all the entry points that reach it agree.
+    let mut sizes: Vec<Option<Option<[u32; 3]>>> = vec![None; module.functions().bound()];
+    for entry in module.entry_points() {
+        for function in reached_from(module, entry.function) {
+            let size = &mut sizes[function.index()];
+            *size = Some(entry.workgroup_size().filter(|&own| size.is_none_or(|other| other == Some(own))));
+        }
+    }
+    let is_kernel = module.entry_points().iter().any(|entry| entry.stage == Stage::Kernel);
+    let anything = Target::generic();
+    try_rewrite(
+        module,
+        |_, _, it| {
+            it.operation == Operation::Intrinsic(Intrinsic::LOAD_SYSTEM_VALUE)
+                && !(target.has_system_value)(BuiltIn(it.attributes[0]))
+        },
+        |builder, function, instruction| {
+            let formula = Formula::new(&anything, FloatMode::default());
+            let wide = if is_kernel { nacre_ir::Build::globals(builder).types().address_bits() } else { 32 };
+            let values = Values {
+                formula: &formula,
+                target,
+                size: sizes[function.index()].flatten(),
+                is_kernel,
+                wide,
+            };
+            let computed = values.compute(BuiltIn(instruction.attributes[0]), instruction.ty);
+            let Some(lanes) = computed.filter(|lanes| lanes.len() == instruction.ty.lanes().into()) else {
+                return Ok(Edit::Keep);
+            };
+            let lanes: Vec<Term<'_>> =
+                lanes.into_iter().map(|lane| lane.unsigned(instruction.ty.bits())).collect();
+            Ok(formula.build_vector(builder, &lanes).into())
+        },
+    )
+}
+
+struct Values<'a> {
+    formula: &'a Formula<'a>,
+    target: &'a Target,
+    size: Option<[u32; 3]>,
+    is_kernel: bool,
+    /// The bit size of ids and sizes.
+    wide: u8,
+}
+
+impl<'a> Values<'a> {
+    fn get(&self, built_in: BuiltIn, ty: ValueType) -> Vec<Term<'a>> {
+        let computed =
+            if (self.target.has_system_value)(built_in) { None } else { self.compute(built_in, ty) };
+        computed.unwrap_or_else(|| self.formula.intrinsic(Intrinsic::LOAD_SYSTEM_VALUE, ty, &[], built_in.0))
+    }
+
+    fn triple(&self, built_in: BuiltIn) -> Vec<Term<'a>> {
+        self.get(built_in, ValueType::number(self.wide, 3))
+    }
+
+    fn word(&self, built_in: BuiltIn) -> Term<'a> {
+        self.get(built_in, ValueType::WORD)[0]
+    }
+
+    fn fixed_size(&self) -> Option<Vec<Term<'a>>> {
+        Some(self.size?.map(|size| self.formula.constant(self.wide, size.into())).into())
+    }
+
+    fn compute(&self, built_in: BuiltIn, ty: ValueType) -> Option<Vec<Term<'a>>> {
+        let size = || self.fixed_size().unwrap_or_else(|| self.triple(BuiltIn::WorkgroupSize));
+        let flatten = |id: &[Term<'a>], size: &[Term<'a>]| vec![(id[2] * size[1] + id[1]) * size[0] + id[0]];
+        let has = self.target.has_system_value;
+        Some(match built_in {
+            // A kernel's last workgroup may be smaller than the size that it asks for.
+            BuiltIn::WorkgroupSize if !self.is_kernel => self.fixed_size()?,
+            BuiltIn::EnqueuedWorkgroupSize => self.fixed_size()?,
+            BuiltIn::LocalInvocationIndex => {
+                flatten(&self.triple(BuiltIn::LocalInvocationId), &self.actual_size(size))
+            }
+            BuiltIn::LocalInvocationId if has(BuiltIn::LocalInvocationIndex) => {
+                let (index, size) = (
+                    self.get(BuiltIn::LocalInvocationIndex, ValueType::number(self.wide, 1))[0],
+                    self.actual_size(size),
+                );
+                let row = index.with(AluOp::Udiv, size[0]);
+                vec![
+                    index.with(AluOp::Umod, size[0]),
+                    row.with(AluOp::Umod, size[1]),
+                    row.with(AluOp::Udiv, size[1]),
+                ]
+            }
+            BuiltIn::GlobalInvocationId => {
+                let (group, local) =
+                    (self.triple(BuiltIn::WorkgroupId), self.triple(BuiltIn::LocalInvocationId));
+                let size = if self.is_kernel { self.triple(BuiltIn::EnqueuedWorkgroupSize) } else { size() };
+                let offset = self.is_kernel.then(|| self.triple(BuiltIn::GlobalOffset));
+                let id = |axis: usize| group[axis] * size[axis] + local[axis];
+                (0..3)
+                    .map(|axis| offset.as_ref().map_or(id(axis), |offset| id(axis) + offset[axis]))
+                    .collect()
+            }
+            BuiltIn::GlobalLinearId => {
+                let (id, offset) =
+                    (self.triple(BuiltIn::GlobalInvocationId), self.triple(BuiltIn::GlobalOffset));
+                flatten(&[0, 1, 2].map(|axis| id[axis] - offset[axis]), &self.triple(BuiltIn::GlobalSize))
+            }
+            BuiltIn::SubgroupEqMask
+            | BuiltIn::SubgroupLtMask
+            | BuiltIn::SubgroupLeMask
+            | BuiltIn::SubgroupGtMask
+            | BuiltIn::SubgroupGeMask => {
+                let (id, size) =
+                    (self.word(BuiltIn::SubgroupLocalInvocationId), self.word(BuiltIn::SubgroupSize));
+                let (start, end) = match built_in {
+                    BuiltIn::SubgroupEqMask => (id, id + 1),
+                    BuiltIn::SubgroupLtMask => (id.like(0), id),
+                    BuiltIn::SubgroupLeMask => (id.like(0), id + 1),
+                    BuiltIn::SubgroupGtMask => (id + 1, size),
+                    _ => (id, size),
+                };
+                let word = |word: i64| match word * 32 < self.target.most_subgroup_size.into() {
+                    true => bits_below(end, word) & !bits_below(start, word),
+                    false => id.like(0),
+                };
+                if ty.bits() == 64 { vec![word(0).join(word(1))] } else { (0..4).map(word).collect() }
+            }
+            _ => return None,
+        })
+    }
+
+    /// The size of this very workgroup.
+    fn actual_size(&self, size: impl Fn() -> Vec<Term<'a>>) -> Vec<Term<'a>> {
+        if self.is_kernel { self.triple(BuiltIn::WorkgroupSize) } else { size() }
+    }
+}
