@@ -28,7 +28,7 @@ pub struct Dominance {
 impl Body {
     /// The dominator tree.
     pub fn dominance(&self) -> &Dominance {
-        self.analyses.results().dominance.get_or_init(|| Dominance::new(self))
+        self.analyses.of_control_flow().dominance.get_or_init(|| Dominance::new(self))
     }
 }
 
@@ -106,6 +106,15 @@ impl Dominance {
                 if left.skip == right.skip { (left.parent, right.parent) } else { (left.skip, right.skip) };
         }
         first
+    }
+
+    /// The first block from `start` on that dominates `block`, which is not before `start`.
+    pub(super) fn first_dominator_from(&self, start: Block, mut block: Block) -> Block {
+        while self.immediate_dominator(block).is_some_and(|parent| parent >= start) {
+            let Node { parent, skip, .. } = self.node(block);
+            block = if skip >= start { skip } else { parent };
+        }
+        block
     }
 
     /// The blocks that `block` dominates, itself first, each before those that it dominates.

@@ -177,8 +177,7 @@ impl Places {
             Some(value) => values.get(value.index()),
             None => blocks.get(error.block()?.index()),
         });
-        let (kind, index) =
-            error.function().map_or(("", usize::MAX), |function| ("function", function.index()));
+        let (kind, index) = error.item();
         let declarations = match kind {
             "type" => &self.types,
             "constant" => &self.constants,

@@ -1,0 +1,136 @@
+//! Where divergence starts: what each instruction does to it, apart from control flow.
+
+use nacre_spirv::{BuiltIn, Dim, GroupOperation};
+
+use crate::text::syntax;
+use crate::{
+    Access, AddressSpace, Body, Deref, Divergence, Globals, Instruction, Intrinsic, Operation, TextureKind,
+    Value, ValueType,
+};
+
+/// A subgroup may span primitives and the draws of one command, so only these are sure.
+fn is_uniform(built_in: BuiltIn) -> bool {
+    matches!(
+        built_in,
+        BuiltIn::WorkgroupId
+            | BuiltIn::NumWorkgroups
+            | BuiltIn::WorkgroupSize
+            | BuiltIn::EnqueuedWorkgroupSize
+            | BuiltIn::GlobalSize
+            | BuiltIn::GlobalOffset
+            | BuiltIn::WorkDim
+            | BuiltIn::SubgroupId
+            | BuiltIn::SubgroupSize
+            | BuiltIn::SubgroupMaxSize
+            | BuiltIn::NumSubgroups
+            | BuiltIn::NumEnqueuedSubgroups
+            | BuiltIn::DeviceIndex
+            | BuiltIn::LaunchSizeKHR
+    )
+}
+
+/// Whether one pointer means one place to all invocations of a subgroup.
+fn is_shared(space: AddressSpace) -> bool {
+    use AddressSpace::*;
+    matches!(
+        space,
+        Uniform | Storage | PushConstant | Resource | Workgroup | Physical | Global | Constant | TaskPayload
+    )
+}
+
+/// The pointers to the built-in inputs that a whole subgroup agrees on.
+pub(super) fn uniform_inputs(globals: &Globals, body: &Body) -> Vec<Value> {
+    let inputs = body.variables().filter(|&(variable, _)| {
+        let data = &globals[variable];
+        data.space == AddressSpace::Input && data.decorations.built_in().is_some_and(is_uniform)
+    });
+    inputs.map(|(_, pointer)| pointer).collect()
+}
+
+/// How each value's divergence follows from its operands'.
+pub(super) fn rules(
+    globals: &Globals,
+    body: &Body,
+    inputs: &[Value],
+    parameters: Divergence,
+) -> Vec<Divergence> {
+    let mut rules = vec![Divergence::Uniform; body.value_bound()];
+    let mut is_uniform_input = vec![false; body.value_bound()];
+    inputs.iter().for_each(|input| is_uniform_input[input.index()] = true);
+    for value in body.values().filter(|&value| matches!(body.operation(value), Operation::Parameter(_))) {
+        rules[value.index()] = parameters;
+    }
+    for value in body.blocks().flat_map(|block| body.instructions(block)) {
+        let instruction = body.instruction(value);
+        if let Operation::Deref(Deref::Element | Deref::Member(_)) = instruction.operation {
+            is_uniform_input[value.index()] = is_uniform_input[instruction.operand(0).index()];
+        }
+        let is_own = |pointer: Value| {
+            body.ty(pointer)
+                .pointer()
+                .is_some_and(|(space, _)| !is_shared(space) && !is_uniform_input[pointer.index()])
+        };
+        rules[value.index()] = match instruction.operation {
+            _ if instruction.ty == ValueType::Void => Divergence::Uniform,
+            Operation::Call(_) => Divergence::Divergent,
+            Operation::Texture(texture) => texture_rule(globals, body, texture.kind(), &instruction),
+            Operation::Intrinsic(_) | Operation::Extension(_) => {
+                match described_rule(globals, &instruction) {
+                    Divergence::Operands
+                        if instruction.operands.iter().any(|operand| is_own(operand.value)) =>
+                    {
+                        Divergence::Divergent
+                    }
+                    rule => rule,
+                }
+            }
+            _ => Divergence::Operands,
+        };
+    }
+    rules
+}
+
+/// Another invocation may write between the reads of two lanes.
+fn may_tear(access: u32) -> bool {
+    Access::from_attribute(access).intersects(Access::ORDERED)
+}
+
+fn described_rule(globals: &Globals, instruction: &Instruction<'_>) -> Divergence {
+    let Some(info) = syntax::info(globals, instruction.operation) else { return Divergence::Divergent };
+    match (instruction.operation, instruction.attributes) {
+        (Operation::Intrinsic(Intrinsic::REDUCE), [.., 0]) => Divergence::Uniform,
+        (Operation::Intrinsic(Intrinsic::BALLOT_COUNT), &[_, group]) if group == GroupOperation::Reduce.0 => {
+            Divergence::Operands
+        }
+        (
+            Operation::Intrinsic(Intrinsic::LOAD_SYSTEM_VALUE | Intrinsic::LOAD_BUILT_IN_INPUT),
+            &[.., built_in],
+        ) if is_uniform(BuiltIn(built_in)) => Divergence::Operands,
+        (_, &[access, ..])
+            if info.has_access() && info.divergence() == Divergence::Operands && may_tear(access) =>
+        {
+            Divergence::Divergent
+        }
+        _ => info.divergence(),
+    }
+}
+
+fn texture_rule(
+    globals: &Globals,
+    body: &Body,
+    kind: TextureKind,
+    instruction: &Instruction<'_>,
+) -> Divergence {
+    let image = match body.ty(instruction.operand(0)) {
+        ValueType::Opaque(handle) => globals.types().image(handle),
+        _ => None,
+    };
+    // An attachment is read at the fragment's own position.
+    let is_attachment =
+        image.is_none_or(|image| matches!(image.dimension, Dim::SubpassData | Dim::TileImageDataEXT));
+    if is_attachment || (kind == TextureKind::Read && may_tear(instruction.attributes[0])) {
+        Divergence::Divergent
+    } else {
+        Divergence::Operands
+    }
+}

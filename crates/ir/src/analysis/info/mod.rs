@@ -1,0 +1,218 @@
+//! What a driver needs to know about a shader to set up its pipeline.
+
+mod interface;
+mod stage;
+mod usage;
+
+pub use interface::Interface;
+use nacre_spirv::{Decoration, Dim};
+pub use stage::{FragmentInfo, GeometryInfo, MeshInfo, TessellationInfo};
+
+use self::usage::Usage;
+use crate::{AddressSpace, EntryPoint, Globals, Module, Shader, Stage, Type, TypeKind, Types, Variable};
+
+/// What kind of descriptor a resource needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ResourceKind {
+    /// A uniform buffer.
+    UniformBuffer,
+    /// A storage buffer.
+    StorageBuffer,
+    /// A sampler.
+    Sampler,
+    /// An image that is sampled or fetched from.
+    SampledImage,
+    /// An image together with a sampler.
+    CombinedImageSampler,
+    /// A storage image.
+    StorageImage,
+    /// A texel buffer that is fetched from.
+    UniformTexelBuffer,
+    /// A storage texel buffer.
+    StorageTexelBuffer,
+    /// An input attachment.
+    InputAttachment,
+    /// An acceleration structure.
+    AccelerationStructure,
+    /// A descriptor heap.
+    Heap,
+    /// One of OpenGL's atomic counters or plain uniforms.
+    Other,
+}
+
+/// A resource that the code uses.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Resource {
+    /// Its variable.
+    pub variable: Variable,
+    /// Its descriptor set and binding.
+    pub binding: Option<(u32, u32)>,
+    /// The kind of its descriptors.
+    pub kind: ResourceKind,
+    /// How many descriptors it has, unless that is known only at run time.
+    pub count: Option<u32>,
+    /// Whether it may be read or queried.
+    pub is_read: bool,
+    /// Whether it may be written.
+    pub is_written: bool,
+}
+
+/// What the code of one entry point uses. Where an index is not constant, or a pointer is passed
+/// on, all that it could reach counts as used; so optimize first.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ShaderInfo {
+    /// Its stage.
+    pub stage: Stage,
+    /// The size of a workgroup, if the module fixes it.
+    pub workgroup_size: Option<[u32; 3]>,
+    /// The bytes of workgroup memory, with the variables in order and naturally aligned.
+    pub shared_size: u64,
+    /// The bytes of private and function variables, likewise.
+    pub scratch_size: u64,
+    /// The bytes that the push constants span.
+    pub push_constant_size: u64,
+    /// The inputs that are read.
+    pub inputs: Interface,
+    /// The outputs that are written, or that have an initializer.
+    pub outputs: Interface,
+    /// The outputs that are read back.
+    pub outputs_read: Interface,
+    /// The resources that are used, in order of their bindings.
+    pub resources: Vec<Resource>,
+    /// Whether it may write to a buffer, an image or an address.
+    pub writes_memory: bool,
+    /// Whether it waits at a control barrier.
+    pub has_control_barrier: bool,
+    /// Whether it takes derivatives, by itself or to choose a level of detail.
+    pub has_derivatives: bool,
+    /// Whether it has operations across a subgroup or a quad.
+    pub has_subgroup_operations: bool,
+    /// More about a fragment shader.
+    pub fragment: Option<FragmentInfo>,
+    /// More about a geometry shader.
+    pub geometry: Option<GeometryInfo>,
+    /// More about a tessellation shader.
+    pub tessellation: Option<TessellationInfo>,
+    /// More about a mesh shader.
+    pub mesh: Option<MeshInfo>,
+}
+
+impl Module {
+    /// What an entry point of this module uses. Each call walks the code that it reaches.
+    ///
+    /// ```
+    /// let module = nacre_ir::text::parse(
+    ///     "nacre 1
+    ///      var @colors: input array<f32x4, 4> [Location 2]
+    ///      var @out: output f32x4 [Location 0]
+    ///      entry fragment @main (@colors, @out)
+    ///      fn @main() { %second = element @colors, 1; %color = load %second; store @out, %color }",
+    /// )?;
+    /// let info = module.shader_info(&module.entry_points()[0]);
+    /// assert_eq!(info.inputs.locations(), [3..4]);
+    /// assert!(!info.fragment.unwrap().discards);
+    /// # Ok::<(), nacre_ir::text::ParseError>(())
+    /// ```
+    pub fn shader_info(&self, entry: &EntryPoint) -> ShaderInfo {
+        let (globals, usage) = (self.globals(), Usage::of(self, entry));
+        let used =
+            || globals.variables().filter(|(variable, _)| usage.variables[variable.index()].instances > 0);
+        let in_space = |space| used().filter(move |(_, data)| data.space == space).map(|(_, data)| data.ty);
+        let types = globals.types();
+        let is_block = |ty: Type| matches!(&types[ty], TypeKind::Struct(record) if record.decorations.has(Decoration::Block));
+        let shared = |blocks| in_space(AddressSpace::Workgroup).filter(move |&ty| is_block(ty) == blocks);
+        // Workgroup variables that are blocks all start at the same address.
+        let aliased = shared(true).map(|ty| types.size(ty)).max().unwrap_or(0);
+        let scratch = used().filter(|(_, data)| data.space.is_private()).flat_map(|(variable, data)| {
+            let instances = usage.variables[variable.index()].instances;
+            std::iter::repeat_n(data.ty, if data.space == AddressSpace::Function { instances } else { 1 })
+        });
+        let mut resources: Vec<_> =
+            used().filter_map(|(variable, _)| resource(globals, variable, &usage)).collect();
+        resources.sort_by_key(|resource| resource.binding);
+        let stage = entry.stage;
+        let is_tessellation = matches!(stage, Stage::TessellationControl | Stage::TessellationEvaluation);
+        ShaderInfo {
+            stage,
+            workgroup_size: entry.workgroup_size(),
+            shared_size: pack(types, aliased, shared(false)),
+            scratch_size: pack(types, 0, scratch),
+            push_constant_size: in_space(AddressSpace::PushConstant)
+                .map(|ty| types.size(ty))
+                .max()
+                .unwrap_or(0),
+            fragment: (stage == Stage::Fragment)
+                .then(|| FragmentInfo::new(globals, entry, &usage, &resources)),
+            geometry: (stage == Stage::Geometry).then(|| GeometryInfo::new(entry, &usage)),
+            tessellation: is_tessellation.then(|| TessellationInfo::new(entry)),
+            mesh: (stage == Stage::Mesh).then(|| MeshInfo::new(entry)),
+            writes_memory: usage.writes_memory || resources.iter().any(|resource| resource.is_written),
+            resources,
+            has_control_barrier: usage.has_control_barrier,
+            has_derivatives: usage.has_derivatives,
+            has_subgroup_operations: usage.has_subgroup_operations,
+            inputs: usage.inputs,
+            outputs: usage.outputs,
+            outputs_read: usage.outputs_read,
+        }
+    }
+}
+
+impl Shader {
+    /// What the shader uses: see [`Module::shader_info`].
+    pub fn info(&self) -> ShaderInfo {
+        self.shader_info(self.entry_point())
+    }
+}
+
+fn pack(types: &Types, start: u64, contents: impl Iterator<Item = Type>) -> u64 {
+    contents.fold(start, |end, ty| {
+        end.checked_next_multiple_of(types.alignment(ty).into())
+            .unwrap_or(u64::MAX)
+            .saturating_add(types.size(ty))
+    })
+}
+
+/// The type inside any arrays, and how many of it there are.
+fn innermost(types: &Types, mut ty: Type) -> (Type, Option<u32>) {
+    let mut count = Some(1u32);
+    while let TypeKind::Array { element, length, .. } = types[ty] {
+        (ty, count) = (element, count.zip(length).map(|(count, length)| count.saturating_mul(length)));
+    }
+    (ty, count)
+}
+
+fn resource(globals: &Globals, variable: Variable, usage: &Usage) -> Option<Resource> {
+    let (data, types) = (&globals[variable], globals.types());
+    let (ty, count) = innermost(types, data.ty);
+    let kind = match (data.space, &types[ty], types.image(ty)) {
+        (AddressSpace::Uniform, ..) => ResourceKind::UniformBuffer,
+        (AddressSpace::Storage, ..) => ResourceKind::StorageBuffer,
+        (AddressSpace::AtomicCounter, ..) => ResourceKind::Other,
+        (space, ..) if space != AddressSpace::Resource => return None,
+        _ if data.decorations.built_in().is_some() => ResourceKind::Heap,
+        (_, kind, Some(image)) => match (image.dimension, image.sampled == Some(false)) {
+            (Dim::SubpassData, _) => ResourceKind::InputAttachment,
+            (Dim::Buffer, true) => ResourceKind::StorageTexelBuffer,
+            (Dim::Buffer, false) => ResourceKind::UniformTexelBuffer,
+            _ if matches!(kind, TypeKind::SampledImage(_)) => ResourceKind::CombinedImageSampler,
+            (_, true) => ResourceKind::StorageImage,
+            (_, false) => ResourceKind::SampledImage,
+        },
+        (_, TypeKind::Sampler, _) => ResourceKind::Sampler,
+        (_, TypeKind::AccelerationStructure, _) => ResourceKind::AccelerationStructure,
+        _ => ResourceKind::Other,
+    };
+    let can_be_written = match kind {
+        ResourceKind::StorageBuffer | ResourceKind::StorageImage | ResourceKind::StorageTexelBuffer => {
+            !data.decorations.has(Decoration::NonWritable)
+        }
+        _ => kind == ResourceKind::Heap || data.space == AddressSpace::AtomicCounter,
+    };
+    let used = usage.variables[variable.index()];
+    let (binding, is_written) = (data.decorations.binding(), used.is_written && can_be_written);
+    Some(Resource { variable, binding, kind, count, is_read: used.is_read, is_written })
+}

@@ -1,0 +1,285 @@
+//! The walk that finds what the code of an entry point touches.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use hashbrown::HashSet;
+use nacre_spirv::BuiltIn;
+
+use super::interface::{Interface, Layouts, Part, locations_of};
+use crate::text::syntax;
+use crate::{
+    AddressSpace, Body, Deref, Effects, EntryPoint, Globals, Instruction, Intrinsic, Module, Operation,
+    TextureKind, ValueType, Variable,
+};
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct VariableUse {
+    /// How many functions mention it.
+    pub(super) instances: usize,
+    pub(super) is_read: bool,
+    pub(super) is_written: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Usage {
+    pub(super) variables: Vec<VariableUse>,
+    pub(super) inputs: Interface,
+    pub(super) outputs: Interface,
+    pub(super) outputs_read: Interface,
+    pub(super) streams: BTreeSet<u32>,
+    pub(super) writes_memory: bool,
+    pub(super) has_control_barrier: bool,
+    pub(super) has_derivatives: bool,
+    pub(super) has_subgroup_operations: bool,
+    pub(super) discards: bool,
+    pub(super) demotes: bool,
+    pub(super) interpolates_at_own_sample: bool,
+    pub(super) reads_tile: bool,
+}
+
+/// What a pointer, a handle or a descriptor leads to. The part matters for inputs and outputs.
+type Origin = (Variable, Part);
+
+struct Walk<'a> {
+    globals: &'a Globals,
+    layouts: Layouts<'a>,
+    usage: Usage,
+    /// The whole of each variable.
+    wholes: Vec<Option<Part>>,
+    /// The locations that the inputs, and the outputs, are declared at: a range for each variable.
+    declared: [Vec<Range<u32>>; 2],
+    /// The parts of inputs and outputs that have been added, and whether as written.
+    seen: HashSet<(Origin, bool)>,
+}
+
+impl Usage {
+    pub(super) fn of(module: &Module, entry: &EntryPoint) -> Self {
+        let (globals, functions) = (module.globals(), module.functions());
+        let mut walk = Walk::new(globals, entry);
+        let (mut reached, mut pending) = (vec![false; functions.bound()], vec![entry.function]);
+        while let Some(function) = pending.pop() {
+            if std::mem::replace(&mut reached[function.index()], true) {
+                continue;
+            }
+            match &functions[function].body {
+                Some(body) => {
+                    walk.body(body);
+                    pending.extend(body.callees());
+                }
+                None => walk.usage.writes_memory = true,
+            }
+        }
+        for &variable in &entry.interface {
+            if let (Some(whole), Some(_)) = (walk.wholes[variable.index()], globals[variable].initializer) {
+                walk.touch((variable, whole), false, globals[variable].space == AddressSpace::Output);
+            }
+        }
+        let mut usage = walk.usage;
+        [&mut usage.inputs, &mut usage.outputs, &mut usage.outputs_read]
+            .into_iter()
+            .for_each(Interface::finish);
+        usage
+    }
+}
+
+impl<'a> Walk<'a> {
+    fn new(globals: &'a Globals, entry: &EntryPoint) -> Self {
+        let layouts = Layouts::new(globals.types());
+        let (mut wholes, mut declared) = (vec![None; globals.variable_bound()], [Vec::new(), Vec::new()]);
+        for (variable, data) in globals.variables() {
+            wholes[variable.index()] = Some(layouts.variable(data, entry.stage));
+        }
+        for &variable in &entry.interface {
+            let (data, mut interface) = (&globals[variable], Interface::default());
+            if let (AddressSpace::Input | AddressSpace::Output, Some(whole)) =
+                (data.space, wholes[variable.index()])
+            {
+                layouts.add(whole, &mut interface);
+                declared[usize::from(data.space == AddressSpace::Output)]
+                    .extend_from_slice(interface.locations());
+            }
+        }
+        let usage =
+            Usage { variables: vec![VariableUse::default(); globals.variable_bound()], ..Usage::default() };
+        Self { globals, layouts, usage, wholes, declared, seen: HashSet::new() }
+    }
+
+    fn body(&mut self, body: &Body) {
+        let mut origins: Vec<Option<Origin>> = vec![None; body.value_bound()];
+        for (variable, pointer) in body.variables() {
+            self.usage.variables[variable.index()].instances += 1;
+            origins[pointer.index()] = self.wholes[variable.index()].map(|whole| (variable, whole));
+        }
+        let values = || body.blocks().flat_map(|block| body.instructions(block));
+        for value in values() {
+            let instruction = body.instruction(value);
+            let first = instruction.operands.first().and_then(|operand| origins[operand.value.index()]);
+            origins[value.index()] = first.and_then(|first| self.derive(body, &instruction, first));
+        }
+        // Only now, since a phi may read what comes after it.
+        for value in values() {
+            let instruction = body.instruction(value);
+            self.note(body, &instruction);
+            let derived = usize::from(origins[value.index()].is_some());
+            for (index, operand) in instruction.operands.iter().enumerate().skip(derived) {
+                if let Some(origin) = origins[operand.value.index()] {
+                    let (reads, writes) = access(&instruction, index);
+                    self.touch(origin, reads, writes);
+                }
+            }
+        }
+        for returned in body.blocks().filter_map(|block| origins[body.block_operand(block)?.index()]) {
+            self.touch(returned, true, true);
+        }
+    }
+
+    /// What the result leads to, if the instruction only refines its first operand.
+    fn derive(&self, body: &Body, instruction: &Instruction<'_>, (variable, part): Origin) -> Option<Origin> {
+        let part = match instruction.operation {
+            Operation::Deref(Deref::Member(index)) => self.layouts.step(part, Some(index.into())),
+            Operation::Deref(Deref::Element) => {
+                self.layouts.step(part, body.constant_splat(instruction.operand(1)))
+            }
+            Operation::Deref(_) => match self.wholes[variable.index()]? {
+                Part::Arrayed(ty, location) | Part::Exactly(ty, location) => Part::Within(ty, location),
+                whole => whole,
+            },
+            Operation::Intrinsic(Intrinsic::LOAD)
+                if self.globals[variable].space == AddressSpace::Resource
+                    && matches!(instruction.ty, ValueType::Opaque(_)) =>
+            {
+                part
+            }
+            Operation::Intrinsic(
+                Intrinsic::COMBINE
+                | Intrinsic::IMAGE_OF
+                | Intrinsic::TEXEL_POINTER
+                | Intrinsic::BUFFER_POINTER
+                | Intrinsic::BUFFER_DESCRIPTOR
+                | Intrinsic::BUFFER_START,
+            ) => part,
+            _ => return None,
+        };
+        Some((variable, part))
+    }
+
+    fn touch(&mut self, origin: Origin, reads: bool, writes: bool) {
+        let usage = &mut self.usage;
+        let variable = &mut usage.variables[origin.0.index()];
+        (variable.is_read, variable.is_written) = (variable.is_read | reads, variable.is_written | writes);
+        let (read, written) = match self.globals[origin.0].space {
+            AddressSpace::Input => (Some(&mut usage.inputs), None),
+            AddressSpace::Output => (Some(&mut usage.outputs_read), Some(&mut usage.outputs)),
+            _ => (None, None),
+        };
+        for (interface, is_write) in [(read.filter(|_| reads), false), (written.filter(|_| writes), true)] {
+            if let Some(interface) = interface.filter(|_| self.seen.insert((origin, is_write))) {
+                self.layouts.add(origin.1, interface);
+            }
+        }
+    }
+
+    /// Notes what an instruction does that no variable tells.
+    fn note(&mut self, body: &Body, instruction: &Instruction<'_>) {
+        use Intrinsic as I;
+        let usage = &mut self.usage;
+        let effects =
+            syntax::info(self.globals, instruction.operation).map_or(Effects::NONE, |info| info.effects());
+        let intrinsic = match instruction.operation {
+            Operation::Intrinsic(intrinsic) => intrinsic,
+            Operation::Texture(texture) => {
+                usage.has_derivatives |= texture.has_implicit_derivatives();
+                usage.writes_memory |= texture.kind() == TextureKind::Write;
+                return;
+            }
+            _ => {
+                usage.writes_memory |= effects.contains(Effects::WRITES);
+                usage.discards |= effects.contains(Effects::TERMINATES);
+                return;
+            }
+        };
+        let last = instruction.attributes.last().copied().unwrap_or(0);
+        match intrinsic {
+            I::KILL | I::TERMINATE => usage.discards = true,
+            I::DEMOTE => (usage.discards, usage.demotes) = (true, true),
+            I::CONTROL_BARRIER => usage.has_control_barrier = true,
+            I::DDX | I::DDY | I::DDX_FINE | I::DDY_FINE | I::DDX_COARSE | I::DDY_COARSE => {
+                usage.has_derivatives = true
+            }
+            I::INTERPOLATE_AT_OFFSET | I::BARYCENTRIC_AT_OFFSET => usage.has_derivatives = true,
+            I::EMIT_VERTEX => _ = usage.streams.insert(last),
+            I::BARYCENTRIC_SAMPLE => usage.interpolates_at_own_sample = true,
+            I::READ_TILE_COLOR | I::READ_TILE_DEPTH | I::READ_TILE_STENCIL => usage.reads_tile = true,
+            I::IS_HELPER => usage.inputs.add_built_in(BuiltIn::HelperInvocation),
+            I::LOAD_SYSTEM_VALUE | I::LOAD_BUILT_IN_INPUT => usage.inputs.add_built_in(BuiltIn(last)),
+            I::LOAD_BUILT_IN_OUTPUT => usage.outputs_read.add_built_in(BuiltIn(last)),
+            I::STORE_BUILT_IN_OUTPUT => usage.outputs.add_built_in(BuiltIn(last)),
+            I::WRITE_PACKED_INDICES => usage.outputs.add_built_in(BuiltIn::PrimitiveIndicesNV),
+            I::LOAD_INPUT | I::LOAD_INTERPOLATED_INPUT | I::LOAD_OUTPUT | I::STORE_OUTPUT => {
+                self.by_location(body, intrinsic, instruction);
+            }
+            I::STORE_BUFFER | I::ATOMIC_BUFFER | I::COMPARE_EXCHANGE_BUFFER => usage.writes_memory = true,
+            I::STORE_GLOBAL | I::ATOMIC_GLOBAL | I::COMPARE_EXCHANGE_GLOBAL => usage.writes_memory = true,
+            _ => {
+                let target = instruction.operands.first().and_then(|first| body.ty(first.value).pointer());
+                usage.has_subgroup_operations |= effects == Effects::CONVERGENT;
+                usage.writes_memory |= target.is_some_and(|(space, _)| is_external(space))
+                    && effects.contains(Effects::WRITES)
+                    && access(instruction, 0).1;
+            }
+        }
+    }
+
+    fn by_location(&mut self, body: &Body, intrinsic: Intrinsic, instruction: &Instruction<'_>) {
+        let (location, component) = (instruction.attributes[0], instruction.attributes[1]);
+        let (interface, declared, ty, slot) = match intrinsic {
+            Intrinsic::STORE_OUTPUT => {
+                (&mut self.usage.outputs, &self.declared[1], body.ty(instruction.operand(0)), 1)
+            }
+            Intrinsic::LOAD_OUTPUT => (&mut self.usage.outputs_read, &self.declared[1], instruction.ty, 0),
+            _ => (&mut self.usage.inputs, &self.declared[0], instruction.ty, 0),
+        };
+        match body.constant_splat(instruction.operand(slot)) {
+            Some(slot) => {
+                let count = locations_of(ty.bits(), ty.lanes(), component);
+                interface.add_locations(location.saturating_add(slot as u32), count);
+            }
+            None => {
+                let ends = declared.iter().filter(|range| range.contains(&location)).map(|range| range.end);
+                interface.add_locations(location, ends.max().unwrap_or(u32::MAX) - location);
+            }
+        }
+    }
+}
+
+/// Whether an instruction may read, and write, what operand `index` leads to.
+fn access(instruction: &Instruction<'_>, index: usize) -> (bool, bool) {
+    use Intrinsic as I;
+    let (read, write, both) = ((true, false), (false, true), (true, true));
+    match instruction.operation {
+        Operation::Texture(texture) if texture.kind() == TextureKind::Write => write,
+        Operation::Texture(_) => read,
+        Operation::Intrinsic(I::COPY | I::COPY_BYTES | I::ASYNC_COPY) if index == 1 => read,
+        Operation::Intrinsic(
+            I::STORE
+            | I::ATOMIC_STORE
+            | I::COPY
+            | I::COPY_BYTES
+            | I::STORE_OFFSET
+            | I::STORE_BUFFER
+            | I::MATRIX_STORE,
+        ) if index == 0 => write,
+        Operation::Intrinsic(I::ATOMIC_LOAD) => read,
+        // What these give can be used for anything.
+        Operation::Intrinsic(I::SELECT | I::ADDRESS_OF | I::BUFFER_ADDRESS | I::BROADCAST_FIRST) => both,
+        Operation::Intrinsic(intrinsic) if !intrinsic.info().effects().contains(Effects::WRITES) => read,
+        _ => both,
+    }
+}
+
+/// Whether the application can see what is written there.
+fn is_external(space: AddressSpace) -> bool {
+    use AddressSpace::*;
+    matches!(space, Storage | Physical | Global | Generic | Image | AtomicCounter)
+}
