@@ -4,9 +4,9 @@ use nacre_ir_opcodes::{BaseType, Denormals};
 
 use super::literal::Style;
 use crate::{
-    Attribute, AttributeKind, Block, Body, Class, Construct, ConstructKind, Flags, Functions, Globals,
-    Intrinsic, IntrinsicInfo, Operation, Role, Terminator, TextureKind, TextureOperand, TextureOptions,
-    ValueType, spirv,
+    Attribute, AttributeKind, Block, Body, Class, Construct, ConstructKind, Extent, Flags, Functions,
+    Globals, Intrinsic, IntrinsicInfo, Operation, Role, Terminator, TextureKind, TextureOperand,
+    TextureOptions, Type, TypeKind, ValueType, spirv,
 };
 
 /// Names for several flags at once, the largest first.
@@ -201,5 +201,20 @@ fn arm_end_name(body: &Body, construct: Construct, arm: u32) -> Option<&'static 
         ConstructKind::Switch => None,
         ConstructKind::Loop => Some("back"),
         ConstructKind::Scope => Some("end"),
+    }
+}
+
+/// Visits the types that a type is made of, each with its offset or stride.
+pub(crate) fn for_each_part(kind: &TypeKind, mut visit: impl FnMut(Type, Extent)) {
+    match *kind {
+        TypeKind::Array { element, stride, .. } => visit(element, stride),
+        TypeKind::Struct(ref record) => {
+            record.members.iter().for_each(|member| visit(member.ty, member.offset))
+        }
+        TypeKind::Vector { element: part, .. }
+        | TypeKind::Matrix { column: part, .. }
+        | TypeKind::Pointer { pointee: part, .. }
+        | TypeKind::SampledImage(part) => visit(part, Extent::Natural),
+        _ => {}
     }
 }

@@ -6,7 +6,7 @@
 use hashbrown::HashMap;
 
 use crate::text::literal::Quoted;
-use crate::text::syntax::{self, is_identifier};
+use crate::text::syntax::{self, for_each_part, is_identifier};
 use crate::{
     AddressSpace, AttributeKind, Body, Constant, ConstantData, Extent, Globals, Module, Operation, Text,
     Type, TypeKind, Types, ValueType, Variable,
@@ -314,19 +314,5 @@ impl<'a> Collector<'a> {
         self.weights[constant.index()] = 1;
         self.names.constants[constant.index()] = self.data_symbols.fresh('#', None);
         self.names.declarations.push(Declaration::Constant(constant, ty));
-    }
-}
-
-fn for_each_part(kind: &TypeKind, mut visit: impl FnMut(Type, Extent)) {
-    match *kind {
-        TypeKind::Array { element, stride, .. } => visit(element, stride),
-        TypeKind::Struct(ref record) => {
-            record.members.iter().for_each(|member| visit(member.ty, member.offset))
-        }
-        TypeKind::Vector { element: part, .. }
-        | TypeKind::Matrix { column: part, .. }
-        | TypeKind::Pointer { pointee: part, .. }
-        | TypeKind::SampledImage(part) => visit(part, Extent::Natural),
-        _ => {}
     }
 }

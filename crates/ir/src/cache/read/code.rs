@@ -1,0 +1,317 @@
+//! Reads a body. Each step is checked before the builder is asked to take it.
+
+use arrayvec::ArrayVec;
+use smallvec::SmallVec;
+
+use super::Reader;
+use super::input::{Input, Read};
+use crate::cache::format::{LANE_COUNTS, floating, operand, operation as tag, reverse, step};
+use crate::text::syntax;
+use crate::{
+    AddressSpace, AluOp, AttributeKind, Body, Build, Builder, Construct, ConstructKind, Deref, Flags,
+    Globals, Instruction, Intrinsic, Location, Operation, Parameter, Scalar, Source, Swizzle, Texture,
+    TextureKind, TextureOperand, TextureOptions, Value, ValueType,
+};
+
+pub(super) struct Template {
+    operation: Operation,
+    ty: ValueType,
+    flags: Flags,
+    is_alu: bool,
+    operands: usize,
+    attributes: SmallVec<[u32; 6]>,
+    /// For a texture instruction, the role of each operand in the file's order.
+    roles: Vec<TextureOperand>,
+}
+
+struct Code<'a> {
+    builder: Builder<'a>,
+    floats: Vec<Value>,
+    results: Vec<Value>,
+    /// Each open construct, and how many of its arms are still to start.
+    open: Vec<(Construct, usize)>,
+    /// Each phi with how many of `phi_operands` are its own.
+    phis: Vec<(Value, usize)>,
+    phi_operands: Vec<usize>,
+    sources: SmallVec<[Source; 16]>,
+}
+
+fn swizzle(input: &mut Input<'_>) -> Read<Swizzle> {
+    let packed = input.wide()?;
+    let count = input.look_up(&LANE_COUNTS, packed as usize & 7)?;
+    let told = |position: u8| (packed >> (3 + 4 * position)) as u8 & 15;
+    if count == 1 {
+        return Ok(Swizzle::splat(told(0), 1));
+    }
+    let lane = |position| match count {
+        ..=5 => told(position),
+        _ => told(0) + if told(1) == told(0) { 0 } else { position },
+    };
+    let lanes: ArrayVec<u8, 16> = (0..count).map(lane).collect();
+    Swizzle::new(&lanes).ok_or_else(|| input.malformed("there is no such swizzle"))
+}
+
+impl Code<'_> {
+    #[inline]
+    fn operand(&self, input: &mut Input<'_>, is_alu: bool) -> Read<Source> {
+        let code = input.number::<usize>()?;
+        let position = code >> operand::SHIFT;
+        let value = match code as u64 & operand::IS_FLOATING {
+            0 => input.look_up(&self.results, self.results.len().wrapping_sub(position + 1))?,
+            _ => input.look_up(&self.floats, position)?,
+        };
+        match (code as u64 & operand::HAS_SWIZZLE, is_alu) {
+            (0, false) => Ok(value.into()),
+            (0, true) => Ok(self.builder.body().explicit(value.into())),
+            (_, true) => Ok(Source { value, swizzle: swizzle(input)? }),
+            (_, false) => Err(input.malformed("only an ALU operand has a swizzle")),
+        }
+    }
+
+    #[inline]
+    fn instruction(&mut self, input: &mut Input<'_>, template: &Template) -> Read {
+        let is_phi = matches!(template.operation, Operation::Phi);
+        self.sources.clear();
+        for _ in 0..template.operands {
+            if is_phi {
+                self.phi_operands.push(input.number()?);
+            } else {
+                self.sources.push(self.operand(input, template.is_alu)?);
+            }
+        }
+        if !template.roles.is_sorted() {
+            let mut operands: Vec<_> = template.roles.iter().zip(self.sources.drain(..)).collect();
+            operands.sort_unstable();
+            self.sources.extend(operands.into_iter().map(|(_, source)| source));
+        }
+        let Template { operation, ty, flags, ref attributes, .. } = *template;
+        let value = self
+            .builder
+            .emit(Instruction { operation, ty, flags, operands: &self.sources, attributes })
+            .value;
+        if is_phi {
+            self.phis.push((value, template.operands));
+        }
+        if !matches!(ty, ValueType::Void) {
+            self.results.push(value);
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, input: &mut Input<'_>, kind: ConstructKind) -> Read {
+        let later_arms = match kind {
+            ConstructKind::Switch => input.count()?,
+            _ => usize::from(kind == ConstructKind::If),
+        };
+        let hint = input.hint()?;
+        let has_operand = matches!(kind, ConstructKind::If | ConstructKind::Switch);
+        let operand = if has_operand { Some(self.operand(input, false)?) } else { None };
+        self.open.push((self.builder.open(kind, operand, hint), later_arms));
+        Ok(())
+    }
+
+    /// The construct so many levels out from the innermost, if it is of this kind.
+    fn enclosing(&self, input: &Input<'_>, levels: usize, kind: Option<ConstructKind>) -> Read<Construct> {
+        let found = self.open.iter().nth_back(levels).map(|frame| frame.0);
+        let fitting =
+            found.filter(|&construct| kind.is_none_or(|kind| self.builder.body().kind(construct) == kind));
+        fitting.ok_or_else(|| input.malformed("a jump has no target"))
+    }
+
+    fn terminator(&mut self, input: &mut Input<'_>, code: u64) -> Read {
+        match code {
+            step::IF => self.open(input, ConstructKind::If)?,
+            step::SWITCH => self.open(input, ConstructKind::Switch)?,
+            step::LOOP => self.open(input, ConstructKind::Loop)?,
+            step::SCOPE => self.open(input, ConstructKind::Scope)?,
+            step::BREAK => {
+                let levels = input.number()?;
+                self.builder.break_from(self.enclosing(input, levels, None)?);
+            }
+            step::CONTINUE => {
+                let levels = input.number()?;
+                self.builder.continue_loop(self.enclosing(input, levels, Some(ConstructKind::Loop))?);
+            }
+            step::FALLTHROUGH => {
+                self.enclosing(input, 0, Some(ConstructKind::Switch))?;
+                self.builder.fall_through();
+            }
+            step::RETURN => self.builder.return_void(),
+            step::RETURN_VALUE => self.builder.return_value(self.operand(input, false)?),
+            step::UNREACHABLE => self.builder.unreachable(),
+            _ => return Err(input.malformed("unknown kind of step")),
+        }
+        Ok(())
+    }
+
+    /// Goes on to the next block that control reaches, if the body has one.
+    fn next_block(&mut self, input: &mut Input<'_>) -> Read<bool> {
+        while !self.builder.is_reachable() {
+            let Some((construct, later_arms)) = self.open.pop() else { return Ok(false) };
+            if later_arms == 0 {
+                self.builder.close();
+                continue;
+            }
+            self.open.push((construct, later_arms - 1));
+            if self.builder.body().kind(construct) == ConstructKind::If {
+                self.builder.open_else();
+            } else {
+                let values: SmallVec<[u64; 4]> =
+                    (0..input.count()?).map(|_| input.wide()).collect::<Read<_>>()?;
+                self.builder.open_case(&values, input.flag()?);
+            }
+        }
+        Ok(true)
+    }
+
+    fn finish(mut self, input: &Input<'_>) -> Read<Body> {
+        let (mut body, mut codes) = (self.builder.finish(), self.phi_operands.into_iter());
+        for (phi, count) in self.phis {
+            self.sources.clear();
+            for code in codes.by_ref().take(count) {
+                let table =
+                    if code as u64 & operand::IS_FLOATING == 0 { &self.results } else { &self.floats };
+                self.sources.push(input.look_up(table, code >> operand::SHIFT)?.into());
+            }
+            body.set_operands(phi, &self.sources);
+        }
+        Ok(body)
+    }
+}
+
+impl Reader<'_> {
+    pub(super) fn body(&mut self, globals: &mut Globals, parameters: &[Parameter]) -> Read<Body> {
+        let (start, values, blocks) = (self.input.remaining(), self.input.count()?, self.input.count()?);
+        let mut builder = Builder::with_capacity(globals, values, blocks);
+        let mut floats = Vec::with_capacity(values.min(64));
+        for _ in 0..self.input.count()? {
+            floats.push(self.floating(&mut builder, parameters)?);
+        }
+        let mut code = Code {
+            builder,
+            floats,
+            results: Vec::with_capacity(values),
+            open: Vec::new(),
+            phis: Vec::new(),
+            phi_operands: Vec::new(),
+            sources: SmallVec::new(),
+        };
+        loop {
+            let position = match self.input.wide()? {
+                number @ step::TEMPLATE.. => usize::try_from(number - step::TEMPLATE).unwrap_or(usize::MAX),
+                step::NEW_TEMPLATE => {
+                    let template = self.template(code.builder.globals())?;
+                    self.templates.push(template);
+                    self.templates.len() - 1
+                }
+                step::LOCATION => {
+                    code.builder.set_location(self.location()?);
+                    continue;
+                }
+                end => {
+                    code.terminator(&mut self.input, end)?;
+                    if code.next_block(&mut self.input)? { continue } else { break }
+                }
+            };
+            let template =
+                self.templates.get(position).ok_or_else(|| self.input.malformed("unknown template"))?;
+            code.instruction(&mut self.input, template)?;
+        }
+        // Or many small bodies could each hold on to room for the whole file.
+        if values + blocks > start - self.input.remaining() {
+            return Err(self.input.malformed("a body is smaller than it says"));
+        }
+        code.finish(&self.input)
+    }
+
+    fn location(&mut self) -> Read<Option<Location>> {
+        let Some(file) = self.input.optional()? else { return Ok(None) };
+        let file = self.input.look_up(&self.texts, file as usize)?;
+        Ok(Some(Location { file, line: self.input.number()?, column: self.input.number()? }))
+    }
+
+    fn floating(&mut self, builder: &mut Builder<'_>, parameters: &[Parameter]) -> Read<Value> {
+        Ok(match self.input.wide()? {
+            code @ (floating::NUMBER | floating::REVERSED) => {
+                let (ty, mut lanes) = (self.number_type()?, [0; 16]);
+                let lanes = &mut lanes[..ty.lanes().into()];
+                for lane in &mut *lanes {
+                    let stored = self.input.wide()?;
+                    *lane = if code == floating::REVERSED { reverse(stored, ty.bits()) } else { stored };
+                }
+                builder.constant(ty.bits(), lanes)
+            }
+            floating::NULL => builder.zero(self.value_type()?),
+            floating::UNDEF => builder.undef(self.value_type()?),
+            floating::VARIABLE => builder.variable(self.input.one_of(&self.variables)?),
+            floating::PARAMETER => {
+                let index = self.input.number()?;
+                let parameter = parameters
+                    .get(index as usize)
+                    .ok_or_else(|| self.input.malformed("unknown parameter"))?;
+                builder.parameter(index, parameter.ty)
+            }
+            _ => return Err(self.input.malformed("unknown kind of floating value")),
+        })
+    }
+
+    fn template(&mut self, globals: &Globals) -> Read<Template> {
+        let mut roles = Vec::new();
+        let (operation, ty) = (self.operation(globals, &mut roles)?, self.value_type()?);
+        let flags =
+            Flags::from_bits(self.input.number()?).ok_or_else(|| self.input.malformed("unknown flags"))?;
+        let (operands, known) = (self.input.count()?, syntax::attributes(globals, operation));
+        let stored =
+            known.get(..self.input.number()?).ok_or_else(|| self.input.malformed("too many attributes"))?;
+        // An attribute that was added since the file was written is 0.
+        let mut attributes = SmallVec::from_elem(0, known.len());
+        for (word, attribute) in attributes.iter_mut().zip(stored) {
+            *word = match attribute.kind() {
+                AttributeKind::Number | AttributeKind::Access | AttributeKind::Spirv(_) => {
+                    self.input.number()?
+                }
+                AttributeKind::AluOp => self.input.name(AluOp::from_name)? as u32,
+                AttributeKind::AddressSpace => self.input.name(AddressSpace::from_name)? as u32,
+                AttributeKind::Scalar => self.input.name(Scalar::from_name)? as u32,
+                AttributeKind::Type => self.ty()?.index() as u32,
+                AttributeKind::Text => self.input.one_of(&self.texts)?.index() as u32,
+            };
+        }
+        Ok(Template {
+            operation,
+            ty,
+            flags,
+            is_alu: syntax::is_alu(globals, operation),
+            operands,
+            attributes,
+            roles,
+        })
+    }
+
+    fn operation(&mut self, globals: &Globals, roles: &mut Vec<TextureOperand>) -> Read<Operation> {
+        let input = &mut self.input;
+        Ok(match input.wide()? {
+            tag::ALU => Operation::Alu(input.name(AluOp::from_name)?),
+            tag::INTRINSIC => Operation::Intrinsic(input.name(Intrinsic::from_name)?),
+            tag::EXTENSION => Operation::Extension(input.name(|name| globals.registry().find(name))?),
+            tag::TEXTURE => {
+                let kind = input.name(TextureKind::from_name)?;
+                let options = TextureOptions::from_bits(input.number()?)
+                    .ok_or_else(|| input.malformed("unknown options"))?;
+                *roles = input.list(|input| input.name(TextureOperand::from_name))?;
+                let texture = Texture::new(kind, options, roles.iter().copied());
+                if texture.operands().count() != roles.len() {
+                    return Err(input.malformed("two operands of a texture instruction have one role"));
+                }
+                Operation::Texture(texture)
+            }
+            tag::CALL => Operation::Call(input.one_of(&self.functions)?),
+            tag::PHI => Operation::Phi,
+            tag::MEMBER => Operation::Deref(Deref::Member(input.number()?)),
+            tag::ELEMENT => Operation::Deref(Deref::Element),
+            tag::OFFSET => Operation::Deref(Deref::Offset(input.number()?)),
+            tag::CAST => Operation::Deref(Deref::Cast(input.number()?)),
+            _ => return Err(input.malformed("unknown kind of operation")),
+        })
+    }
+}

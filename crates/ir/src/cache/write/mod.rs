@@ -1,0 +1,205 @@
+//! Writes a module's header, variables, signatures and entry points.
+
+mod code;
+mod definitions;
+
+use hashbrown::HashMap;
+
+use self::code::Template;
+use self::definitions::Definitions;
+use super::VERSION;
+use super::format::{self, CHECKED_FROM, FLOAT_WIDTHS, MAGIC, definition, value_type};
+use crate::text::syntax::DENORMALS;
+use crate::{
+    Decorations, EntryPoint, FloatMode, FunctionData, Hint, Linkage, Module, Type, ValueType, VariableData,
+};
+
+/// Bytes that are read from start to end, with the names that they have spelled out.
+#[derive(Default)]
+struct Stream {
+    bytes: Vec<u8>,
+    names: Vec<&'static str>,
+}
+
+impl Stream {
+    fn number(&mut self, number: impl Into<u64>) {
+        let mut rest = number.into();
+        while rest >= 0x80 {
+            self.bytes.push(rest as u8 | 0x80);
+            rest >>= 7;
+        }
+        self.bytes.push(rest as u8);
+    }
+
+    fn numbers<T: Into<u64>>(&mut self, numbers: impl IntoIterator<Item = T>) {
+        numbers.into_iter().for_each(|number| self.number(number));
+    }
+
+    fn count(&mut self, count: usize) {
+        self.number(count as u64);
+    }
+
+    fn list<T: Into<u64>>(&mut self, numbers: impl ExactSizeIterator<Item = T>) {
+        self.count(numbers.len());
+        self.numbers(numbers);
+    }
+
+    fn optional(&mut self, number: Option<u32>) {
+        self.number(number.map_or(0, |number| u64::from(number) + 1));
+    }
+
+    fn string(&mut self, string: &str) {
+        self.count(string.len());
+        self.bytes.extend_from_slice(string.as_bytes());
+    }
+
+    fn optional_string(&mut self, string: Option<&str>) {
+        self.count(string.map_or(0, |string| string.len() + 1));
+        self.bytes.extend_from_slice(string.unwrap_or("").as_bytes());
+    }
+
+    fn name(&mut self, name: &'static str) {
+        if let Some(position) = self.names.iter().position(|&known| known == name) {
+            return self.number(format::name::KNOWN + position as u64);
+        }
+        self.names.push(name);
+        self.number(format::name::NEW);
+        self.string(name);
+    }
+
+    fn name_unless(&mut self, is_default: bool, name: &'static str) {
+        if is_default { self.number(format::name::DEFAULT) } else { self.name(name) }
+    }
+
+    fn hint(&mut self, hint: Hint) {
+        self.name_unless(hint == Hint::Unspecified, hint.name());
+    }
+
+    fn linkage(&mut self, linkage: Linkage) {
+        self.name_unless(linkage == Linkage::Internal, linkage.name());
+    }
+
+    fn decorations(&mut self, decorations: &Decorations) {
+        self.count(decorations.iter().len());
+        decorations.iter().for_each(|(decoration, literal)| self.numbers([decoration.0, literal]));
+    }
+}
+
+struct Writer<'a> {
+    module: &'a Module,
+    /// What comes before `out`, and grows as `out` refers to it.
+    definitions: Definitions<'a>,
+    out: Stream,
+    /// The position of each function.
+    functions: Vec<u32>,
+    templates: HashMap<Template<'a>, u64>,
+}
+
+/// The whole file, with a blank for the checksum.
+pub(super) fn module(module: &Module) -> Vec<u8> {
+    let (globals, functions, header) = (module.globals(), module.functions(), module.header());
+    let mut start = Stream::default();
+    start.bytes.extend_from_slice(&MAGIC);
+    start.bytes.resize(CHECKED_FROM, 0);
+    start.numbers([VERSION, header.version.major.into(), header.version.minor.into()]);
+    start.numbers([globals.types().addressing().0, header.memory_model.0]);
+    start.list(header.capabilities.iter().map(|capability| capability.0));
+    start.count(header.extensions.len());
+    header.extensions.iter().for_each(|extension| start.string(extension));
+    start.list(header.defaulted_specializations.iter().copied());
+    start.count(globals.variables().len());
+    start.count(functions.iter().len());
+
+    let mut writer = Writer {
+        module,
+        definitions: Definitions::new(globals, start),
+        out: Stream::default(),
+        functions: vec![u32::MAX; functions.bound()],
+        templates: HashMap::new(),
+    };
+    functions
+        .iter()
+        .zip(0..)
+        .for_each(|((function, _), position)| writer.functions[function.index()] = position);
+    globals.variables().for_each(|(_, data)| writer.variable(data));
+    functions.iter().for_each(|(_, data)| writer.function(data));
+    writer.out.count(module.entry_points().len());
+    module.entry_points().iter().for_each(|entry| writer.entry_point(entry));
+
+    let mut whole = writer.definitions.out;
+    whole.number(definition::END);
+    whole.bytes.append(&mut writer.out.bytes);
+    whole.bytes
+}
+
+impl<'a> Writer<'a> {
+    fn ty(&mut self, ty: Type) {
+        self.out.number(self.definitions.ty(ty));
+    }
+
+    fn value_type(&mut self, ty: ValueType) {
+        match ty {
+            ValueType::Void => self.out.number(value_type::VOID),
+            ValueType::Number { bits, lanes } => {
+                self.out.numbers([value_type::NUMBER, bits.into(), lanes.into()])
+            }
+            ValueType::Pointer { space, pointee } => {
+                self.out.number(value_type::POINTER);
+                self.out.name(space.name());
+                self.ty(pointee);
+            }
+            ValueType::Opaque(ty) => {
+                self.out.number(value_type::OPAQUE);
+                self.ty(ty);
+            }
+        }
+    }
+
+    fn variable(&mut self, data: &VariableData) {
+        self.out.optional_string(data.name.as_deref());
+        self.out.name(data.space.name());
+        self.ty(data.ty);
+        self.out.optional(data.initializer.map(|constant| self.definitions.constant(constant)));
+        self.out.decorations(&data.decorations);
+        self.out.linkage(data.linkage);
+    }
+
+    fn function(&mut self, data: &'a FunctionData) {
+        self.out.optional_string(data.name.as_deref());
+        self.out.count(data.parameters.len());
+        for parameter in &data.parameters {
+            self.out.optional_string(parameter.name.as_deref());
+            self.value_type(parameter.ty);
+            self.out.decorations(&parameter.decorations);
+        }
+        self.value_type(data.result);
+        self.out.linkage(data.linkage);
+        self.out.hint(data.inline);
+        self.float_mode(data.float_mode);
+        self.out.number(data.body.is_some());
+        if let Some(body) = &data.body {
+            self.body(body);
+        }
+    }
+
+    fn float_mode(&mut self, mode: FloatMode) {
+        self.out.number(mode != FloatMode::default());
+        for bits in FLOAT_WIDTHS.into_iter().filter(|_| mode != FloatMode::default()) {
+            let denormals = DENORMALS.iter().find(|known| known.0 == mode.denormals(bits));
+            self.out.name(mode.rounding(bits).name());
+            self.out.name(denormals.expect("every denormal mode has a name").1);
+        }
+    }
+
+    fn entry_point(&mut self, entry: &EntryPoint) {
+        self.out.string(&entry.name);
+        self.out.name(entry.stage.name());
+        self.out.number(self.functions[entry.function.index()]);
+        self.out.list(entry.interface.iter().map(|&variable| self.definitions.variable(variable)));
+        self.out.count(entry.modes.iter().len());
+        for (mode, operands) in entry.modes.iter() {
+            self.out.number(mode.0);
+            self.out.list(operands.iter().copied());
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! The cache form.
+
+#[path = "text/common.rs"]
+mod common;
+#[path = "analysis/random.rs"]
+mod random;
+
+use common::{SAMPLE, nested, on_small_stack, parse, registry};
+use nacre_ir::cache::{self, CacheError};
+use nacre_ir::{Module, Scalar};
+
+/// The text sample as version 1 of the cache form has it. It is never changed.
+fn stored_sample() -> Vec<u8> {
+    let digits: String = include_str!("cache/version1.hex").split_whitespace().collect();
+    (0..digits.len()).step_by(2).map(|at| u8::from_str_radix(&digits[at..at + 2], 16).unwrap()).collect()
+}
+
+/// Makes the checksum fit, as someone who crafts a file would.
+fn sealed(mut bytes: Vec<u8>) -> Vec<u8> {
+    let checksum = crc32fast::hash(&bytes[12..]);
+    bytes[8..12].copy_from_slice(&checksum.to_le_bytes());
+    bytes
+}
+
+fn read(bytes: &[u8]) -> Result<Module, CacheError> {
+    cache::read_with(bytes, registry(true))
+}
+
+fn reads_back(module: &Module) {
+    let bytes = cache::write(module);
+    let again = read(&bytes).unwrap();
+    assert_eq!(again.to_string(), module.to_string());
+    assert_eq!(cache::write(&again), bytes);
+}
+
+#[test]
+fn the_sample_of_version_1_is_still_read() {
+    assert!(cache::is_cache(&stored_sample()) && !cache::is_cache(SAMPLE.as_bytes()));
+    assert_eq!(read(&stored_sample()).unwrap().to_string(), parse(SAMPLE).to_string());
+}
+
+#[test]
+fn modules_read_back() {
+    reads_back(&Module::default());
+    reads_back(&parse(SAMPLE));
+    for module in (0..100).map(random::module) {
+        reads_back(&module);
+        assert_eq!(parse(&module.to_string()).to_string(), module.to_string());
+    }
+    on_small_stack(|| reads_back(&parse(&nested(2000))));
+}
+
+#[test]
+fn what_is_not_used_is_not_stored() {
+    let mut module = parse(SAMPLE);
+    let before = cache::write(&module);
+    module.globals_mut().types_mut().vector(Scalar::I16, 8);
+    module.globals_mut().add_text("unused");
+    assert_eq!(cache::write(&module), before);
+}
+
+#[test]
+fn every_flipped_bit_and_every_cut_is_noticed() {
+    let bytes = stored_sample();
+    for at in 0..bytes.len() {
+        let expected = if at < 8 { CacheError::NotACache } else { CacheError::Damaged };
+        let mut flipped = bytes.clone();
+        flipped[at] ^= 1 << (at % 8);
+        assert_eq!(read(&flipped).unwrap_err(), expected);
+        assert!(read(&bytes[..at]).is_err());
+    }
+    assert_eq!(read(&[&bytes[..], &[0]].concat()).unwrap_err(), CacheError::Damaged);
+}
+
+#[test]
+fn a_later_version_and_an_unknown_operation_are_named() {
+    let mut bytes = stored_sample();
+    assert_eq!(cache::read(&bytes).unwrap_err(), CacheError::UnknownName("acme.blend".into()));
+    bytes[12] = 2;
+    assert_eq!(read(&sealed(bytes)).unwrap_err(), CacheError::Version(2));
+}
+
+#[test]
+fn a_texture_instructions_operands_may_be_stored_in_any_order() {
+    let source = |operands: &str| {
+        format!(
+            "nacre 1; fn @f(%i: sampled<image<f32, 1D>>) {{ %t: 32x4 = texture sample image: %i, {operands} }}"
+        )
+    };
+    // Both names have ten letters, and `gradient_x` comes first.
+    let mut bytes = cache::write(&parse(&source("coordinate: 0, gradient_x: 1, gradient_y: 2")));
+    let last_letters: Vec<_> = (9..bytes.len()).filter(|&at| bytes[at - 9..at] == *b"gradient_").collect();
+    bytes.swap(last_letters[0], last_letters[1]);
+    let swapped = parse(&source("coordinate: 0, gradient_x: 2, gradient_y: 1"));
+    assert_eq!(read(&sealed(bytes)).unwrap().to_string(), swapped.to_string());
+}
+
+#[test]
+fn crafted_bytes_are_an_error_or_a_module_that_reads_back() {
+    let (bytes, mut accepted) = (stored_sample(), 0);
+    for at in 12..bytes.len() {
+        assert!(read(&sealed(bytes[..at].to_vec())).is_err());
+        for byte in [bytes[at].wrapping_add(1), [0, 0x7f, 0xff][at % 3]] {
+            let mut crafted = bytes.clone();
+            crafted[at] = byte;
+            if let Ok(module) = read(&sealed(crafted)) {
+                let text = module.to_string();
+                assert_eq!(parse(&text).to_string(), text);
+                accepted += 1;
+            }
+        }
+    }
+    assert!(accepted > 100, "only {accepted} changes got past the checks");
+}
