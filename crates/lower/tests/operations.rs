@@ -1,5 +1,7 @@
 //! Every expansion of an ALU operation against the evaluator.
 
+mod common;
+
 use nacre_ir::AluOp::{self, *};
 use nacre_ir::{
     Body, Build, Builder, Flags, FloatMode, FunctionData, Module, Operation, Parameter, Pass, PassContext,
@@ -8,19 +10,9 @@ use nacre_ir::{
 use nacre_ir_opcodes::{AluOperand, BaseType, Denormals, Rounding, evaluate, float_from_bits, float_to_bits};
 use nacre_lower::Lowering;
 
-struct Random(u64);
+use crate::common::Random;
 
 impl Random {
-    fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb) ^ mixed >> 31
-    }
-
-    fn below(&mut self, bound: u64) -> u64 {
-        (self.next() >> 8) % bound
-    }
-
     /// A lane, most often at or beside a place where something changes.
     fn lane(&mut self, base: BaseType, bits: u8) -> u64 {
         let mask = u64::MAX >> (64 - bits);

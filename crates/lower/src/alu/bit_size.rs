@@ -21,6 +21,7 @@ pub(super) fn widen_integers<'a>(op: AluOp, bits: u8, terms: &[Term<'a>]) -> Opt
     match (op, terms) {
         (Ine, &[a, b]) if bits == 1 && a.formula.target.has(Ixor, 1) => return Some(a ^ b),
         (Ieq, &[a, b]) if bits == 1 && a.formula.target.has(Ixor, 1) => return Some(!(a ^ b)),
+        (Inot, &[a]) if bits == 1 => return Some(a ^ 1),
         (Bcsel, &[a, b, c]) if bits == 1 => return Some(a & b | !a & c),
         // Their expansions depend on the size, and hold at any.
         (Urol | Uror | ExtractU8 | ExtractI8 | ExtractU16 | ExtractI16 | UaddCarry | Uclz, _) => return None,

@@ -1,0 +1,96 @@
+//! Each file of `passes/` beside a snapshot of what becomes of it.
+//!
+//! A file starts with `// passes:` and `// target:`. If it also has `// run`, it is interpreted
+//! before and after each pass, on buffers, push constants and inputs of seeded words.
+
+mod common;
+
+use nacre_interp::{Interpreter, Port};
+use nacre_ir::spirv::BuiltIn;
+use nacre_ir::{AddressFormat, AddressSpace, Module, PassContext, Target, TextureForms};
+
+use crate::common::Random;
+
+fn target(description: &str) -> Target {
+    let mut words = description.split(' ');
+    let mut target = Target::from_name(words.next().unwrap()).unwrap();
+    for word in words {
+        match word {
+            "global" => target.set_address_format(AddressSpace::Storage, AddressFormat::Global),
+            "bounded" => target.set_address_format(AddressSpace::Storage, AddressFormat::BoundedGlobal),
+            "words" => target.has_access = |access| (access.bits, access.lanes) == (32, 1) && access.alignment >= 4,
+            "pairs" => target.set_lanes(|_, bits| if bits == 16 { 2 } else { 1 }),
+            "plain_textures" => target.texture_forms = TextureForms::NONE,
+            "local_index" => target.has_system_value = |it| it == BuiltIn::LocalInvocationIndex,
+            "small_subgroups" => target.most_subgroup_size = 32,
+            _ => panic!("no option {word}"),
+        }
+    }
+    target
+}
+
+fn outcome(module: &Module) -> String {
+    let mut random = Random(7);
+    let mut words = |count| (0..count).map(|_| random.below(4) as u32 | (random.below(2) as u32) << 9).collect::<Vec<_>>();
+    let bytes = |words: Vec<u32>| words.into_iter().flat_map(u32::to_le_bytes).collect();
+    let mut interpreter = Interpreter::new(module, 0).unwrap_or_else(|error| panic!("{error}\n{module}"));
+    let buffers = [(0, 0), (1, 0), (1, 1), (2, 0)];
+    for (binding, element) in buffers {
+        interpreter.set_buffer_element(0, binding, element, bytes(words(64)));
+    }
+    interpreter.set_push_constants(bytes(words(8)));
+    (0..8).for_each(|location| interpreter.set_input(Port::Location(location), &words(4)));
+    let groups = if module.entry_points()[0].workgroup_size().is_some() { 2 } else { 1 };
+    interpreter.dispatch([groups, 1, 1]).unwrap_or_else(|error| panic!("{error}\n{module}"));
+    assert!(!interpreter.acted_on_undefined(), "{module}");
+    let contents = buffers.map(|(binding, element)| interpreter.buffer_element(0, binding, element));
+    format!("{contents:?} {:?}", interpreter.outputs().collect::<Vec<_>>())
+}
+
+#[test]
+fn snapshots() {
+    insta::glob!("passes/*.nacre", |path| {
+        let text = std::fs::read_to_string(path).unwrap();
+        let header = |key: &str| text.lines().find_map(|line| line.strip_prefix("// ")?.strip_prefix(key)).map(str::trim);
+        let mut module: Module = text.parse().unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+        let mut context = PassContext::new(target(header("target:").unwrap()));
+        let expected = header("run").map(|_| outcome(&module));
+        let mut refusal = None;
+        for name in header("passes:").unwrap().split(' ') {
+            let mut pass = nacre_lower::passes().into_iter().find(|pass| pass.name() == name).unwrap();
+            refusal = refusal.or(pass.run(&mut module, &mut context).err());
+            module.validate().unwrap_or_else(|error| panic!("{}: {error}\n{module}", path.display()));
+            assert!(expected.as_ref().is_none_or(|it| *it == outcome(&module)), "{} after {name}\n{module}", path.display());
+        }
+        let result = refusal.map_or_else(|| module.to_string(), |error| error.to_string());
+        insta::with_settings!({ snapshot_path => "passes", prepend_module_to_snapshot => false, snapshot_suffix => "", omit_expression => true }, {
+            insta::assert_snapshot!(path.file_stem().unwrap().to_str().unwrap(), result);
+        });
+    });
+}
+
+#[test]
+fn every_list_of_passes_meets_their_requirements() {
+    use nacre_ir::Pass;
+    let mut interface_only = Target::generic();
+    interface_only.explicit_interface = true;
+    let mut addresses_only = Target::generic();
+    addresses_only.set_address_format(AddressSpace::Workgroup, AddressFormat::Offset);
+    let lists = [Target::minimal(), interface_only, addresses_only].map(|target| nacre_lower::rounds(&target).concat());
+    for list in lists.iter().map(Vec::as_slice).chain([nacre_lower::Lowering::ALL]) {
+        assert!(!list.is_empty());
+        for (position, pass) in list.iter().enumerate() {
+            assert!(pass.requires().iter().all(|&name| list[..position].iter().any(|it| it.name() == name)), "{pass:?}");
+        }
+    }
+    assert!(nacre_lower::rounds(&Target::generic()).is_empty() && nacre_lower::rounds(&Target::scalar()).is_empty());
+}
+
+#[test]
+fn the_bytes_of_an_initializer() {
+    let text = "nacre 1\nstruct $S {\n a: u8\n b: array<u16x2, 2>\n c: bool\n}\nvar @s: private $S = (u8(1), u16(2, 3, 4, 0x506), bool(true))";
+    let module: Module = text.parse().unwrap();
+    let (variable, _) = module.globals().variables().next().unwrap();
+    let expected = vec![1, 0, 2, 0, 3, 0, 4, 0, 6, 5, 0, 0, 1, 0, 0, 0];
+    assert_eq!(nacre_lower::initial_bytes(module.globals(), variable), Some(expected));
+}
