@@ -5,8 +5,9 @@ mod common;
 use nacre_interp::Interpreter;
 use nacre_ir::spirv::{BuiltIn, Decoration, ExecutionMode, Scope};
 use nacre_ir::{
-    AddressSpace, Body, Build, Builder, Construct, ConstructKind, EntryPoint, Extent, FunctionData, Intrinsic, Module,
-    Operation, Pass, PassContext, Scalar, Slot, Source, Stage, TypeKind, Value, ValueType, VariableData,
+    AddressSpace, Body, Build, Builder, Construct, ConstructKind, EntryPoint, Extent, FunctionData,
+    Intrinsic, Module, Operation, Pass, PassContext, Scalar, Slot, Source, Stage, TypeKind, Value, ValueType,
+    VariableData,
 };
 use nacre_lower::{Lowering, has_simple_control_flow};
 
@@ -30,7 +31,12 @@ impl Program<'_> {
     fn step(&mut self) -> Source {
         let builder = &mut self.builder;
         let (hash, truth) = (builder.read_slot(self.hash), builder.boolean(true));
-        let ballot = builder.intrinsic(Intrinsic::BALLOT, ValueType::number(32, 4), &[truth.into()], &[Scope::Subgroup.0]);
+        let ballot = builder.intrinsic(
+            Intrinsic::BALLOT,
+            ValueType::number(32, 4),
+            &[truth.into()],
+            &[Scope::Subgroup.0],
+        );
         let (factor, shift) = (builder.constant(32, &[self.random.next() | 1]), builder.integer(32, 13));
         let sum = builder.iadd(hash, ballot.lane(0));
         let product = builder.imul(sum, factor);
@@ -64,7 +70,10 @@ impl Program<'_> {
         self.places.truncate(places);
         if self.builder.is_reachable() && self.random.below(3) == 0 {
             match self.open.get(self.random.below(self.open.len() as u64 + 1) as usize) {
-                Some(&target) if self.builder.body().kind(target) == ConstructKind::Loop && self.random.below(2) == 0 => {
+                Some(&target)
+                    if self.builder.body().kind(target) == ConstructKind::Loop
+                        && self.random.below(2) == 0 =>
+                {
                     self.builder.continue_loop(target);
                 }
                 Some(&target) => self.builder.break_from(target),
@@ -108,7 +117,8 @@ impl Program<'_> {
                 self.open.push(self.builder.open_switch(selector));
                 let default = self.random.below(5);
                 for case in 0..4 {
-                    self.builder.open_case(&[case, case + 4][..1 + self.random.below(2) as usize], case == default);
+                    self.builder
+                        .open_case(&[case, case + 4][..1 + self.random.below(2) as usize], case == default);
                     self.list(depth.min(1));
                     if self.random.below(3) == 0 {
                         self.builder.fall_through();
@@ -131,11 +141,17 @@ fn module_of(seed: u64, build: impl FnOnce(&mut Program<'_>)) -> Module {
     buffer.decorations.set(Decoration::Binding, 0);
     let buffer = module.globals_mut().add_variable(buffer);
     let mut builder = Builder::new(module.globals_mut());
-    let invocation = builder.intrinsic(Intrinsic::LOAD_SYSTEM_VALUE, ValueType::WORD, &[], &[BuiltIn::LocalInvocationIndex.0]);
+    let invocation = builder.intrinsic(
+        Intrinsic::LOAD_SYSTEM_VALUE,
+        ValueType::WORD,
+        &[],
+        &[BuiltIn::LocalInvocationIndex.0],
+    );
     let (hash, buffer) = (builder.add_slot(ValueType::WORD), builder.variable(buffer));
     builder.write_slot(hash, invocation);
     let places = vec![builder.element(buffer, invocation)];
-    let mut program = Program { builder, random: Random(seed), hash, places, open: Vec::new(), buffer, invocation };
+    let mut program =
+        Program { builder, random: Random(seed), hash, places, open: Vec::new(), buffer, invocation };
     build(&mut program);
     program.step();
     let mut main = FunctionData::default();
@@ -173,7 +189,9 @@ fn check(original: &Module) -> Module {
 #[test]
 fn random_shapes_keep_their_results_and_their_reconvergence() {
     for seed in 0..600 {
-        check(&module_of(seed, |program| (0..2).for_each(|kind| program.construct(2 + (seed + kind) % 7, 3))));
+        check(&module_of(seed, |program| {
+            (0..2).for_each(|kind| program.construct(2 + (seed + kind) % 7, 3))
+        }));
     }
 }
 

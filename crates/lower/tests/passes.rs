@@ -18,7 +18,9 @@ fn target(description: &str) -> Target {
         match word {
             "global" => target.set_address_format(AddressSpace::Storage, AddressFormat::Global),
             "bounded" => target.set_address_format(AddressSpace::Storage, AddressFormat::BoundedGlobal),
-            "words" => target.has_access = |access| (access.bits, access.lanes) == (32, 1) && access.alignment >= 4,
+            "words" => {
+                target.has_access = |access| (access.bits, access.lanes) == (32, 1) && access.alignment >= 4
+            }
             "pairs" => target.set_lanes(|_, bits| if bits == 16 { 2 } else { 1 }),
             "plain_textures" => target.texture_forms = TextureForms::NONE,
             "local_index" => target.has_system_value = |it| it == BuiltIn::LocalInvocationIndex,
@@ -31,7 +33,9 @@ fn target(description: &str) -> Target {
 
 fn outcome(module: &Module) -> String {
     let mut random = Random(7);
-    let mut words = |count| (0..count).map(|_| random.below(4) as u32 | (random.below(2) as u32) << 9).collect::<Vec<_>>();
+    let mut words = |count| {
+        (0..count).map(|_| random.below(4) as u32 | (random.below(2) as u32) << 9).collect::<Vec<_>>()
+    };
     let bytes = |words: Vec<u32>| words.into_iter().flat_map(u32::to_le_bytes).collect();
     let mut interpreter = Interpreter::new(module, 0).unwrap_or_else(|error| panic!("{error}\n{module}"));
     let buffers = [(0, 0), (1, 0), (1, 1), (2, 0)];
@@ -51,7 +55,9 @@ fn outcome(module: &Module) -> String {
 fn snapshots() {
     insta::glob!("passes/*.nacre", |path| {
         let text = std::fs::read_to_string(path).unwrap();
-        let header = |key: &str| text.lines().find_map(|line| line.strip_prefix("// ")?.strip_prefix(key)).map(str::trim);
+        let header = |key: &str| {
+            text.lines().find_map(|line| line.strip_prefix("// ")?.strip_prefix(key)).map(str::trim)
+        };
         let mut module: Module = text.parse().unwrap_or_else(|error| panic!("{}: {error}", path.display()));
         let mut context = PassContext::new(target(header("target:").unwrap()));
         let expected = header("run").map(|_| outcome(&module));
@@ -60,7 +66,11 @@ fn snapshots() {
             let mut pass = nacre_lower::passes().into_iter().find(|pass| pass.name() == name).unwrap();
             refusal = refusal.or(pass.run(&mut module, &mut context).err());
             module.validate().unwrap_or_else(|error| panic!("{}: {error}\n{module}", path.display()));
-            assert!(expected.as_ref().is_none_or(|it| *it == outcome(&module)), "{} after {name}\n{module}", path.display());
+            assert!(
+                expected.as_ref().is_none_or(|it| *it == outcome(&module)),
+                "{} after {name}\n{module}",
+                path.display()
+            );
         }
         let result = refusal.map_or_else(|| module.to_string(), |error| error.to_string());
         insta::with_settings!({ snapshot_path => "passes", prepend_module_to_snapshot => false, snapshot_suffix => "", omit_expression => true }, {
@@ -76,14 +86,21 @@ fn every_list_of_passes_meets_their_requirements() {
     interface_only.explicit_interface = true;
     let mut addresses_only = Target::generic();
     addresses_only.set_address_format(AddressSpace::Workgroup, AddressFormat::Offset);
-    let lists = [Target::minimal(), interface_only, addresses_only].map(|target| nacre_lower::rounds(&target).concat());
+    let lists = [Target::minimal(), interface_only, addresses_only]
+        .map(|target| nacre_lower::rounds(&target).concat());
     for list in lists.iter().map(Vec::as_slice).chain([nacre_lower::Lowering::ALL]) {
         assert!(!list.is_empty());
         for (position, pass) in list.iter().enumerate() {
-            assert!(pass.requires().iter().all(|&name| list[..position].iter().any(|it| it.name() == name)), "{pass:?}");
+            assert!(
+                pass.requires().iter().all(|&name| list[..position].iter().any(|it| it.name() == name)),
+                "{pass:?}"
+            );
         }
     }
-    assert!(nacre_lower::rounds(&Target::generic()).is_empty() && nacre_lower::rounds(&Target::scalar()).is_empty());
+    assert!(
+        nacre_lower::rounds(&Target::generic()).is_empty()
+            && nacre_lower::rounds(&Target::scalar()).is_empty()
+    );
 }
 
 #[test]

@@ -105,16 +105,29 @@ fn from_ballot_and_shuffle_alone() {
             target.most_subgroup_size = most;
             target.has_subgroup_operation = |it| matches!(it, Intrinsic::BALLOT | Intrinsic::SHUFFLE);
             let mut module = original.clone();
-            assert_eq!(Lowering::Subgroups.run(&mut module, &mut PassContext::new(target)), Ok(true), "{line}");
+            assert_eq!(
+                Lowering::Subgroups.run(&mut module, &mut PassContext::new(target)),
+                Ok(true),
+                "{line}"
+            );
             let body = module.functions().bodies().next().unwrap();
             for value in body.values() {
                 if let Operation::Intrinsic(it) = body.operation(value) {
-                    assert!(matches!(it, Intrinsic::BALLOT | Intrinsic::SHUFFLE | Intrinsic::LOAD_SYSTEM_VALUE | Intrinsic::STORE));
+                    assert!(matches!(
+                        it,
+                        Intrinsic::BALLOT
+                            | Intrinsic::SHUFFLE
+                            | Intrinsic::LOAD_SYSTEM_VALUE
+                            | Intrinsic::STORE
+                    ));
                 }
             }
             let (expected, actual) = (outcome(&original, size), outcome(&module, size));
             assert!(expected.iter().filter(|byte| byte.is_some()).count() > 256, "{line}");
-            assert!(expected.iter().zip(&actual).all(|(old, new)| old.is_none() || old == new), "{line} at {size}");
+            assert!(
+                expected.iter().zip(&actual).all(|(old, new)| old.is_none() || old == new),
+                "{line} at {size}"
+            );
         }
     }
 }

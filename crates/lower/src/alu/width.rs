@@ -8,9 +8,10 @@
 //!
 //! Dot products and comparisons of whole vectors that are too wide become scalar.
 
+use arrayvec::ArrayVec;
 use nacre_ir::{
     AluOp, Body, Build, Cursor, Edit, Flags, Globals, Instruction, Module, Operation, PassError, Source,
-    Target, Value, ValueType, rebuild,
+    Swizzle, Target, Value, ValueType, rebuild,
 };
 
 use super::{horizontal, operation_of};
@@ -60,11 +61,39 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassErro
             touched = true;
         }
         if touched {
+            forward_moves(body);
             sweep(globals, body);
         }
         changed |= touched;
     }
     Ok(changed)
+}
+
+/// Has each operand read the part that its lanes come from, so that most whole vectors go unused.
+fn forward_moves(body: &mut Body) {
+    for user in (0..body.value_bound()).map(Value::from_index) {
+        for index in 0..body.operands(user).len() {
+            let source = body.explicit(body.operands(user)[index]);
+            let lanes: ArrayVec<Source, 16> =
+                (0..source.swizzle.count()).map(|lane| lane_of(body, source, lane)).collect();
+            let Some(value) = lanes.first().map(|lane| lane.value).filter(|&it| it != source.value) else {
+                continue;
+            };
+            let positions: ArrayVec<u8, 16> = lanes.iter().map(|lane| lane.swizzle.get(0)).collect();
+            let is_plain = lanes.iter().all(|lane| lane.value == value)
+                && !body.flags(source.value).contains(Flags::NON_UNIFORM);
+            let Some(part) =
+                Swizzle::new(&positions).filter(|_| is_plain).map(|swizzle| Source { value, swizzle })
+            else {
+                continue;
+            };
+            if matches!(body.operation(user), Operation::Alu(_)) {
+                body.set_operand(user, index, part);
+            } else if body.whole(part).is_some() && body.operands(user)[index].swizzle == Swizzle::WHOLE {
+                body.set_operand(user, index, value);
+            }
+        }
+    }
 }
 
 fn split(builder: &mut impl Build, instruction: &Instruction<'_>, most: u8) -> Source {
