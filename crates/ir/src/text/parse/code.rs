@@ -261,7 +261,7 @@ impl<'a> Code<'a, '_> {
         let keyword = self.parser.lexer.take();
         let (block, frame) = (self.builder.current_block(), self.open.last().copied());
         if keyword.text == "fallthrough" {
-            if !frame.is_some_and(|frame| frame.kind == ConstructKind::Switch) {
+            if frame.is_none_or(|frame| frame.kind != ConstructKind::Switch) {
                 return Err(
                     keyword.fault("`fallthrough` belongs at the end of a case, outside any other construct")
                 );

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use self::lexer::{Fault, Kind, Lexeme, Lexer, Parsed};
+use self::lexer::{Kind, Lexeme, Lexer, Parsed};
 use crate::{Constant, Function, Module, Registry, Text, Type, ValidationError, Variable};
 
 /// Why a text is not a valid module, and where.
@@ -30,8 +30,7 @@ pub struct ParseError {
 }
 
 impl ParseError {
-    fn new(source: &str, fault: Fault) -> Self {
-        let (span, message) = *fault;
+    fn new(source: &str, (span, message): (Range<usize>, String)) -> Self {
         let before = source[..span.start].trim_start_matches('\u{feff}');
         let column = before.chars().rev().take_while(|&letter| letter != '\n').count() + 1;
         Self { message, span, line: before.matches('\n').count() + 1, column }
@@ -74,7 +73,7 @@ pub fn is_text(bytes: impl AsRef<[u8]>) -> bool {
 /// # Errors
 /// The first place where the text is malformed, or the IR invalid.
 pub fn parse(source: &str) -> Result<Module, ParseError> {
-    read(source, None).map_err(|fault| ParseError::new(source, fault))
+    read(source, None).map_err(|fault| ParseError::new(source, *fault))
 }
 
 /// Reads a module that may use a driver's own operations, and validates it.
@@ -82,7 +81,7 @@ pub fn parse(source: &str) -> Result<Module, ParseError> {
 /// # Errors
 /// The first place where the text is malformed, or the IR invalid.
 pub fn parse_with(source: &str, registry: Arc<Registry>) -> Result<Module, ParseError> {
-    read(source, Some(registry)).map_err(|fault| ParseError::new(source, fault))
+    read(source, Some(registry)).map_err(|fault| ParseError::new(source, *fault))
 }
 
 impl FromStr for Module {
