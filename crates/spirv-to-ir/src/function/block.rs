@@ -1,0 +1,343 @@
+//! Lowers one block: hands each instruction to its family, and the phis of its successors their values.
+//!
+//! A phi is a slot of the builder, which each predecessor writes at its end and the phi reads.
+
+use hashbrown::HashMap;
+use nacre_ir::{Build, Flags, Hint, Location, Source};
+use nacre_spirv::{ExtendedSet, Instruction, LoopControl, Op, SelectionControl, ShaderDebugInfo};
+
+use super::simple_operation;
+use crate::context::{Context, Held};
+use crate::error::Result;
+use crate::index::{Kind, KnownId};
+use crate::ty::{Sort, Ty};
+use crate::{extended, families};
+
+/// How a block ends. Blocks are numbered within their function.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Exit {
+    /// It has returned, or ended the invocation.
+    End,
+    Jump(u32),
+    /// To the first block if the condition is true, and otherwise to the second.
+    Branch(Source, u32, u32),
+    /// By this selector, to one of [`Context::successors`].
+    Switch(Source),
+}
+
+impl<'a> Context<'a> {
+    /// How many blocks the function has.
+    pub(crate) fn block_count(&self) -> u32 {
+        self.frame.blocks.len() as u32
+    }
+
+    /// Where a block branches to: a switch's default first, and then each case.
+    #[inline]
+    pub(crate) fn successors(&self, block: u32) -> &'a [u32] {
+        let range = &self.frame.blocks[block as usize].successors;
+        &self.index.successors[range.start as usize..range.end as usize]
+    }
+
+    /// The value of each case of the switch that ends a block, zero-extended.
+    pub(crate) fn case_values(&self, block: u32) -> impl Iterator<Item = u64> + use<'a> {
+        let words = self.index.words_at(self.frame.blocks[block as usize].terminator);
+        let bits = self.index.definitions[words[1] as usize].ty.bits.max(1);
+        words[3..].chunks_exact(if bits == 64 { 3 } else { 2 }).map(move |case| match *case {
+            [low, high, _] => u64::from(low) | u64::from(high) << 32,
+            _ => u64::from(case[0]) & u64::MAX >> (64 - bits),
+        })
+    }
+
+    /// The words of a block's merge instruction; none if it has no such instruction.
+    #[inline]
+    pub(super) fn merge_words(&self, block: u32) -> &'a [u32] {
+        match self.frame.blocks[block as usize].merge {
+            0 => &[],
+            offset => self.index.words_at(offset),
+        }
+    }
+
+    /// Whether the loop that a block heads asks to be unrolled.
+    pub(crate) fn loop_hint(&self, block: u32) -> Hint {
+        match *self.merge_words(block) {
+            [first, _, _, control, ..] if Op(first as u16) == Op::LoopMerge => {
+                hint(control, LoopControl::Unroll.0, LoopControl::DontUnroll.0)
+            }
+            _ => Hint::Unspecified,
+        }
+    }
+
+    /// Whether the selection that a block heads asks to be flattened.
+    pub(super) fn selection_hint(&self, block: u32) -> Hint {
+        let control = self.merge_words(block).get(2).copied().unwrap_or(0);
+        hint(control, SelectionControl::Flatten.0, SelectionControl::DontFlatten.0)
+    }
+
+    /// From now on, a value may be used where the IR's tree does not make its definition dominate.
+    pub(crate) fn carry_values(&mut self) {
+        self.frame.carried.get_or_insert_with(HashMap::new);
+    }
+
+    /// Lowers a block at the builder's place, all but its branch.
+    pub(crate) fn lower_block(&mut self, block: u32) -> Result<Exit> {
+        let info = &self.frame.blocks[block as usize];
+        let mut reader = self.index.reader.at(info.start as usize);
+        let terminator = loop {
+            let Some(Ok(instruction)) = reader.next() else {
+                return Err(invalid!("the block has no terminator"));
+            };
+            self.frame.offset = instruction.offset();
+            if instruction.offset() == info.terminator as usize {
+                break instruction;
+            }
+            self.instruction(&instruction)?;
+        };
+        self.builder.set_flags(Flags::NONE);
+        if self.frame.carried.is_some() && !info.successors.is_empty() {
+            self.carry_results(info.start, info.terminator)?;
+        }
+        if self.frame.function.phis > 0 {
+            self.give_phis_values(block)?;
+            self.frame.offset = terminator.offset();
+        }
+        let exit = self.terminator(block, &terminator);
+        self.builder.set_location(None);
+        exit
+    }
+
+    fn terminator(&mut self, block: u32, instruction: &Instruction<'_>) -> Result<Exit> {
+        let (words, targets) = (instruction.words(), self.successors(block));
+        match instruction.op() {
+            Op::Branch => return Ok(Exit::Jump(targets[0])),
+            Op::BranchConditional => {
+                return Ok(Exit::Branch(self.condition(words[1])?, targets[0], targets[1]));
+            }
+            Op::Switch => {
+                let mut values: Vec<u64> = self.case_values(block).collect();
+                values.sort_unstable();
+                if let Some(pair) = values.windows(2).find(|pair| pair[0] == pair[1]) {
+                    return Err(invalid!("the case {} is listed twice", pair[0]));
+                }
+                return Ok(Exit::Switch(self.scalar_integer(words[1])?.source));
+            }
+            Op::Return => self.return_from(None)?,
+            Op::ReturnValue => self.return_from(Some(words[1]))?,
+            Op::Unreachable => self.builder.unreachable(),
+            _ => {
+                families::lower(self, instruction)?;
+                self.builder.unreachable();
+            }
+        }
+        Ok(Exit::End)
+    }
+
+    #[inline(always)]
+    fn instruction(&mut self, instruction: &Instruction<'_>) -> Result<()> {
+        let (op, words) = (instruction.op(), instruction.words());
+        let Some(id) = instruction.result() else {
+            self.builder.set_flags(Flags::NONE);
+            return match op {
+                Op::Store => self.store(words),
+                Op::CopyMemory | Op::CopyMemorySized => self.copy_memory(op, words),
+                Op::Line if self.index.keep_source_lines => self.locate(words[1], words[2], words[3]),
+                Op::NoLine => {
+                    self.builder.set_location(None);
+                    Ok(())
+                }
+                Op::SelectionMerge
+                | Op::LoopMerge
+                | Op::Line
+                | Op::Nop
+                | Op::LifetimeStart
+                | Op::LifetimeStop
+                | Op::UntypedPrefetchKHR
+                | Op::AssumeTrueKHR => Ok(()),
+                _ => families::lower(self, instruction),
+            };
+        };
+        let result = &self.index.definitions[id as usize];
+        let ty = result.ty;
+        self.builder.set_flags(self.frame.environment.flags(self.index, instruction, result));
+        let held = match op {
+            Op::Load => self.load(ty, words)?,
+            Op::AccessChain
+            | Op::InBoundsAccessChain
+            | Op::PtrAccessChain
+            | Op::InBoundsPtrAccessChain
+            | Op::UntypedAccessChainKHR
+            | Op::UntypedInBoundsAccessChainKHR
+            | Op::UntypedPtrAccessChainKHR
+            | Op::UntypedInBoundsPtrAccessChainKHR => self.access_chain(op, ty, words)?,
+            Op::CompositeExtract => self.extract(ty, words)?,
+            Op::CompositeInsert => self.insert(ty, words)?,
+            Op::CompositeConstruct => self.construct(ty, &words[3..])?,
+            Op::CompositeConstructReplicateEXT => self.replicate(ty, words[3])?,
+            Op::VectorShuffle => Held::Leaf(self.shuffle(ty, words)?),
+            Op::Variable | Op::UntypedVariableKHR => self.local_variable(id)?,
+            Op::Phi => self.phi(id, ty)?,
+            Op::Select => self.select(ty, words)?,
+            Op::CopyObject | Op::ExpectKHR => self.copy_object(ty, words[3])?,
+            Op::CopyLogical => self.copy_logical(ty, words[3])?,
+            Op::Undef | Op::PoisonKHR => {
+                self.importer().check_loadable(ty).map(|()| Held::Known(KnownId::UNDEF))?
+            }
+            Op::FunctionCall => match self.call(ty, words)? {
+                Some(held) => held,
+                None => return Ok(()),
+            },
+            Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
+                return match result.kind {
+                    Kind::Skipped if self.index.keep_source_lines => self.debug_line(words),
+                    Kind::Skipped => Ok(()),
+                    _ => extended::lower(self, instruction),
+                };
+            }
+            _ if ty.sort == Sort::CooperativeMatrix => return families::lower(self, instruction),
+            _ => match simple_operation(op) {
+                Some(simple) => Held::Leaf(self.simple(simple, ty, words)?),
+                None => return self.less_common(instruction, ty),
+            },
+        };
+        self.bind(id, ty, held);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn less_common(&mut self, instruction: &Instruction<'_>, ty: Ty) -> Result<()> {
+        let (op, words) = (instruction.op(), instruction.words());
+        let result = match op {
+            Op::VectorTimesScalar | Op::Dot | Op::VectorTimesMatrix | Op::MatrixTimesVector => {
+                self.vector_product(op, ty, words)?
+            }
+            Op::MatrixTimesScalar | Op::MatrixTimesMatrix | Op::OuterProduct | Op::Transpose => {
+                let columns = self.matrix_product(op, ty, words)?;
+                return self.define_parts(instruction, &columns);
+            }
+            Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended => {
+                let halves = self.extended_arithmetic(op, words)?;
+                return self.define_parts(instruction, &halves);
+            }
+            Op::ConvertFToU
+            | Op::ConvertFToS
+            | Op::ConvertSToF
+            | Op::ConvertUToF
+            | Op::UConvert
+            | Op::SConvert
+            | Op::FConvert
+            | Op::SatConvertSToU
+            | Op::SatConvertUToS => self.conversion(op, ty, words)?,
+            Op::Bitcast
+            | Op::ConvertPtrToU
+            | Op::ConvertUToPtr
+            | Op::PtrCastToGeneric
+            | Op::GenericCastToPtr => {
+                let held = self.reinterpret(op, ty, words[3])?;
+                self.bind(words[2], ty, held);
+                return Ok(());
+            }
+            Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => self.compare_pointers(op, ty, words)?,
+            Op::ArrayLength | Op::UntypedArrayLengthKHR => self.array_length(op, ty, words)?,
+            Op::BufferPointerEXT => return self.buffer_pointer(ty, words),
+            Op::SizeOf => self.size_of(ty, words[3])?,
+            Op::VectorExtractDynamic | Op::VectorInsertDynamic => self.dynamic_lane(op, ty, words)?,
+            Op::Any | Op::All => self.reduce_booleans(op, words[3])?,
+            Op::IsNan | Op::IsInf | Op::IsFinite | Op::IsNormal | Op::SignBitSet => {
+                self.classify(op, words[3])?
+            }
+            Op::BitFieldInsert | Op::BitFieldSExtract | Op::BitFieldUExtract => {
+                self.bit_field(op, ty, words)?
+            }
+            Op::BitReverse | Op::BitCount => self.count_or_reverse(op, ty, words[3])?,
+            _ => return families::lower(self, instruction),
+        };
+        self.define(instruction, result)
+    }
+
+    fn locate(&mut self, file: u32, line: u32, column: u32) -> Result<()> {
+        let file = self.text(file)?;
+        self.builder.set_location(Some(Location { file, line, column }));
+        Ok(())
+    }
+
+    /// Follows `DebugLine` and `DebugNoLine`. One that makes no sense is skipped like the rest.
+    fn debug_line(&mut self, words: &[u32]) -> Result<()> {
+        let index = self.index;
+        if !matches!(index.extended_set(words[3]), Ok(ExtendedSet::ShaderDebugInfo)) {
+            return Ok(());
+        }
+        match (ShaderDebugInfo(words[4]), &words[5..]) {
+            (ShaderDebugInfo::DebugNoLine, _) => self.builder.set_location(None),
+            (ShaderDebugInfo::DebugLine, &[source, line, _, column, ..]) => {
+                if index.expect(source, Kind::Skipped).is_ok()
+                    && let Some(&file) = index.words_of(source).get(5)
+                    && index.expect(file, Kind::String).is_ok()
+                    && let (Ok(line), Ok(column)) = (index.word_constant(line), index.word_constant(column))
+                {
+                    return self.locate(file, line, column);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn phi(&mut self, id: u32, ty: Ty) -> Result<Held> {
+        let place = self.frame.phis[self.index.definitions[id as usize].data as usize];
+        let place =
+            place.ok_or_else(|| invalid!("the phi has no value for the block that branches to it"))?;
+        self.take(place, ty)
+    }
+
+    fn give_phis_values(&mut self, block: u32) -> Result<()> {
+        let index = self.index;
+        let mut next = self.frame.blocks[block as usize].moves;
+        while let Some(step) = index.moves.get((next as usize).wrapping_sub(1)) {
+            let phi = &index.definitions[step.phi as usize];
+            self.frame.offset = phi.offset as usize;
+            self.builder.set_flags(phi.flags);
+            let value = self.typed(step.value, phi.ty)?;
+            let place = match self.frame.phis[phi.data as usize] {
+                Some(place) => place,
+                None => self.new_place(phi.ty)?,
+            };
+            self.frame.phis[phi.data as usize] = Some(place);
+            self.builder.set_flags(Flags::NONE);
+            self.put(place, value, phi.ty)?;
+            let given = &mut self.frame.given[step.block as usize];
+            *given = (block, if given.0 == block { given.1 + 1 } else { 1 });
+            next = step.previous;
+        }
+        for &target in self.successors(block) {
+            let info = &self.frame.blocks[target as usize];
+            if info.phis > 0 && self.frame.given[target as usize] != (block, info.phis) {
+                self.frame.offset = info.start as usize;
+                let label = self.frame.blocks[block as usize].label;
+                return Err(invalid!("a phi of this block has no value for its predecessor %{label}"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Puts the results between two offsets where a block that they do not dominate can take them.
+    fn carry_results(&mut self, start: u32, end: u32) -> Result<()> {
+        let instructions = self.index.reader.at(start as usize).flatten();
+        for id in
+            instructions.take_while(|each| each.offset() < end as usize).filter_map(|each| each.result())
+        {
+            let entry = self.tables.entries[id as usize];
+            if entry.stamp == self.tables.stamp && entry.ty.sort != Sort::Void {
+                let place = self.carry(entry.held, entry.ty)?;
+                self.frame.carried.get_or_insert_with(HashMap::new).insert(id, place);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn hint(control: u32, always: u32, never: u32) -> Hint {
+    match control {
+        _ if control & never != 0 => Hint::Never,
+        _ if control & always != 0 => Hint::Always,
+        _ => Hint::Unspecified,
+    }
+}

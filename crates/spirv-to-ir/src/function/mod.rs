@@ -1,0 +1,108 @@
+//! Lowers a function's code.
+
+mod arithmetic;
+mod block;
+mod calls;
+mod chains;
+mod composites;
+mod conversions;
+mod dominance;
+mod environment;
+mod matrices;
+mod memory;
+mod structured;
+mod values;
+
+use hashbrown::HashMap;
+use nacre_ir::{Body, Builder, Module, Value};
+
+pub(crate) use self::arithmetic::{Form, simple_operation};
+pub(crate) use self::block::Exit;
+pub(crate) use self::conversions::{conversion_signs, conversion_steps};
+use self::dominance::Dominators;
+pub(crate) use self::environment::Environment;
+pub(crate) use self::memory::MemoryOperands;
+use crate::context::{Context, Held};
+use crate::error::Result;
+use crate::import::{Queued, Tables};
+use crate::index::{BlockInfo, FunctionInfo, Index};
+use crate::structurize;
+use crate::ty::Ty;
+
+/// What is kept about the function that is being lowered.
+pub(crate) struct Frame<'a> {
+    pub(crate) function: &'a FunctionInfo,
+    /// Where the present instruction starts.
+    pub(crate) offset: usize,
+    blocks: &'a [BlockInfo],
+    environment: Environment,
+    result_type: Ty,
+    /// Where a composite result goes.
+    result_pointer: Option<Value>,
+    /// Where each phi's predecessors put its value, once one has.
+    phis: Vec<Option<Held>>,
+    /// For each block, the last predecessor that gave its phis values, and how many it gave.
+    given: Vec<(u32, u32)>,
+    dominators: Dominators,
+    /// If values cross blocks through slots: where each has been put.
+    carried: Option<HashMap<u32, Held>>,
+    /// The memory operands of the load whose value is [`Held::Unread`].
+    unread: MemoryOperands,
+}
+
+/// Gives bodies to the queued functions, and to those that they call.
+pub(crate) fn lower_queued(
+    index: &Index<'_>,
+    tables: &mut Tables,
+    module: &mut Module,
+    environment: &Environment,
+) -> Result<()> {
+    let mut next = 0;
+    while let Some(&queued) = tables.queue.get(next) {
+        let body = lower_function(index, tables, module, environment, queued)?;
+        let data = &mut module.functions_mut()[queued.function];
+        (data.body, data.float_mode) = (Some(body), environment.float_mode);
+        next += 1;
+    }
+    tables.queue.clear();
+    Ok(())
+}
+
+fn lower_function(
+    index: &Index<'_>,
+    tables: &mut Tables,
+    module: &mut Module,
+    environment: &Environment,
+    queued: Queued,
+) -> Result<Body> {
+    let function = index.function(queued.id)?;
+    let blocks = &index.blocks[function.blocks.start as usize..function.blocks.end as usize];
+    tables.spend(index, u64::from(function.words.end - function.words.start) / 2)?;
+    tables.stamp += 1;
+    tables.parts.clear();
+    let (globals, functions) = module.parts_mut();
+    // Constants and pointers to variables come on top of the weight.
+    let instructions = function.weight as usize + (function.weight as usize / 2).min(64) + 8;
+    let frame = Frame {
+        function,
+        offset: function.words.start as usize,
+        blocks,
+        environment: *environment,
+        result_type: index.result_of(queued.id)?,
+        result_pointer: None,
+        phis: vec![None; function.phis as usize],
+        given: vec![(u32::MAX, 0); if function.phis == 0 { 0 } else { blocks.len() }],
+        dominators: Dominators::default(),
+        carried: None,
+        unread: MemoryOperands::default(),
+    };
+    let builder = Builder::with_capacity(globals, instructions, blocks.len() + blocks.len() / 3);
+    let mut context = Context { builder, index, tables, functions, stage: environment.stage, frame };
+    let lowered = context.bind_parameters(queued.is_entry_point).and_then(|()| match blocks.len() {
+        1 => context.lower_block(0).map(drop),
+        _ if index.is_kernel => structurize::lower(&mut context),
+        _ => context.lower_structured(),
+    });
+    lowered.map_err(|error| error.at(index.words, context.frame.offset))?;
+    Ok(context.builder.finish())
+}

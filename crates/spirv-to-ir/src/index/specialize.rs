@@ -1,0 +1,299 @@
+//! Specialization constants, and the operations on them.
+
+use arrayvec::ArrayVec;
+use nacre_ir::{AluOp, FloatMode, Scalar};
+use nacre_ir_opcodes::{Rounding, evaluate, float_to_bits};
+use nacre_spirv::{Decoration, Op};
+
+use super::constants::Lanes;
+use super::{Indexer, Known, KnownId};
+use crate::context::mismatch;
+use crate::error::Result;
+use crate::function::{Form, conversion_signs, conversion_steps, simple_operation};
+use crate::ty::{Sort, Ty};
+use crate::{Error, ErrorKind, Specialization};
+
+/// The largest tree of operations on what only a device knows, and the longest chain of pointers.
+const MOST_STEPS: u8 = 64;
+
+/// A specialization constant that a module declares.
+#[derive(Clone, Debug)]
+pub struct SpecializationConstant {
+    id: u32,
+    name: Option<Box<str>>,
+    scalar: Scalar,
+    default_bits: u64,
+    given: Option<u64>,
+}
+
+impl SpecializationConstant {
+    /// Its `SpecId`.
+    pub fn id(&self) -> u32 {
+        self.id
+    }
+
+    /// Its name in the source.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// Its type.
+    pub fn scalar(&self) -> Scalar {
+        self.scalar
+    }
+
+    /// The bits of its default value.
+    pub fn default_bits(&self) -> u64 {
+        self.default_bits
+    }
+
+    /// The bits of the value that it has.
+    pub fn bits(&self) -> u64 {
+        self.given.unwrap_or(self.default_bits)
+    }
+
+    /// Whether the options gave it a value.
+    pub fn is_specialized(&self) -> bool {
+        self.given.is_some()
+    }
+}
+
+fn apply(op: AluOp, bits: u8, inputs: &[&[u64]], lanes: u8) -> Lanes {
+    let mut output: Lanes = (0..lanes).map(|_| 0).collect();
+    evaluate(op, bits, inputs, &mut output, FloatMode::default());
+    output
+}
+
+fn convert(mut lanes: Lanes, from: Scalar, to: Scalar) -> Result<Lanes> {
+    let mut bits = from.bits();
+    for op in conversion_steps(from, to, Rounding::Unspecified, false)? {
+        lanes = apply(op, bits, &[&lanes], lanes.len() as u8);
+        bits = op.info().output().bits_or(bits);
+    }
+    Ok(lanes)
+}
+
+/// The bits of `value` as a constant of `ty`, if it can be one.
+fn encode(value: Specialization, ty: Ty) -> Option<u64> {
+    let mask = u64::MAX >> (64 - ty.bits);
+    match (value, ty.sort) {
+        (Specialization::Bits(bits), Sort::Bool) => Some((bits != 0).into()),
+        (Specialization::Bits(bits), _) => Some(bits & mask),
+        (Specialization::Bool(truth), _) => encode(Specialization::Integer(truth.into()), ty),
+        (Specialization::Integer(number), Sort::Bool) => Some((number != 0).into()),
+        (Specialization::Integer(number), Sort::Integer) => {
+            (-(1 << (ty.bits - 1))..=mask.into()).contains(&number).then_some(number as u64 & mask)
+        }
+        (Specialization::Integer(number), _) => encode(Specialization::Float(number as f64), ty),
+        (Specialization::Float(number), Sort::Float) => Some(float_to_bits(number, ty.bits)),
+        (Specialization::Float(number), Sort::OtherFloat) => {
+            Some(convert(Lanes::from_iter([number.to_bits()]), Scalar::F64, ty.scalar).ok()?[0])
+        }
+        (Specialization::Float(number), _) if number.fract() == 0.0 => {
+            encode(Specialization::Integer(number as i128), ty)
+        }
+        _ => None,
+    }
+}
+
+impl Indexer<'_, '_> {
+    /// The value of the specialization constant `id`.
+    pub(super) fn specialize(&mut self, id: u32, ty: Ty, default_bits: u64) -> Result<u64> {
+        let Some(number) = self.index.literal(id, Decoration::SpecId) else { return Ok(default_bits) };
+        let value = self.options.specializations.iter().rev().find(|entry| entry.0 == number);
+        let given = value.map(|&(_, value)| {
+            encode(value, ty).ok_or_else(|| {
+                let cause = format_args!(
+                    "specialization constant {number} has the type {ty}, which cannot hold {value:?}"
+                );
+                Error::new(ErrorKind::Request, cause)
+            })
+        });
+        let (name, given) = (self.index.name(id), given.transpose()?);
+        self.index.specializations.push(SpecializationConstant {
+            id: number,
+            name,
+            scalar: ty.scalar,
+            default_bits,
+            given,
+        });
+        Ok(given.unwrap_or(default_bits))
+    }
+
+    /// The value of an `OpSpecConstantOp`.
+    pub(super) fn constant_operation(&mut self, ty: Ty, op: Op, operands: &[u32]) -> Result<KnownId> {
+        let least = op.info().map_or(0, |info| info.min_word_count().saturating_sub(3));
+        ensure!(operands.len() >= least.max(1), "{op} lacks an operand");
+        let (first, first_type) = self.constant_operand(operands[0])?;
+        match op {
+            Op::CompositeExtract => self.extract(first, first_type, &operands[1..], ty),
+            Op::CompositeInsert => {
+                let whole = self.typed_constant(operands[1], ty)?;
+                self.insert(whole, ty, &operands[2..], first, first_type)
+            }
+            Op::VectorShuffle => {
+                let (second, second_type) = self.constant_operand(operands[1])?;
+                let fits = |side: Ty| side.is_number() && side.scalar == ty.scalar;
+                let fits = fits(first_type) && fits(second_type) && ty.is_number();
+                ensure!(
+                    fits && operands.len() - 2 == ty.lanes.into(),
+                    "the operands of the shuffle do not fit {ty}"
+                );
+                let left = self.index.known_lanes(first, first_type.lanes)?;
+                let right = self.index.known_lanes(second, second_type.lanes)?;
+                let pick = |&lane: &u32| match left.iter().chain(&right).nth(lane as usize) {
+                    None if lane != u32::MAX => {
+                        Err(invalid!("the shuffle's component {lane} is out of range"))
+                    }
+                    picked => Ok(picked.copied().unwrap_or(0)),
+                };
+                let lanes = operands[2..].iter().map(pick).collect::<Result<Lanes>>()?;
+                Ok(self.add_lanes(&lanes))
+            }
+            Op::Select => {
+                let fits = first_type.sort == Sort::Bool
+                    && (first_type.lanes == 1 || ty.is_number() && first_type.lanes == ty.lanes);
+                ensure!(fits, "a {first_type} cannot select a {ty}");
+                let sides = [self.typed_constant(operands[1], ty)?, self.typed_constant(operands[2], ty)?];
+                if first_type.lanes == 1 && self.index.is_plain(first) {
+                    return Ok(sides[usize::from(self.index.known_lanes(first, 1)?[0] == 0)]);
+                }
+                self.calculate(AluOp::Bcsel, ty, &[(first, first_type), (sides[0], ty), (sides[1], ty)])
+            }
+            _ if ty.sort == Sort::Pointer && first_type.sort == Sort::Pointer => {
+                let steps =
+                    if let Known::Derived { steps, .. } = self.index.known(first) { steps + 1 } else { 1 };
+                if steps > MOST_STEPS {
+                    return Err(unsupported!("a constant pointer that takes more than {MOST_STEPS} steps"));
+                }
+                Ok(self.add_known(Known::Derived { offset: self.offset as u32, steps }))
+            }
+            _ if !ty.is_number() || !first_type.is_number() => {
+                Ok(self.add_known(Known::Unsupported(self.offset as u32)))
+            }
+            Op::Bitcast => {
+                let size = |ty: Ty| usize::from(ty.bits) * usize::from(ty.lanes);
+                ensure!(
+                    size(ty) == size(first_type) && ty.bits.min(first_type.bits) > 1,
+                    "a {first_type} is no {ty}"
+                );
+                let lanes = self.index.known_lanes(first, first_type.lanes)?;
+                let width = usize::from(first_type.bits / 8);
+                let bytes: Vec<u8> =
+                    lanes.iter().flat_map(|lane| lane.to_le_bytes().into_iter().take(width)).collect();
+                let join = |bytes: &[u8]| bytes.iter().rev().fold(0, |all, &byte| all << 8 | u64::from(byte));
+                let lanes: Lanes = bytes.chunks((ty.bits / 8).into()).map(join).collect();
+                Ok(self.add_lanes(&lanes))
+            }
+            Op::UConvert
+            | Op::SConvert
+            | Op::FConvert
+            | Op::ConvertFToS
+            | Op::ConvertFToU
+            | Op::ConvertSToF
+            | Op::ConvertUToF => {
+                let (from, to) = conversion_signs(op, first_type, ty)?;
+                let lanes = convert(self.index.known_lanes(first, ty.lanes)?, from, to)?;
+                Ok(self.add_lanes(&lanes))
+            }
+            _ => self.arithmetic(ty, op, (first, first_type), operands),
+        }
+    }
+
+    fn arithmetic(&mut self, ty: Ty, op: Op, first: (KnownId, Ty), operands: &[u32]) -> Result<KnownId> {
+        let Some(simple) = simple_operation(op) else {
+            return Err(invalid!("a constant cannot be made by {op}"));
+        };
+        let shaped = if simple.form == Form::Compare { first.1 } else { ty };
+        let result_fits = simple.form != Form::Compare || ty.sort == Sort::Bool && ty.lanes == first.1.lanes;
+        ensure!(result_fits && shaped.sort == simple.sort, "the result of {op} cannot have the type {ty}");
+        let mut inputs = ArrayVec::<(KnownId, Ty), 3>::new();
+        for (position, &id) in operands.iter().take(simple.op.info().inputs().len()).enumerate() {
+            let (known, actual) = self.constant_operand(id)?;
+            let is_count = simple.form == Form::Shift && position == 1;
+            if !actual.is_like(if is_count { Ty { bits: actual.bits, ..shaped } } else { shaped }) {
+                return Err(mismatch(id, actual, &shaped));
+            }
+            inputs.push((known, actual));
+        }
+        if simple.swapped {
+            inputs.swap(0, 1);
+        }
+        self.calculate(simple.op, ty, &inputs)
+    }
+
+    /// Applies an operation whose last operand has the operation's size, unless it is a shift.
+    fn calculate(&mut self, op: AluOp, ty: Ty, inputs: &[(KnownId, Ty)]) -> Result<KnownId> {
+        let bits = inputs[usize::from(op == AluOp::Bcsel)].1.bits;
+        if ty.is_number() && inputs.iter().all(|input| self.index.is_plain(input.0)) {
+            let lanes = inputs.iter().map(|input| self.index.known_lanes(input.0, ty.lanes));
+            let lanes = lanes.collect::<Result<ArrayVec<Lanes, 3>>>()?;
+            let slices: ArrayVec<&[u64], 3> = lanes.iter().map(Lanes::as_slice).collect();
+            return Ok(self.add_lanes(&apply(op, bits, &slices, ty.lanes)));
+        }
+        let size_of = |input: &(KnownId, Ty)| match self.index.known(input.0) {
+            Known::Expression { size, .. } => size,
+            _ => 1,
+        };
+        let size = 1 + inputs.iter().map(size_of).sum::<u16>();
+        let is_word = |input: &(KnownId, Ty)| {
+            let fits = input.1.sort == Sort::Integer && input.1.bits == 32
+                || op == AluOp::Bcsel && input.1.sort == Sort::Bool;
+            fits && input.1.lanes == 1
+        };
+        if size > MOST_STEPS.into() || bits != 32 || !inputs.iter().all(is_word) {
+            return Ok(self.add_known(Known::Unsupported(self.offset as u32)));
+        }
+        let operands = self.index.known_parts.len() as u32;
+        self.index.known_parts.extend(inputs.iter().map(|input| input.0));
+        Ok(self.add_known(Known::Expression { op, operands, size }))
+    }
+
+    fn extract(&mut self, mut known: KnownId, mut ty: Ty, path: &[u32], wanted: Ty) -> Result<KnownId> {
+        for &position in path {
+            let part = self.index.checked_part_type(ty, position)?;
+            known = if ty.is_number() {
+                let lane = self.index.known_lanes(known, ty.lanes)?[position as usize];
+                self.add_lanes(&[lane])
+            } else {
+                self.index.known_part(known, position)
+            };
+            ty = part;
+        }
+        ensure!(self.index.same_type(ty, wanted), "the part has the type {ty}, not {wanted}");
+        Ok(known)
+    }
+
+    /// Recurses once for each level of `ty`.
+    fn insert(
+        &mut self,
+        whole: KnownId,
+        ty: Ty,
+        path: &[u32],
+        part: KnownId,
+        part_type: Ty,
+    ) -> Result<KnownId> {
+        let Some((&position, rest)) = path.split_first() else {
+            ensure!(self.index.same_type(ty, part_type), "the part has the type {ty}, not {part_type}");
+            return Ok(part);
+        };
+        let inner_type = self.index.checked_part_type(ty, position)?;
+        if ty.is_number() {
+            let mut lanes = self.index.known_lanes(whole, ty.lanes)?;
+            let lane = self.insert(KnownId::ZERO, inner_type, rest, part, part_type)?;
+            lanes[position as usize] = self.index.known_lanes(lane, 1)?[0];
+            return Ok(self.add_lanes(&lanes));
+        }
+        if !ty.is_composite() {
+            return Ok(self.add_known(Known::Unsupported(self.offset as u32)));
+        }
+        let inner = self.insert(self.index.known_part(whole, position), inner_type, rest, part, part_type)?;
+        let (start, count) = (self.index.known_parts.len() as u32, self.index.part_count(ty));
+        self.spend(count.into())?;
+        for at in 0..count {
+            let kept = if at == position { inner } else { self.index.known_part(whole, at) };
+            self.index.known_parts.push(kept);
+        }
+        Ok(self.add_known(Known::Parts(start)))
+    }
+}

@@ -1,0 +1,106 @@
+//! What a caller can choose.
+
+use std::fmt;
+
+use nacre_spirv::CapabilitySet;
+
+/// The value to give a specialization constant.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Specialization {
+    /// Raw bits, as Vulkan passes them, cut to the constant's size. For a boolean, any but 0 is true.
+    Bits(u64),
+    /// A whole number, converted to the constant's type. It must fit that size, signed or not.
+    Integer(i128),
+    /// A real number, rounded to the constant's type. For an integer it must be whole.
+    Float(f64),
+    /// A truth value; 0 or 1 for a number.
+    Bool(bool),
+}
+
+/// One of the [`Limits`] that an input can be past.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Limit {
+    /// [`Limits::module_words`].
+    ModuleWords,
+    /// [`Limits::id_bound`].
+    IdBound,
+    /// [`Limits::nesting`].
+    Nesting,
+    /// [`Limits::type_depth`].
+    TypeDepth,
+    /// [`Limits::expansion`].
+    Expansion,
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::ModuleWords => "the module's size in words (`module_words`)",
+            Self::IdBound => "the id bound (`id_bound`)",
+            Self::Nesting => "the nesting of control flow (`nesting`)",
+            Self::TypeDepth => "the nesting of types (`type_depth`)",
+            Self::Expansion => "the number of values made by splitting and copying (`expansion`)",
+        })
+    }
+}
+
+/// How large an input may be. Past a limit, the answer is an error that names it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The words of a module: 2²⁴, which is 64 MiB.
+    pub module_words: u32,
+    /// The id bound in the header: 4,194,303, as in the specification.
+    pub id_bound: u32,
+    /// How deeply selections and loops nest: 4,096.
+    pub nesting: u32,
+    /// How deeply arrays and structs nest: 255, as in the specification. The stack that the
+    /// frontend needs grows with it.
+    pub type_depth: u32,
+    /// The values made beyond those that the module spells out, by splitting composites, applying
+    /// decoration groups and copying functions for several entry points: 2²¹.
+    pub expansion: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            module_words: 1 << 24,
+            id_bound: 0x3f_ffff,
+            nesting: 4096,
+            type_depth: 255,
+            expansion: 1 << 21,
+        }
+    }
+}
+
+/// How to lower a module.
+///
+/// ```
+/// use nacre_spirv_to_ir::{Options, Specialization};
+///
+/// let mut options = Options::default();
+/// options.specializations.push((0, Specialization::Integer(64)));
+/// options.keep_source_lines = true;
+/// ```
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Values by `SpecId`; the last for an id counts. An id that the module lacks is ignored, and a
+    /// constant that is not listed takes its default.
+    pub specializations: Vec<(u32, Specialization)>,
+    /// The driver's capabilities. A module that declares another is refused. `None` allows all.
+    pub capabilities: Option<CapabilitySet>,
+    /// The names of the driver's SPIR-V extensions, likewise.
+    pub extensions: Option<Vec<String>>,
+    /// Whether using what the module has not declared is a warning rather than an error.
+    pub allow_undeclared: bool,
+    /// Whether instructions keep their `OpLine` or `DebugLine`.
+    pub keep_source_lines: bool,
+    /// Whether to leave out the names of variables, members and functions, which saves time.
+    pub strip_names: bool,
+    /// How large an input may be.
+    pub limits: Limits,
+}
