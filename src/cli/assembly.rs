@@ -78,7 +78,7 @@ pub(crate) struct Disassemble {
 impl Disassemble {
     pub(crate) fn run(self) -> Outcome {
         let bytes = files::read(&self.file)?;
-        let words = spirv::decode(&bytes).map_err(|error| Failure::decoding(&self.file, &bytes, &error))?;
+        let words = spirv::decode(&bytes).map_err(|error| Failure::of(&self.file, &bytes, &error.into()))?;
         let mut options = DisassembleOptions::default();
         options.raw_ids = self.raw_id;
         options.no_header = self.no_header;
@@ -87,6 +87,6 @@ impl Disassemble {
         options.allow_unknown = self.handle_unknown_opcodes;
         let text = spirv::disassemble_with(&words, &options)
             .map_err(|error| Failure::at_word(&self.file, error, &bytes, error.offset()))?;
-        Product::Code(text).write(self.output.as_deref())
+        Product::Assembly(text).write(self.output.as_deref())
     }
 }

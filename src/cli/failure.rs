@@ -7,6 +7,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use nacre::Error;
 use nacre::spirv::{self, DecodeError, DisassembleOptions, HEADER_WORDS, Op, Reader};
 
 use crate::files;
@@ -38,6 +39,10 @@ fn titled(level: Level<'static>, message: impl Display) -> Group<'static> {
 /// Writes to standard error. If that fails there is nowhere left to say so.
 pub(crate) fn say(text: &str) {
     _ = anstream::stderr().lock().write_all(text.as_bytes());
+}
+
+pub(crate) fn warning(message: impl Display) -> String {
+    render(titled(Level::WARNING, message))
 }
 
 impl Failure {
@@ -82,10 +87,16 @@ impl Failure {
         ))
     }
 
-    pub(crate) fn decoding(path: &Path, bytes: &[u8], error: &DecodeError) -> Self {
-        match (error, spirv::decode_text(bytes)) {
-            (DecodeError::Text(error), Some(text)) => {
-                Self::in_text(path, error.message(), &text, error.span())
+    /// An error of the library about the file that holds `bytes`, with the place where it has one.
+    pub(crate) fn of(path: &Path, bytes: &[u8], error: &Error) -> Self {
+        let in_text = |message, span| {
+            Self::in_text(path, message, &spirv::decode_text(bytes).unwrap_or_default(), span)
+        };
+        match error {
+            Error::Decode(DecodeError::Text(error)) => in_text(error.message(), error.span()),
+            Error::Text(error) => in_text(error.message(), error.span()),
+            Error::Frontend(cause) if let Some(offset) = cause.offset() => {
+                Self::at_word(path, error, bytes, offset)
             }
             _ => Self::in_file(path, error),
         }

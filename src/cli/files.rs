@@ -4,8 +4,10 @@ use std::fs::{self, File};
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::Path;
 
+use nacre::ir::Module;
+
 use crate::failure::{Failure, Outcome};
-use crate::highlight;
+use crate::highlight::Code;
 
 /// The most bytes that are read from one input, so that an endless stream ends in an error.
 const INPUT_LIMIT: u64 = 1 << 28;
@@ -57,10 +59,11 @@ pub(crate) fn print(bytes: impl AsRef<[u8]>) -> Outcome {
     })
 }
 
-/// What a command makes.
+/// What a command makes. A terminal shows IR and assembly in colour.
 pub(crate) enum Product {
-    /// IR text or assembly, which a terminal shows in colour.
-    Code(String),
+    Ir(Box<Module>),
+    Assembly(String),
+    Text(String),
     Binary(Vec<u8>),
 }
 
@@ -69,22 +72,26 @@ impl Product {
         Self::Binary(words.iter().flat_map(|word| word.to_le_bytes()).collect())
     }
 
-    /// Writes it to a file, or to standard output for `-` or none.
-    pub(crate) fn write(&self, path: Option<&Path>) -> Outcome {
-        let bytes = match self {
-            Self::Code(text) => text.as_bytes(),
+    fn into_bytes(self) -> Vec<u8> {
+        match self {
+            Self::Ir(module) => module.to_string().into(),
+            Self::Assembly(text) | Self::Text(text) => text.into(),
             Self::Binary(bytes) => bytes,
-        };
+        }
+    }
+
+    /// Writes it to a file, or to standard output for `-` or none.
+    pub(crate) fn write(self, path: Option<&Path>) -> Outcome {
+        let colours = || anstream::stdout().current_choice() != anstream::ColorChoice::Never;
         match (self, path) {
-            (_, Some(path)) if !is_standard(path) => replace(path, bytes)
+            (product, Some(path)) if !is_standard(path) => replace(path, &product.into_bytes())
                 .map_err(|error| Failure::new(format_args!("cannot write {}: {error}", name(path)))),
             (Self::Binary(_), None) if io::stdout().is_terminal() => {
                 Err(Failure::usage("the output is binary; name a file with `-o`, or `-o -` for the terminal"))
             }
-            (Self::Code(text), _) if anstream::stdout().current_choice() != anstream::ColorChoice::Never => {
-                print(highlight::for_terminal(text))
-            }
-            _ => print(bytes),
+            (Self::Ir(module), _) if colours() => print(Code::of_module(&module).for_terminal()),
+            (Self::Assembly(text), _) if colours() => print(Code::of_assembly(&text).for_terminal()),
+            (product, _) => print(product.into_bytes()),
         }
     }
 }

@@ -1,11 +1,23 @@
 //! The `nacre` command.
 
 mod assembly;
+mod batch;
+mod compile;
+mod counts;
+mod dot;
 mod failure;
 mod files;
+mod heap;
 mod highlight;
+mod info;
+mod job;
 mod ops;
+mod profile;
 mod report;
+mod run;
+mod settings;
+mod stats;
+mod viewer;
 
 use std::process::ExitCode;
 
@@ -39,10 +51,16 @@ Exit status: 0 for success, 1 for refused input, 2 for a wrong call.";
 
 #[derive(Subcommand)]
 enum Command {
+    Compile(compile::Arguments),
+    Stats(stats::Arguments),
+    Run(run::Arguments),
+    Info(info::Arguments),
     Report(report::Arguments),
     As(assembly::Assemble),
     Dis(assembly::Disassemble),
     Ops(ops::Arguments),
+    /// List the passes that `--passes` takes
+    Passes,
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(nacre completions bash)")]
     Completions {
@@ -65,6 +83,11 @@ fn main() -> ExitCode {
         clap::ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
     }
     let outcome = match arguments.command {
+        Command::Compile(arguments) => arguments.run(),
+        Command::Stats(arguments) => arguments.run(),
+        Command::Run(arguments) => arguments.run(),
+        Command::Info(arguments) => arguments.run(),
+        Command::Passes => profile::list(),
         Command::Report(arguments) => arguments.run(),
         Command::As(arguments) => arguments.run(),
         Command::Dis(arguments) => arguments.run(),

@@ -1,0 +1,88 @@
+//! Counts the instructions of a module, in the classes that NIR has.
+
+use std::collections::BTreeMap;
+
+use nacre::ir::{AluOp, Body, ConstructKind, Module, Operation, Value};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Counts {
+    alu: usize,
+    moves: usize,
+    textures: usize,
+    intrinsics: usize,
+    derefs: usize,
+    phis: usize,
+    constants: usize,
+    blocks: usize,
+    loops: usize,
+}
+
+/// The instructions in blocks, and the floating ones that something uses.
+fn live(body: &Body) -> impl Iterator<Item = Value> {
+    body.values().filter(|&value| body.block(value).is_some() || body.use_count(value) > 0)
+}
+
+/// The number of instructions in blocks.
+pub(crate) fn size(module: &Module) -> usize {
+    module
+        .functions()
+        .bodies()
+        .map(|body| body.values().filter(|&value| body.block(value).is_some()).count())
+        .sum()
+}
+
+impl Counts {
+    pub(crate) const HEADER: &str = "alu\tmoves\ttex\tintrinsic\tderef\tphi\tconst\tblocks\tloops";
+
+    pub(crate) fn of(module: &Module) -> Self {
+        let mut counts = Self::default();
+        let registry = module.globals().registry();
+        for body in module.functions().bodies() {
+            counts.blocks += body.blocks().len();
+            counts.loops += body.constructs().filter(|&each| body.kind(each) == ConstructKind::Loop).count();
+            for value in live(body) {
+                *match body.operation(value) {
+                    Operation::Alu(op) if op.is_vec() || matches!(op, AluOp::Imov | AluOp::Fmov) => {
+                        &mut counts.moves
+                    }
+                    Operation::Alu(_) => &mut counts.alu,
+                    Operation::Extension(extension) if registry[extension].is_alu() => &mut counts.alu,
+                    Operation::Texture(_) if !is_image_access(module, body, value) => &mut counts.textures,
+                    Operation::Deref(_) | Operation::Variable(_) => &mut counts.derefs,
+                    Operation::Phi => &mut counts.phis,
+                    Operation::Constant => &mut counts.constants,
+                    Operation::Undef | Operation::Call(_) => continue,
+                    _ => &mut counts.intrinsics,
+                } += 1;
+            }
+        }
+        counts
+    }
+
+    /// The cells under [`Self::HEADER`].
+    pub(crate) fn cells(&self) -> String {
+        let Self { alu, moves, textures, intrinsics, derefs, phis, constants, blocks, loops } = self;
+        format!("{alu}\t{moves}\t{textures}\t{intrinsics}\t{derefs}\t{phis}\t{constants}\t{blocks}\t{loops}")
+    }
+}
+
+/// Whether a texture instruction works on a storage image, which makes it an intrinsic in NIR.
+fn is_image_access(module: &Module, body: &Body, value: Value) -> bool {
+    let nacre::ir::ValueType::Opaque(handle) = body.ty(body.operand(value, 0)) else { return false };
+    module.globals().types().image(handle).is_some_and(|image| image.sampled != Some(true))
+}
+
+/// How often each ALU operation occurs, by name, bit size and lanes.
+pub(crate) type Census = BTreeMap<(&'static str, u8, u8), usize>;
+
+/// Adds a module's ALU instructions. The size is that of the unsized operands, or else the result's.
+pub(crate) fn add_to_census(census: &mut Census, module: &Module) {
+    for body in module.functions().bodies() {
+        for value in live(body) {
+            let Operation::Alu(op) = body.operation(value) else { continue };
+            let unsized_input = op.info().inputs().iter().position(|input| input.bits() == 0);
+            let sized = unsized_input.map_or(value, |index| body.operand(value, index));
+            *census.entry((op.name(), body.ty(sized).bits(), body.ty(value).lanes())).or_default() += 1;
+        }
+    }
+}

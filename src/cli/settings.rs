@@ -1,0 +1,183 @@
+//! The options that `compile`, `stats` and `run` share.
+
+use std::path::PathBuf;
+
+use nacre::Pipeline;
+use nacre::frontend::Specialization;
+use nacre::ir::{Module, PassContext, Target};
+
+use crate::failure::{Failure, Outcome};
+use crate::files;
+
+#[derive(clap::Args)]
+pub(crate) struct Settings {
+    /// Run the whole pipeline, as by default; -O0 runs no pass
+    #[arg(short = 'O', overrides_with_all = ["optimize", "level_zero"], help_heading = PASSES)]
+    optimize: bool,
+    /// `-O0` is read as `-O -0`.
+    #[arg(short = '0', hide = true, overrides_with = "level_zero")]
+    level_zero: bool,
+    /// Run just these passes, in order; `nacre passes` lists them
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = PASSES)]
+    passes: Vec<String>,
+    /// Take it that these passes have already run on the input
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = PASSES)]
+    assume: Vec<String>,
+    /// A preset of target options
+    #[arg(long, value_name = "PRESET", default_value = "generic", help_heading = PASSES)]
+    target: Preset,
+    /// Short for `--target scalar`
+    #[arg(long, conflicts_with = "target", help_heading = PASSES)]
+    scalar: bool,
+    /// Fuse multiplications and additions
+    #[arg(long, help_heading = PASSES)]
+    fuse_ffma: bool,
+    /// The most trips of a loop that is unrolled without a hint
+    #[arg(long, value_name = "N", help_heading = PASSES)]
+    unroll: Option<u32>,
+    /// Run the validator after the frontend and after each pass
+    #[arg(long, help_heading = PASSES)]
+    pub(crate) validate: bool,
+    /// Make only the first N optional transformations, to bisect a miscompile
+    #[arg(long, value_name = "N", help_heading = PASSES)]
+    fuel: Option<u64>,
+    /// Show how often each rule and transformation fired, on standard error
+    #[arg(long, help_heading = PASSES)]
+    pub(crate) rule_counts: bool,
+    /// Show each pass's time and effect, on standard error
+    #[arg(long, help_heading = PASSES)]
+    pub(crate) time_passes: bool,
+
+    /// Take only this entry point [default: all]
+    #[arg(long, value_name = "NAME", help_heading = INPUT)]
+    pub(crate) entry: Option<String>,
+    /// The value of a specialization constant: a number, true or false; 0x... gives its bits
+    #[arg(long = "spec", value_name = "ID=VALUE", value_parser = specialization, help_heading = INPUT)]
+    specializations: Vec<(u32, Specialization)>,
+    /// Resolve imports against this library
+    #[arg(long = "link", value_name = "FILE", help_heading = INPUT)]
+    libraries: Vec<PathBuf>,
+    /// Only warn of a capability or an extension that is used but not declared
+    #[arg(long, help_heading = INPUT)]
+    lenient: bool,
+    /// Keep source lines on instructions
+    #[arg(long, short = 'g', help_heading = INPUT)]
+    source_lines: bool,
+    /// Leave out the names of variables, members and functions
+    #[arg(long, help_heading = INPUT)]
+    pub(crate) strip_names: bool,
+    /// Change a limit: module_words, id_bound, nesting, type_depth, expansion, inlined_size, unroll_budget
+    #[arg(long = "limit", value_name = "NAME=N", value_parser = limit, help_heading = INPUT)]
+    limits: Vec<(String, u32)>,
+}
+
+const PASSES: &str = "Passes";
+const INPUT: &str = "Input";
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Preset {
+    /// Vectors and every operation
+    Generic,
+    /// Every operation, on one lane
+    Scalar,
+    /// Scalar, with 32-bit integers, explicit addresses, and no division or compound operation
+    Minimal,
+}
+
+fn specialization(text: &str) -> Result<(u32, Specialization), &'static str> {
+    let (id, value) = text.split_once('=').ok_or("expected ID=VALUE, such as 0=64")?;
+    let id = id.trim().parse().map_err(|_| "the id must be a number; `nacre info` lists the ids")?;
+    let value = value.trim().to_ascii_lowercase();
+    let value = match value.strip_prefix("0x") {
+        Some(digits) => u64::from_str_radix(digits, 16).ok().map(Specialization::Bits),
+        None => (value.parse().ok().map(Specialization::Bool))
+            .or_else(|| value.parse().ok().filter(|_| value != "-0").map(Specialization::Integer))
+            .or_else(|| value.parse().ok().map(Specialization::Float)),
+    };
+    Ok((id, value.ok_or("the value must be a number, true or false")?))
+}
+
+fn limit(text: &str) -> Result<(String, u32), &'static str> {
+    let parts =
+        text.split_once('=').and_then(|(name, most)| Some((name.replace('-', "_"), most.parse().ok()?)));
+    parts.ok_or("expected NAME=N, such as nesting=100")
+}
+
+/// The settings, checked and in the library's terms.
+pub(crate) struct Plan<'a> {
+    pub(crate) settings: &'a Settings,
+    pub(crate) options: nacre::Options,
+    pub(crate) context: PassContext,
+    pub(crate) libraries: Vec<Module>,
+}
+
+impl Settings {
+    pub(crate) fn plan(&self) -> Outcome<Plan<'_>> {
+        let mut target = match (self.scalar, self.target) {
+            (true, _) | (_, Preset::Scalar) => Target::scalar(),
+            (_, Preset::Generic) => Target::generic(),
+            (_, Preset::Minimal) => Target::minimal(),
+        };
+        target.fuse_ffma |= self.fuse_ffma;
+        target.unroll_trips = self.unroll.unwrap_or(target.unroll_trips);
+        let mut context = PassContext::new(target);
+        context.fuel = self.fuel;
+
+        let mut options = nacre::Options::default();
+        let frontend = &mut options.frontend;
+        frontend.allow_undeclared = self.lenient;
+        frontend.keep_source_lines = self.source_lines;
+        for (name, most) in &self.limits {
+            match (name.as_str(), *most) {
+                ("module_words", most) => frontend.limits.module_words = most,
+                ("id_bound", most) => frontend.limits.id_bound = most,
+                ("nesting", most) => frontend.limits.nesting = most,
+                ("type_depth", most) => frontend.limits.type_depth = most,
+                ("expansion", most) => frontend.limits.expansion = most,
+                ("inlined_size", most) => context.inlined_size_limit = most.into(),
+                ("unroll_budget", most) => context.unroll_budget = most.into(),
+                _ => {
+                    return Err(Failure::usage(format_args!(
+                        "there is no limit `{name}`; `--help` lists them"
+                    )));
+                }
+            }
+        }
+        let library = |path: &PathBuf| {
+            let bytes = files::read(path)?;
+            let module = nacre::Input::recognize(&bytes).and_then(|input| input.module(&options));
+            module.map_err(|error| Failure::of(path, &bytes, &error))
+        };
+        let libraries = self.libraries.iter().map(library).collect::<Outcome<_>>()?;
+        options.frontend.specializations.clone_from(&self.specializations);
+        options.frontend.strip_names = self.strip_names;
+
+        let plan = Plan { settings: self, options, context, libraries };
+        if !self.passes.is_empty() {
+            plan.pipeline()?;
+        }
+        Ok(plan)
+    }
+}
+
+impl Plan<'_> {
+    pub(crate) fn pipeline(&self) -> Outcome<Pipeline> {
+        let (settings, target) = (self.settings, self.context.target.clone());
+        let whole = settings.passes.is_empty() && !settings.level_zero;
+        let mut pipeline = if whole { Pipeline::for_target(target) } else { Pipeline::empty(target) };
+        pipeline.context_mut().clone_from(&self.context);
+        pipeline.context_mut().counts = settings.rule_counts.then(Default::default);
+        pipeline.set_validation(settings.validate);
+        for name in settings.passes.iter().map(|name| name.trim()).filter(|name| !name.is_empty()) {
+            let unknown = |error| Failure::usage(format_args!("{error}; `nacre passes` lists them"));
+            pipeline.push_named(name).map_err(unknown)?;
+        }
+        for name in &settings.assume {
+            pipeline.assume(name);
+        }
+        pipeline
+            .check()
+            .map_err(|error| Failure::usage(format_args!("{error}; if it has, say so with `--assume`")))?;
+        Ok(pipeline)
+    }
+}

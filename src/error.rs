@@ -1,0 +1,68 @@
+//! The one error type of the facade.
+
+use nacre_ir::{PassError, ValidationError};
+
+/// Why a module could not be compiled. Each crate's own error converts to it with `?`.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The bytes are in no form that Nacre reads, or are faulty assembly.
+    #[error(transparent)]
+    Decode(#[from] nacre_spirv::DecodeError),
+    /// The frontend refuses the SPIR-V.
+    #[error(transparent)]
+    Frontend(#[from] nacre_spirv_to_ir::Error),
+    /// The IR text has a fault.
+    #[error(transparent)]
+    Text(#[from] nacre_ir::text::ParseError),
+    /// The cache form is damaged, or of a later version.
+    #[error(transparent)]
+    Cache(#[from] nacre_ir::cache::CacheError),
+    /// The module cannot be written as SPIR-V.
+    #[error(transparent)]
+    Backend(#[from] nacre_ir_to_spirv::Error),
+    /// The interpreter stopped.
+    #[error(transparent)]
+    Interpreter(#[from] nacre_interp::Error),
+    /// The module has no entry point of the name.
+    #[error("there is no entry point {name:?}; the module has {available:?}")]
+    NoEntryPoint {
+        /// The name that was asked for.
+        name: String,
+        /// The names that the module has.
+        available: Vec<String>,
+    },
+    /// There is no pass of this name.
+    #[error("there is no pass called `{0}`")]
+    UnknownPass(String),
+    /// A pass stands before one that it requires.
+    #[error("the pass `{pass}` needs `{required}` to have run before it")]
+    Order {
+        /// The pass.
+        pass: &'static str,
+        /// What it requires.
+        required: &'static str,
+    },
+    /// A pass gave up.
+    #[error("{cause}, in the pass `{pass}`")]
+    Pass {
+        /// The pass.
+        pass: &'static str,
+        /// Why.
+        cause: PassError,
+    },
+    /// The validator found a fault.
+    #[error("{}{cause}", after.map_or(String::new(), |pass| format!("after the pass `{pass}`: ")))]
+    Invalid {
+        /// The pass that left the fault, unless the module came with it.
+        after: Option<&'static str>,
+        /// The fault.
+        cause: ValidationError,
+    },
+}
+
+impl From<ValidationError> for Error {
+    fn from(cause: ValidationError) -> Self {
+        Self::Invalid { after: None, cause }
+    }
+}

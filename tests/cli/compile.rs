@@ -1,0 +1,186 @@
+//! `compile` and `run` on one file.
+
+use crate::{POWER, THREE_ENTRY_POINTS, TINT, binary, command, finish, mistyped, nacre, piped, source};
+
+#[test]
+fn every_form_gives_the_same_ir() {
+    let expected = nacre(&["compile", TINT, "--validate"]).ok().out;
+    let words = binary(&source(TINT));
+    let swapped: Vec<u8> = words.chunks(4).flat_map(|word| word.iter().rev().copied()).collect();
+    let list: String =
+        words.as_chunks().0.iter().map(|word| format!("{:#010x},", u32::from_le_bytes(*word))).collect();
+    for input in [words, swapped, list.into_bytes()] {
+        assert_eq!(piped(&["compile", "-"], input).ok().out, expected);
+    }
+    let cache = nacre(&["compile", TINT, "--emit", "cache"]).ok().bytes;
+    let wide = format!("\u{feff}{}", expected.replace('\n', "\r\n"))
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    for input in [cache, expected.clone().into_bytes(), wide] {
+        assert_eq!(piped(&["compile", "-O0", "-"], input).ok().out, expected);
+    }
+}
+
+#[test]
+fn the_last_level_counts() {
+    let calls = |flags: &[&str]| nacre(&[&["compile", TINT], flags].concat()).ok().out.contains("call");
+    assert!(calls(&["-O0"]) && calls(&["-O", "-O0"]));
+    assert!(!calls(&[]) && !calls(&["-O0", "-O"]) && !calls(&["--passes", "inline"]));
+}
+
+#[test]
+fn wrong_calls_exit_with_two() {
+    nacre(&["compile", TINT, "--passes", "polish"]).fails(2, "no pass called `polish`");
+    nacre(&["compile", TINT, "--limit", "height=3"]).fails(2, "no limit `height`");
+    nacre(&["compile", TINT, "--spec", "0=many"]).fails(2, "must be a number");
+    nacre(&["compile", "examples/shaders"]).fails(2, "`-o`");
+    nacre(&["run", POWER, "--buffer", "0:0=1,g"]).fails(2, "`g` is not a hexadecimal word");
+    nacre(&["run", POWER, "--buffer", "0:0=1", "--buffer", "0:0=2"]).fails(2, "given twice");
+}
+
+#[test]
+fn refused_input_exits_with_one() {
+    nacre(&["compile", "missing.spv"]).fails(1, "cannot read missing.spv");
+    piped(&["compile", "-"], "#version 450\nvoid main() {}").fails(1, "looks like GLSL");
+    nacre(&["compile", TINT, "--entry", "start"])
+        .fails(1, r#"no entry point "start"; the module has ["main"]"#);
+    nacre(&["compile", TINT, "--limit", "module_words=10"]).fails(1, "module_words");
+    nacre(&["run", TINT]).fails(1, "unsupported");
+    nacre(&["run", POWER, "--buffer", "0:0=1"]).fails(1, "load");
+}
+
+#[test]
+fn an_error_shows_the_instruction() {
+    piped(&["compile", "-"], mistyped()).fails(1, "%sum = OpFAdd %vec4 %first %one");
+    piped(&["compile", "-"], binary(&mistyped())).fails(1, "= OpFAdd %");
+    piped(&["compile", "-"], "nacre 1\nfn @f() {\n  %a = fadd %b, 1.0\n}").fails(1, "standard input:3:");
+}
+
+#[test]
+fn an_undeclared_capability_can_be_a_warning() {
+    let undeclared =
+        source(TINT).replace("%vec4 = OpTypeVector", "%double = OpTypeFloat 64 %vec4 = OpTypeVector");
+    piped(&["compile", "-"], &undeclared).fails(1, "Float64");
+    let warned = piped(&["compile", "-", "--lenient"], &undeclared).ok().errors;
+    assert!(warned.starts_with("warning: ") && warned.contains("Float64"), "{warned}");
+}
+
+#[test]
+fn an_entry_point_is_picked_by_name() {
+    let stored = piped(&["compile", "-"], THREE_ENTRY_POINTS).ok().out;
+    for input in [THREE_ENTRY_POINTS, &stored] {
+        let entries =
+            |name| piped(&["compile", "-", "--entry", name], input).ok().out.matches("\nentry ").count();
+        assert_eq!([entries("main"), entries("other")], [2, 1]);
+    }
+}
+
+#[test]
+fn buffers_are_printed_after_a_run() {
+    for mode in [&["-O0"][..], &["-O"], &["--scalar"], &["--target", "minimal"]] {
+        let ran =
+            nacre(&[&["run", POWER, "--buffer", "0:0=2,3,0x10,1*4,a", "--groups", "2"], mode].concat()).ok();
+        assert_eq!(ran.out, "0:0=00000008,0000001b,00001000,00000001,00000001,00000001,00000001,000003e8\n");
+    }
+    let fifth = nacre(&["run", POWER, "--spec", "0=5", "--buffer", "0:0=2*4"]).ok();
+    assert_eq!(fifth.out, "0:0=00000020,00000020,00000020,00000020\n");
+}
+
+#[test]
+fn spirv_output_warns_of_defaulted_constants() {
+    let defaulted = nacre(&["compile", POWER, "--emit", "spirv"]).ok();
+    assert!(defaulted.errors.starts_with("warning: ") && defaulted.errors.contains(r#"0 "exponent""#));
+    let chosen = nacre(&["compile", POWER, "--emit", "spirv", "--spec", "0=2"]).ok();
+    assert_eq!(chosen.errors, "");
+    let squares = piped(&["run", "-", "--buffer", "0:0=1,2,3,4"], chosen.bytes).ok();
+    assert_eq!(squares.out, "0:0=00000001,00000004,00000009,00000010\n");
+    assert!(
+        nacre(&["compile", POWER, "--spec", "9=1"])
+            .ok()
+            .errors
+            .contains("no specialization constant has the id 9")
+    );
+}
+
+#[test]
+fn unused_interface_goes_only_when_asked() {
+    let unused = source(TINT).replace("OpLoad %vec4 %color", "OpUndef %vec4");
+    let has_input = |flags: &[&str]| {
+        piped(&[&["compile", "-", "--emit", "spvasm"], flags].concat(), &unused).ok().out.contains(" Input")
+    };
+    assert!(has_input(&[]) && !has_input(&["--drop-unused"]));
+}
+
+#[test]
+fn tuning_reports_go_to_standard_error() {
+    let plain = nacre(&["compile", TINT]).ok().out;
+    let tuned = nacre(&[
+        "compile",
+        TINT,
+        "--print-after",
+        "frontend,simplify,polish",
+        "--time-passes",
+        "--rule-counts",
+    ])
+    .ok();
+    assert_eq!(tuned.out, plain);
+    for part in ["after frontend\n", "after simplify\n", "no step `polish` ran", "time_us", "in all"] {
+        assert!(tuned.errors.contains(part), "{part}: {}", tuned.errors);
+    }
+}
+
+#[test]
+fn fuel_limits_what_fires() {
+    let with_fuel = |fuel| nacre(&["compile", TINT, "--rule-counts", "--fuel", fuel]).ok();
+    assert!(with_fuel("1").errors.ends_with(" 1  in all\n"));
+    assert_ne!(with_fuel("0").out, with_fuel("1000").out);
+    assert_eq!(with_fuel("1000").out, nacre(&["compile", TINT]).out);
+}
+
+#[test]
+fn colours_honour_the_environment() {
+    let coloured = |variables: &[&str], arguments: &[&str]| {
+        let ran = finish(command(arguments).envs(variables.iter().map(|name| (name, "1"))), b"");
+        (ran.out + &ran.errors).contains('\x1b')
+    };
+    for arguments in [["compile", TINT], ["dis", TINT], ["compile", "missing.spv"]] {
+        assert!(!coloured(&[], &arguments));
+        assert!(coloured(&["CLICOLOR_FORCE"], &arguments));
+        assert!(!coloured(&["CLICOLOR_FORCE", "NO_COLOR"], &arguments));
+    }
+}
+
+#[test]
+fn names_stay_text_in_every_output() {
+    let named = source(TINT).replace("\"color\"", "\"</pre><script>alert(1)</script>\x1b[2J\\\"]; x [\n\"");
+    let page = piped(&["compile", "-", "--emit", "html"], &named).ok().out;
+    assert_eq!(page.matches("<script>").count(), 1);
+    assert!(page.contains("&lt;script&gt;alert(1)") && !page.contains('\x1b'));
+    let graph = piped(&["compile", "-", "--emit", "dot"], &named).ok().out;
+    for line in graph.lines() {
+        let quotes = line.replace("\\\\", "").replace("\\\"", "").matches('"').count();
+        assert!(matches!(quotes, 0 | 2), "{line}");
+    }
+    assert!(!piped(&["info", "-"], &named).ok().out.contains('\x1b'));
+}
+
+#[test]
+fn the_page_marks_what_each_step_changed() {
+    let page = nacre(&["compile", TINT, "--emit", "html"]).ok().out;
+    assert!(
+        page.contains("<button>SPIR-V")
+            && page.contains("<button>frontend")
+            && page.contains("<button>simplify")
+    );
+    let line = |word: &str| page.lines().find(|line| line.contains(&format!("<b>{word}</b>"))).unwrap();
+    assert!(line("call").contains("class=\"gone\"") && !line("load").contains("class="));
+    assert!(!page.contains("src=") && !page.contains("href="));
+}
+
+#[test]
+fn the_graph_has_a_back_edge_for_a_loop() {
+    let back_edges =
+        |level| nacre(&["compile", POWER, level, "--emit", "dot"]).ok().out.matches("dashed").count();
+    assert_eq!([back_edges("-O0"), back_edges("-O")], [1, 0]);
+}
