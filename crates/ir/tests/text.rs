@@ -185,6 +185,17 @@ fn shared_constants_and_deep_types_are_declared_once() {
 }
 
 #[test]
+fn a_stride_is_declared_before_an_earlier_constant_that_holds_it() {
+    reads_back(&parse(&format!(
+        "nacre 1
+         constant #size = descriptor_size(sampler)
+         var @sizes: private array<u32, 30> = ({})
+         var @heap: resource array<sampler, stride #size>",
+        "#size, ".repeat(30)
+    )));
+}
+
+#[test]
 fn invalid_ir_is_printed_too() {
     let mut module = Module::default();
     let stray = Type::from_index(99);

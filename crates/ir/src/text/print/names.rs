@@ -3,7 +3,7 @@
 //! Whatever is written where it is used has a bounded length, and all else is declared once, so
 //! the text grows in step with the module.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use crate::text::literal::Quoted;
 use crate::text::syntax::{self, for_each_part, is_identifier};
@@ -72,6 +72,8 @@ struct Collector<'a> {
     depths: Vec<u8>,
     /// How large each visited constant's spelling is; 0 until it is visited.
     weights: Vec<usize>,
+    /// The constants that are an offset or a stride.
+    extents: HashSet<Constant>,
     stack: Vec<(Declaration, bool)>,
 }
 
@@ -87,6 +89,13 @@ fn in_order(body: &Body) -> impl Iterator<Item = (Option<crate::Value>, crate::V
 
 impl Names {
     pub(super) fn new(module: &Module) -> Self {
+        // Array types differ by which constant their stride is, so such a constant needs a symbol.
+        // Its first use may be elsewhere, so a first round finds which they are.
+        let (names, extents) = Self::choose(module, HashSet::new());
+        if extents.is_empty() { names } else { Self::choose(module, extents).0 }
+    }
+
+    fn choose(module: &Module, extents: HashSet<Constant>) -> (Self, HashSet<Constant>) {
         let globals = module.globals();
         let (types, constants) = (globals.types().len(), globals.constants().len());
         let mut names = Self {
@@ -106,10 +115,11 @@ impl Names {
             long_texts: HashMap::new(),
             depths: vec![0; types],
             weights: vec![0; constants],
+            extents,
             stack: Vec::new(),
         };
         collector.collect();
-        collector.names
+        (collector.names, collector.extents)
     }
 
     fn name_variables_and_functions(&mut self, module: &Module) {
@@ -267,11 +277,8 @@ impl<'a> Collector<'a> {
         let mut depth = 1;
         for_each_part(kind, |part, extent| {
             depth = depth.max(self.depths.get(part.index()).map_or(1, |depth| depth + 1));
-            // Array types differ by which constant their stride is, so it needs an identity.
-            if let Extent::Symbolic(constant) = extent
-                && self.names.constants.get(constant.index()).is_some_and(String::is_empty)
-            {
-                self.declare_constant(constant, None);
+            if let Extent::Symbolic(constant) = extent {
+                self.extents.insert(constant);
             }
         });
         let name = match kind {
@@ -303,14 +310,10 @@ impl<'a> Collector<'a> {
             }
             _ => 1,
         };
-        if weight > LARGEST_CONSTANT {
-            self.declare_constant(constant, ty);
-        } else {
+        if weight <= LARGEST_CONSTANT && !self.extents.contains(&constant) {
             self.weights[constant.index()] = weight;
+            return;
         }
-    }
-
-    fn declare_constant(&mut self, constant: Constant, ty: Option<Type>) {
         self.weights[constant.index()] = 1;
         self.names.constants[constant.index()] = self.data_symbols.fresh('#', None);
         self.names.declarations.push(Declaration::Constant(constant, ty));
