@@ -1,0 +1,50 @@
+//! The driver's own operations, and the pass that makes one of them.
+
+use std::sync::Arc;
+
+use nacre::ir::matcher::RuleSet;
+use nacre::ir::{
+    Attribute, AttributeKind, Divergence, Effects, Extension, IntrinsicInfo, Module, Pass, PassContext, PassError,
+    Registry, Shape,
+};
+
+/// `a * b + c`.
+pub(crate) const MAD: Extension = Extension::from_index(0);
+/// Entry `first + index` of the descriptor table.
+pub(crate) const LOAD_DESCRIPTOR: Extension = Extension::from_index(1);
+
+pub(crate) fn registry() -> Arc<Registry> {
+    const FACTORS: &[(&str, Shape)] = &[("a", Shape::INTEGER), ("b", Shape::INTEGER), ("c", Shape::INTEGER)];
+    const FIRST: &[Attribute] = &[Attribute::new("first", AttributeKind::Number)];
+
+    let mut registry = Registry::new();
+    // With an evaluator, the optimizer folds it and the interpreter runs it.
+    let mad = IntrinsicInfo::alu("toy.mad", FACTORS, Shape::INTEGER).with_evaluator(|ty, operands, _, result| {
+        for (lane, result) in result.iter_mut().enumerate() {
+            let sum = operands[0][lane].wrapping_mul(operands[1][lane]).wrapping_add(operands[2][lane]);
+            *result = sum & u64::MAX >> (64 - ty.bits());
+        }
+    });
+    // With no effects, equal loads are merged and unused ones removed.
+    let load_descriptor = IntrinsicInfo::new("toy.load_descriptor", &[("index", Shape::U32)], Shape::U32)
+        .with_attributes(FIRST)
+        .with_effects(Effects::NONE)
+        .with_divergence(Divergence::Operands);
+    assert_eq!([registry.add(mad), registry.add(load_descriptor)], [MAD, LOAD_DESCRIPTOR]);
+    Arc::new(registry)
+}
+
+static FUSE: RuleSet = include!(concat!(env!("OUT_DIR"), "/fuse.rs"));
+
+/// Applies the rules of `fuse.rules`.
+pub(crate) struct Fuse;
+
+impl Pass for Fuse {
+    fn name(&self) -> &'static str {
+        "toy-fuse"
+    }
+
+    fn run(&mut self, module: &mut Module, context: &mut PassContext) -> Result<bool, PassError> {
+        Ok(FUSE.run(module, context))
+    }
+}
