@@ -152,6 +152,7 @@ pub fn rounds(target: &Target) -> Vec<Vec<Lowering>> {
     let (sizes, selects) = (target.descriptor_size.is_some(), target.select_elements > 0);
     let (loops, simple, booleans) =
         (!target.non_uniform_descriptors, target.simple_control_flow, target.wide_booleans);
+    let tables = is_explicit(AddressSpace::Private) && is_explicit(AddressSpace::Constant);
     let is_narrow = target.limits_lanes() && !target.scalar;
     if ![
         addresses, interface, operations, subgroups, textures, sizes, selects, loops, simple, booleans,
@@ -164,7 +165,7 @@ pub fn rounds(target: &Target) -> Vec<Vec<Lowering>> {
     let rounds: [&[(Lowering, bool)]; 4] = [
         &[
             (DescriptorSizes, sizes),
-            (ConstantData, is_explicit(AddressSpace::Private) && is_explicit(AddressSpace::Constant)),
+            (ConstantData, tables),
             (Initializers, addresses || interface),
             (Copies, addresses || interface),
             (Indirect, selects || interface),
@@ -173,7 +174,14 @@ pub fn rounds(target: &Target) -> Vec<Vec<Lowering>> {
             (Textures, textures),
             (Subgroups, subgroups),
         ],
-        &[(Layout, addresses), (Addresses, addresses)],
+        // The optimizer makes tables of its own.
+        &[
+            (ConstantData, tables),
+            (Initializers, addresses),
+            (Copies, addresses),
+            (Layout, addresses),
+            (Addresses, addresses),
+        ],
         &[(MergeAccesses, addresses), (SplitAccesses, addresses), (Operations, operations)],
         &[
             (NonUniform, loops),
