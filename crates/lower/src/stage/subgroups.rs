@@ -149,7 +149,7 @@ impl<'a> Group<'a> {
     }
 
     /// The word of `ballot` that holds bit `index`, shifted down to it.
-    fn from_bit(&self, ballot: &[Term<'a>], index: Term<'a>) -> Term<'a> {
+    fn shifted_to(&self, ballot: &[Term<'a>], index: Term<'a>) -> Term<'a> {
         let words = (1..).zip(&ballot[1..self.words()]);
         words.fold(ballot[0], |found, (at, &word): (i64, _)| index.uge(at * 32).select(word, found)) >> index
     }
@@ -181,13 +181,13 @@ impl<'a> Group<'a> {
         let index = || operands[1][0].unsigned(32);
         let from = |source: Term<'a>| Some(value.iter().map(|&lane| self.shuffle(lane, source)).collect());
         let from_active = |source: Term<'a>| {
-            let is_active = (self.from_bit(&self.active(), source) & 1).ine(0);
+            let is_active = (self.shifted_to(&self.active(), source) & 1).ine(0);
             let source = is_active.select(source, id);
             Some(value.iter().map(|&lane| is_active.select(self.shuffle(lane, source), 0)).collect())
         };
         let differs =
             |op| value.iter().map(|&lane| lane.with(op, self.first(lane))).reduce(|any, one| any | one);
-        let quad = |truth: Term<'a>| self.from_bit(&self.ballot(truth), id & !3) & 15;
+        let quad = |truth: Term<'a>| self.shifted_to(&self.ballot(truth), id & !3) & 15;
         let scalar = match intrinsic {
             Intrinsic::ELECT => self.lowest(&self.active()).ieq(id),
             Intrinsic::VOTE_ANY => self.any(value[0]),
@@ -196,8 +196,8 @@ impl<'a> Group<'a> {
             Intrinsic::VOTE_FLOAT_EQUAL => !self.any(differs(AluOp::Fne)?),
             Intrinsic::QUAD_ANY => quad(value[0]).ine(0),
             Intrinsic::QUAD_ALL => quad(!value[0]).ieq(0),
-            Intrinsic::INVERSE_BALLOT => (self.from_bit(value, id) & 1).ine(0),
-            Intrinsic::BALLOT_BIT => (self.from_bit(value, index()) & 1).ine(0),
+            Intrinsic::INVERSE_BALLOT => (self.shifted_to(value, id) & 1).ine(0),
+            Intrinsic::BALLOT_BIT => (self.shifted_to(value, index()) & 1).ine(0),
             Intrinsic::BALLOT_FIND_LSB => self.lowest(&self.between(value, zero, self.size)),
             Intrinsic::BALLOT_FIND_MSB => self.highest(&self.between(value, zero, self.size)),
             Intrinsic::BALLOT_COUNT => {

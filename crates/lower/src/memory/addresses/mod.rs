@@ -9,6 +9,8 @@
 //! Pointers that go through phis, selects, calls and memory become numbers too. Shared and scratch
 //! variables give way to one array each. The derefs that choose among descriptors stay.
 
+mod uses;
+
 use nacre_ir::spirv::Decoration;
 use nacre_ir::{
     AddressFormat, AddressSpace, AluOp, Body, Build, Builder, Deref, Extent, Flags, Instruction, Intrinsic,
@@ -18,8 +20,7 @@ use nacre_ir::{
 
 use super::layout::{self, plain_types, pool_of};
 use super::pointer::{Form, MOST_ALIGNMENT, Memory, NULL, Pointer, is_descriptor_array};
-use super::transfer::{ATOMICS, EXCHANGES, LOADS, STORES, Transfer};
-use crate::common::{add_constant, aligned_after, lane_of, resize, sweep, unsupported};
+use crate::common::{lane_of, sweep, unsupported};
 use crate::retype::{Retype, retype};
 
 pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassError> {
@@ -264,78 +265,6 @@ impl Lowerer<'_> {
         Ok(self.define(old, pointer))
     }
 
-    /// The pointer `old` as an address, or else as it is kept in memory.
-    fn stored_form(&self, old: Value) -> Result<Form, PassError> {
-        let form = self.memory.usual_form(self.space(old))?;
-        Ok(if self.memory.is_kernel && matches!(form, Form::Offset(_)) { Form::Global } else { form })
-    }
-
-    /// Lowers a load or a store, unless what it moves cannot be a number.
-    fn access(
-        &mut self,
-        builder: &mut Builder<'_>,
-        old: Value,
-        pointer: Pointer,
-        it: Instruction<'_>,
-    ) -> Result<Option<Source>, PassError> {
-        let place = self.old.operand(old, 0);
-        let moved = if it.ty == ValueType::Void { self.old.operand(old, 1) } else { old };
-        let (old_type, mut data) = (self.old.ty(moved), it.operands.get(1).copied());
-        let types = builder.globals().types();
-        let pointee = self.old.ty(place).pointer().expect("a pointer").1;
-        let stride = types.element_stride(pointee);
-        let ty = match old_type {
-            ValueType::Number { bits: 1, lanes } => {
-                ValueType::number(if self.memory.is_kernel { 8 } else { 32 }, lanes)
-            }
-            ValueType::Number { .. } => old_type,
-            _ if !self.lowers(builder, moved) => return Ok(None),
-            _ if self.memory.is_kernel => ValueType::number(self.memory.address_bits, 1),
-            _ => self.memory.lowered_type(types, old_type),
-        };
-        if let Some(value) = &mut data {
-            if old_type.bits() == 1 {
-                *value = builder.alu(if ty.bits() == 8 { AluOp::B2i8 } else { AluOp::B2i32 }, &[*value]);
-            } else if !old_type.is_number() {
-                *value = self.memory.convert(builder, self.lowered(moved)?, self.stored_form(moved)?)?.number;
-            }
-        }
-        let lane_size = u32::from(ty.bits() / 8);
-        let alignment = if it.attributes[1] == 0 { lane_size } else { it.attributes[1] };
-        let transfer = |builder: &mut Builder<'_>, offset: u64, ty: ValueType, data: Option<Source>| {
-            let transfer = Transfer {
-                rows: if data.is_some() { STORES } else { LOADS },
-                space: self.space(place),
-                ty: if data.is_some() { ValueType::Void } else { ty },
-                data: data.as_slice(),
-                attributes: [it.attributes[0], aligned_after(alignment, offset), it.attributes[2]],
-            };
-            let pointer = pointer.plus(builder, offset as i64);
-            self.memory.transfer(builder, pointer, transfer)
-        };
-        let result = match stride.filter(|&stride| stride != lane_size.into()) {
-            None => transfer(builder, 0, ty, data)?,
-            Some(stride) => {
-                let scalar = ValueType::number(ty.bits(), 1);
-                let each = |lane: u8| {
-                    transfer(builder, stride * u64::from(lane), scalar, data.map(|it| it.lane(lane)))
-                };
-                let lanes = (0..ty.lanes()).map(each).collect::<Result<Vec<_>, _>>()?;
-                if data.is_some() { lanes[0] } else { builder.vector(&lanes) }
-            }
-        };
-        Ok(Some(if data.is_some() || ty == old_type {
-            result
-        } else if old_type.is_number() {
-            let zero = builder.integer(ty.bits(), 0);
-            builder.ine(result, zero)
-        } else {
-            let loaded = Pointer::unknown(result, self.stored_form(old)?);
-            let pointer = self.memory.convert(builder, loaded, self.memory.usual_form(self.space(old))?)?;
-            self.define(old, pointer)
-        }))
-    }
-
     fn lowered(&self, old: Value) -> Result<Pointer, PassError> {
         self.pointers[old.index()]
             .map_or_else(|| unsupported("a pointer into a variable that also holds a handle"), Ok)
@@ -344,84 +273,6 @@ impl Lowerer<'_> {
     /// The pointer `old` in the form that phis and parameters have.
     fn usual(&self, builder: &mut impl Build, old: Value) -> Result<Pointer, PassError> {
         self.memory.convert(builder, self.lowered(old)?, self.memory.usual_form(self.space(old))?)
-    }
-
-    /// Lowers an intrinsic whose first operand has become `pointer`, if it has a lowered form.
-    fn intrinsic(
-        &mut self,
-        builder: &mut Builder<'_>,
-        old: Value,
-        pointer: Pointer,
-        it: Instruction<'_>,
-    ) -> Result<Option<Source>, PassError> {
-        let Operation::Intrinsic(intrinsic) = it.operation else { return Ok(None) };
-        let place = self.old.operand(old, 0);
-        let atomic = |builder: &mut Builder<'_>, rows, data: &[Source], last: u32| {
-            let attributes = [it.attributes[0], it.attributes[1], last];
-            let transfer =
-                Transfer { rows, space: self.space(place), ty: builder.ty(data[0]), data, attributes };
-            self.memory.transfer(builder, pointer, transfer)
-        };
-        Ok(Some(match intrinsic {
-            Intrinsic::LOAD | Intrinsic::STORE => return self.access(builder, old, pointer, it),
-            Intrinsic::ATOMIC => atomic(builder, ATOMICS, &it.operands[1..], it.attributes[2])?,
-            Intrinsic::ATOMIC_COMPARE_EXCHANGE => {
-                atomic(builder, EXCHANGES, &it.operands[1..], it.attributes[2])?
-            }
-            Intrinsic::ATOMIC_STORE => atomic(builder, ATOMICS, &it.operands[1..], AluOp::Imov as u32)?,
-            Intrinsic::ATOMIC_LOAD => {
-                let zero = builder.zero(it.ty);
-                atomic(builder, ATOMICS, &[zero.into()], AluOp::Ior as u32)?
-            }
-            Intrinsic::ADDRESS_OF => self.memory.convert(builder, pointer, Form::Global)?.number,
-            Intrinsic::ARRAY_LENGTH if pointer.form == Form::Buffer => {
-                let (types, block) =
-                    (builder.globals().types(), self.old.ty(place).pointer().expect("a pointer").1);
-                let offset = types.member_offset(block, it.attributes[0]).unwrap_or(0);
-                let stride =
-                    types.part(block, it.attributes[0]).and_then(|array| types.element_stride(array));
-                let start = add_constant(builder, pointer.position(builder), offset as i64);
-                let size = builder.intrinsic(
-                    Intrinsic::BUFFER_SIZE,
-                    ValueType::WORD,
-                    &[pointer.descriptor(builder)],
-                    &[],
-                );
-                let (bytes, stride) =
-                    (builder.usub_sat(size, start), builder.constant(32, &[stride.unwrap_or(1)]));
-                let length = builder.udiv(bytes, stride);
-                resize(builder, length, false, it.ty.bits())
-            }
-            Intrinsic::POINTER_EQUAL => {
-                let (left, right) =
-                    (self.usual(builder, place)?, self.usual(builder, self.old.operand(old, 1))?);
-                let equal = builder.ieq(left.number, right.number);
-                if left.form == Form::Buffer { builder.iand(equal.lane(0), equal.lane(1)) } else { equal }
-            }
-            Intrinsic::POINTER_DIFFERENCE => {
-                let right =
-                    self.memory.convert(builder, self.lowered(self.old.operand(old, 1))?, pointer.form)?;
-                let bytes = builder.isub(pointer.position(builder), right.position(builder));
-                let stride = builder.integer(builder.ty(bytes).bits(), it.attributes[0].into());
-                let steps = builder.idiv(bytes, stride);
-                resize(builder, steps, true, it.ty.bits())
-            }
-            Intrinsic::POINTS_INTO => {
-                let address = self.memory.convert(builder, pointer, Form::Generic)?.number;
-                let wanted =
-                    AddressSpace::ALL.get(it.attributes[0] as usize).and_then(|&space| pool_of(space));
-                let mut is_inside = builder.boolean(false).into();
-                for pool in [AddressSpace::Workgroup, AddressSpace::Private] {
-                    if let Some(base) = self.memory.base(pool).filter(|_| wanted.is_none_or(|it| it == pool))
-                    {
-                        let here = self.memory.locate(builder, address, base).0;
-                        is_inside = builder.ior(is_inside, here);
-                    }
-                }
-                if wanted.is_some() { is_inside } else { builder.inot(is_inside) }
-            }
-            _ => return Ok(None),
-        }))
     }
 
     /// Makes a function whose signature stays return a deref again.
