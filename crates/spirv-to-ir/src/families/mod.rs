@@ -1,38 +1,118 @@
-//! The instructions outside the core.
+//! The instructions outside the core, a file for each family.
 
-use nacre_ir::{Source, Type};
-use nacre_spirv::{Instruction, Op};
+mod atomic;
+mod dot_product;
+mod image;
+mod image_operands;
+mod intel;
+mod kernel;
+mod matrix;
+mod ray;
+mod row;
+mod subgroup;
 
+use nacre_ir::{AddressSpace, Build, Builder, Intrinsic, Type, Value, ValueType};
+use nacre_spirv::{Instruction, MemorySemantics, Op, Scope};
+
+pub(crate) use self::kernel::constant_sampler;
+pub(crate) use self::matrix::{matrix_extract, matrix_insert, matrix_splat};
+pub(crate) use self::row::checked_intrinsic;
 use crate::Error;
 use crate::context::Context;
 use crate::error::Result;
+use crate::ty::{Sort, Ty};
+
+/// Lowers an instruction if it belongs to a family.
+type Family = fn(&mut Context<'_>, &Instruction<'_>) -> Option<Result<()>>;
+
+/// The rows come last, since a family may have more to check than a row says.
+const FAMILIES: [Family; 10] = [
+    image::lower,
+    atomic::lower,
+    stage,
+    subgroup::lower,
+    dot_product::lower,
+    matrix::lower,
+    ray::lower,
+    kernel::lower,
+    intel::lower,
+    row::lower,
+];
 
 /// Lowers an instruction that the core does not know, or arithmetic on cooperative matrices.
-pub(crate) fn lower(_: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()> {
-    Err(Error::unsupported_op(instruction.op()))
+pub(crate) fn lower(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()> {
+    let outcome = FAMILIES.iter().find_map(|family| family(context, instruction));
+    outcome.unwrap_or_else(|| Err(Error::unsupported_op(instruction.op())))
 }
 
-/// The cooperative matrix of type `ty` whose elements are all `element`.
-pub(crate) fn matrix_splat(_: &mut Context<'_>, _ty: Type, _element: Source) -> Result<Source> {
-    Err(Error::unsupported_op(Op::TypeCooperativeMatrixKHR))
+/// What graphics stages can do that is not exactly one row.
+fn stage(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Option<Result<()>> {
+    Some(match instruction.op() {
+        Op::Fwidth => width(context, instruction, [Intrinsic::DDX, Intrinsic::DDY]),
+        Op::FwidthFine => width(context, instruction, [Intrinsic::DDX_FINE, Intrinsic::DDY_FINE]),
+        Op::FwidthCoarse => width(context, instruction, [Intrinsic::DDX_COARSE, Intrinsic::DDY_COARSE]),
+        Op::EmitVertex | Op::EmitStreamVertex => on_stream(context, instruction, Intrinsic::EMIT_VERTEX),
+        Op::EndPrimitive | Op::EndStreamPrimitive => {
+            on_stream(context, instruction, Intrinsic::END_PRIMITIVE)
+        }
+        _ => return None,
+    })
 }
 
-/// One of this invocation's elements of a cooperative matrix. `index` is a scalar of any size.
-pub(crate) fn matrix_extract(_: &mut Context<'_>, _matrix: Source, _index: Source) -> Result<Source> {
-    Err(Error::unsupported_op(Op::TypeCooperativeMatrixKHR))
+fn width(
+    context: &mut Context<'_>,
+    instruction: &Instruction<'_>,
+    derivatives: [Intrinsic; 2],
+) -> Result<()> {
+    let value = context.float(instruction.arguments()[0])?;
+    let builder = &mut context.builder;
+    let [across, down] = derivatives.map(|derivative| {
+        let slope = builder.intrinsic(derivative, value.ty.number(), &[value.source], &[]);
+        builder.fabs(slope)
+    });
+    let sum = builder.fadd(across, down);
+    context.define(instruction, sum)
 }
 
-/// A cooperative matrix with one of this invocation's elements replaced.
-pub(crate) fn matrix_insert(
-    _: &mut Context<'_>,
-    _matrix: Source,
-    _index: Source,
-    _element: Source,
-) -> Result<Source> {
-    Err(Error::unsupported_op(Op::TypeCooperativeMatrixKHR))
+fn on_stream(context: &mut Context<'_>, instruction: &Instruction<'_>, intrinsic: Intrinsic) -> Result<()> {
+    let stream = instruction.arguments().first().map_or(Ok(0), |&id| literal(context, id))?;
+    context.builder.intrinsic(intrinsic, ValueType::Void, &[], &[stream]);
+    Ok(())
 }
 
-/// The sampler of type `ty` that an `OpConstantSampler` with these three literals gives.
-pub(crate) fn constant_sampler(_: &mut Context<'_>, _ty: Type, _literals: [u32; 3]) -> Result<Source> {
-    Err(Error::unsupported_op(Op::ConstantSampler))
+/// A constant that becomes an attribute.
+fn literal(context: &Context<'_>, id: u32) -> Result<u32> {
+    let constant = context.constant(id)?;
+    u32::try_from(constant).map_err(|_| invalid!("the constant {constant} is too large"))
+}
+
+fn scope(context: &Context<'_>, id: u32) -> Result<u32> {
+    let scope = literal(context, id)?;
+    ensure!(Scope(scope).info().is_some(), "{scope} is not a scope");
+    Ok(scope)
+}
+
+fn semantics(context: &Context<'_>, id: u32) -> Result<u32> {
+    let bits = literal(context, id)?;
+    ensure!(
+        MemorySemantics(bits).iter().all(|bit| bit.info().is_some()),
+        "{bits:#x} is not a memory semantics"
+    );
+    Ok(bits)
+}
+
+fn expect_result(context: &Context<'_>, instruction: &Instruction<'_>, sort: Sort) -> Result<Ty> {
+    let ty = context.result_type(instruction);
+    ensure!(ty.sort == sort, "the result cannot have the type {ty}");
+    Ok(ty)
+}
+
+pub(crate) fn pointer_type(builder: &Builder<'_>, pointer: Value) -> Result<(AddressSpace, Type)> {
+    builder.ty(pointer).pointer().ok_or_else(|| invalid!("a pointer is needed"))
+}
+
+pub(crate) fn writable(context: &Context<'_>, pointer: Value) -> Result<()> {
+    let (space, _) = pointer_type(&context.builder, pointer)?;
+    ensure!(!space.is_read_only(), "{} memory cannot be written", space.storage_class());
+    Ok(())
 }

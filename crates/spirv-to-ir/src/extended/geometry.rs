@@ -1,0 +1,143 @@
+//! Functions of whole vectors and square matrices, of up to four lanes.
+
+use arrayvec::ArrayVec;
+use nacre_ir::{Build, Source};
+
+use super::common::{float_like, scale};
+
+/// The columns of a square matrix.
+pub(super) type Columns = ArrayVec<Source, 4>;
+
+pub(super) fn dot(builder: &mut impl Build, left: Source, right: Source) -> Source {
+    match builder.ty(left).lanes() {
+        1 => builder.fmul(left, right),
+        2 => builder.fdot2(left, right),
+        3 => builder.fdot3(left, right),
+        _ => builder.fdot4(left, right),
+    }
+}
+
+pub(super) fn length(builder: &mut impl Build, x: Source) -> Source {
+    if builder.ty(x).lanes() == 1 {
+        return builder.fabs(x);
+    }
+    let square = dot(builder, x, x);
+    builder.fsqrt(square)
+}
+
+pub(super) fn normalize(builder: &mut impl Build, x: Source) -> Source {
+    if builder.ty(x).lanes() == 1 {
+        return builder.fsign(x);
+    }
+    let square = dot(builder, x, x);
+    let factor = builder.frsq(square);
+    builder.fmul(x, factor)
+}
+
+/// `left[first] * right[second] - left[second] * right[first]`, lane by lane.
+fn minors(builder: &mut impl Build, left: Source, right: Source, first: &[u8], second: &[u8]) -> Source {
+    let [main, other] = [(first, second), (second, first)].map(|(of_left, of_right)| {
+        let (left, right) = (builder.swizzle(left, of_left), builder.swizzle(right, of_right));
+        builder.fmul(left, right)
+    });
+    builder.fsub(main, other)
+}
+
+/// The cross product of the first three lanes.
+pub(super) fn cross(builder: &mut impl Build, left: Source, right: Source) -> Source {
+    minors(builder, left, right, &[1, 2, 0], &[2, 0, 1])
+}
+
+pub(super) fn face_forward(builder: &mut impl Build, [normal, incident, reference]: [Source; 3]) -> Source {
+    let (alignment, zero) = (dot(builder, reference, incident), float_like(builder, normal, 0.0));
+    let (facing, flipped) = (builder.flt(alignment, zero), builder.fneg(normal));
+    builder.bcsel(facing, normal, flipped)
+}
+
+pub(super) fn reflect(builder: &mut impl Build, [incident, normal]: [Source; 2]) -> Source {
+    let alignment = dot(builder, normal, incident);
+    let factor = scale(builder, alignment, -2.0);
+    builder.ffma(normal, factor, incident)
+}
+
+pub(super) fn refract(builder: &mut impl Build, incident: Source, normal: Source, ratio: Source) -> Source {
+    let [zero, one] = [0.0, 1.0].map(|number| float_like(builder, normal, number));
+    let cosine = dot(builder, normal, incident);
+    let cosine_squared = builder.fmul(cosine, cosine);
+    let (sine_squared, ratio_squared) = (builder.fsub(one, cosine_squared), builder.fmul(ratio, ratio));
+    let bent = builder.fmul(ratio_squared, sine_squared);
+    let remainder = builder.fsub(one, bent);
+    let root = builder.fsqrt(remainder);
+    let factor = builder.ffma(ratio, cosine, root);
+    let (along, across) = (builder.fmul(incident, ratio), builder.fmul(normal, factor));
+    let (refracted, reflected) = (builder.fsub(along, across), builder.flt(remainder, zero));
+    builder.bcsel(reflected, zero, refracted)
+}
+
+/// The six minors of two columns of four lanes: of rows 01, 02 and 03, and of rows 23, 31 and 12.
+fn wedge(builder: &mut impl Build, left: Source, right: Source) -> [Source; 2] {
+    [
+        minors(builder, left, right, &[0, 0, 0], &[1, 2, 3]),
+        minors(builder, left, right, &[2, 3, 1], &[3, 1, 2]),
+    ]
+}
+
+/// The vector whose dot product with `x` is the determinant of `x`, `column` and the two columns
+/// of a wedge; or its negation.
+fn complement(builder: &mut impl Build, column: Source, [near, far]: [Source; 2], negate: bool) -> Source {
+    let rest = builder.swizzle(column, &[1, 2, 3]);
+    let mut first = builder.fdot3(rest, far);
+    let (turned, scaled) = (cross(builder, near, rest), builder.fmul(far, column.lane(0)));
+    let others = if negate {
+        first = builder.fneg(first);
+        builder.fadd(turned, scaled)
+    } else {
+        let negated = builder.fneg(turned);
+        builder.fsub(negated, scaled)
+    };
+    builder.vector(&[first, others.lane(0), others.lane(1), others.lane(2)])
+}
+
+pub(super) fn determinant(builder: &mut impl Build, columns: &[Source]) -> Source {
+    match *columns {
+        [a, b] => minors(builder, a, b, &[0], &[1]),
+        [a, b, c] => {
+            let normal = cross(builder, b, c);
+            builder.fdot3(a, normal)
+        }
+        _ => {
+            let last = wedge(builder, columns[2], columns[3]);
+            let normal = complement(builder, columns[1], last, false);
+            builder.fdot4(columns[0], normal)
+        }
+    }
+}
+
+/// The adjugate over the determinant.
+pub(super) fn inverse(builder: &mut impl Build, columns: &[Source]) -> Columns {
+    let mut rows = Columns::new();
+    match *columns {
+        [a, b] => {
+            let (top, bottom) = (builder.fneg(b.lane(0)), builder.fneg(a.lane(1)));
+            rows.extend([builder.vector(&[b.lane(1), top]), builder.vector(&[bottom, a.lane(0)])]);
+        }
+        [a, b, c] => rows.extend([(b, c), (c, a), (a, b)].map(|(left, right)| cross(builder, left, right))),
+        _ => {
+            let (first, last) =
+                (wedge(builder, columns[0], columns[1]), wedge(builder, columns[2], columns[3]));
+            for (column, others, negate) in
+                [(1, last, false), (0, last, true), (3, first, false), (2, first, true)]
+            {
+                rows.push(complement(builder, columns[column], others, negate));
+            }
+        }
+    }
+    let determinant = dot(builder, columns[0], rows[0]);
+    let factor = builder.frcp(determinant);
+    let column = |index| {
+        let lanes: Columns = rows.iter().map(|row| row.lane(index)).collect();
+        let adjugate = builder.vector(&lanes);
+        builder.fmul(adjugate, factor)
+    };
+    (0..columns.len() as u8).map(column).collect()
+}

@@ -1,0 +1,130 @@
+//! Atomics.
+
+use nacre_ir::{AluOp, Build, Intrinsic, Scalar, TypeKind, Value, ValueType};
+use nacre_spirv::{Instruction, Op};
+
+use super::{pointer_type, scope, semantics, writable};
+use crate::context::Context;
+use crate::error::Result;
+use crate::ty::{Sort, Ty};
+
+pub(super) fn lower(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Option<Result<()>> {
+    let op = match instruction.op() {
+        Op::AtomicLoad => return Some(load(context, instruction)),
+        Op::AtomicStore => return Some(store(context, instruction)),
+        Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => {
+            return Some(compare_exchange(context, instruction));
+        }
+        Op::AtomicFlagTestAndSet | Op::AtomicFlagClear => return Some(flag(context, instruction)),
+        Op::AtomicExchange => AluOp::Imov,
+        Op::AtomicIAdd | Op::AtomicIIncrement | Op::AtomicIDecrement => AluOp::Iadd,
+        Op::AtomicISub => AluOp::Isub,
+        Op::AtomicSMin => AluOp::Imin,
+        Op::AtomicUMin => AluOp::Umin,
+        Op::AtomicSMax => AluOp::Imax,
+        Op::AtomicUMax => AluOp::Umax,
+        Op::AtomicAnd => AluOp::Iand,
+        Op::AtomicOr => AluOp::Ior,
+        Op::AtomicXor => AluOp::Ixor,
+        Op::AtomicFAddEXT => AluOp::Fadd,
+        Op::AtomicFMinEXT => AluOp::Fmin,
+        Op::AtomicFMaxEXT => AluOp::Fmax,
+        _ => return None,
+    };
+    Some(modify(context, instruction, op))
+}
+
+/// The pointer to a number of type `ty`, the scope and the semantics that every atomic starts with.
+fn target(context: &mut Context<'_>, instruction: &Instruction<'_>, ty: Ty) -> Result<(Value, u32, u32)> {
+    ensure!(ty.sort == Sort::Float || ty.sort == Sort::Integer && ty.lanes == 1, "{ty} cannot be atomic");
+    let arguments = instruction.arguments();
+    let pointer = context.pointer(arguments[0])?;
+    let pointer = context.typed_pointer(pointer, ty)?;
+    if instruction.op() != Op::AtomicLoad {
+        writable(context, pointer)?;
+    }
+    Ok((pointer, scope(context, arguments[1])?, semantics(context, arguments[2])?))
+}
+
+fn load(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()> {
+    let ty = context.result_type(instruction);
+    let (pointer, scope, semantics) = target(context, instruction, ty)?;
+    let value = context.builder.intrinsic(
+        Intrinsic::ATOMIC_LOAD,
+        ty.number(),
+        &[pointer.into()],
+        &[scope, semantics],
+    );
+    context.define(instruction, value)
+}
+
+fn store(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()> {
+    let value = context.number(instruction.arguments()[3])?;
+    let (pointer, scope, semantics) = target(context, instruction, value.ty)?;
+    let operands = [pointer.into(), value.source];
+    context.builder.intrinsic(Intrinsic::ATOMIC_STORE, ValueType::Void, &operands, &[scope, semantics]);
+    Ok(())
+}
+
+fn modify(context: &mut Context<'_>, instruction: &Instruction<'_>, op: AluOp) -> Result<()> {
+    let ty = context.result_type(instruction);
+    let on_floats = matches!(op, AluOp::Fadd | AluOp::Fmin | AluOp::Fmax);
+    ensure!(
+        op == AluOp::Imov || on_floats == (ty.sort == Sort::Float),
+        "the result cannot have the type {ty}"
+    );
+    let (pointer, scope, semantics) = target(context, instruction, ty)?;
+    let value = match instruction.op() {
+        Op::AtomicIIncrement => context.builder.integer(ty.bits, 1).into(),
+        Op::AtomicIDecrement => context.builder.integer(ty.bits, -1).into(),
+        _ => context.like(instruction.arguments()[3], ty)?,
+    };
+    let attributes = [scope, semantics, op as u32];
+    let old =
+        context.builder.intrinsic(Intrinsic::ATOMIC, ty.number(), &[pointer.into(), value], &attributes);
+    context.define(instruction, old)
+}
+
+fn compare_exchange(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()> {
+    let (ty, arguments) =
+        (super::expect_result(context, instruction, Sort::Integer)?, instruction.arguments());
+    let (pointer, scope, on_success) = target(context, instruction, ty)?;
+    let attributes = [scope, on_success, semantics(context, arguments[3])?];
+    let operands = [pointer.into(), context.like(arguments[4], ty)?, context.like(arguments[5], ty)?];
+    let old =
+        context.builder.intrinsic(Intrinsic::ATOMIC_COMPARE_EXCHANGE, ty.number(), &operands, &attributes);
+    context.define(instruction, old)
+}
+
+/// A flag is a word that is zero while it is clear.
+fn flag(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()> {
+    let arguments = instruction.arguments();
+    let pointer = context.pointer(arguments[0])?;
+    let (scope, semantics) = (scope(context, arguments[1])?, semantics(context, arguments[2])?);
+    let is_word = |ty: Ty| ty.sort == Sort::Integer && ty.number() == ValueType::WORD;
+    ensure!(pointer.pointee.is_none_or(is_word), "a flag must be a 32-bit integer");
+    writable(context, pointer.value)?;
+    let word = match pointer.pointee {
+        Some(pointee) => context.typed_pointer(pointer, pointee)?,
+        None => {
+            let (space, _) = pointer_type(&context.builder, pointer.value)?;
+            let word = context.builder.globals_mut().types_mut().add(TypeKind::Scalar(Scalar::U32));
+            context.builder.cast(pointer.value, space, word, 0)
+        }
+    };
+    let builder = &mut context.builder;
+    let [clear, set] = [0, 1].map(|number| builder.integer(32, number).into());
+    if instruction.op() == Op::AtomicFlagClear {
+        builder.intrinsic(
+            Intrinsic::ATOMIC_STORE,
+            ValueType::Void,
+            &[word.into(), clear],
+            &[scope, semantics],
+        );
+        return Ok(());
+    }
+    let attributes = [scope, semantics, AluOp::Imov as u32];
+    let old = builder.intrinsic(Intrinsic::ATOMIC, ValueType::WORD, &[word.into(), set], &attributes);
+    let was_set = builder.ine(old, clear);
+    context.define(instruction, was_set)
+}

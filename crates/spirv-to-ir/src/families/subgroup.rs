@@ -1,0 +1,123 @@
+//! The subgroup and work-group operations that are not exactly one row. The older extensions' and
+//! the kernels' forms become the same intrinsics as the core ones.
+
+use nacre_ir::{AluOp, Build, Intrinsic, Scalar, ValueType};
+use nacre_ir_opcodes::Rounding;
+use nacre_spirv::{GroupOperation, Instruction, Op, Scope};
+
+use super::row::{by_row, checked_intrinsic};
+use super::{expect_result, literal, scope};
+use crate::context::Context;
+use crate::error::Result;
+use crate::ty::Sort;
+
+pub(super) fn lower(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Option<Result<()>> {
+    let arguments = instruction.arguments();
+    let in_subgroup = |context: &mut Context<'_>, intrinsic| {
+        checked_intrinsic(context, instruction, intrinsic, arguments, &[Scope::Subgroup.0])
+    };
+    Some(match instruction.op() {
+        Op::GroupAll => by_row(context, instruction, Intrinsic::VOTE_ALL),
+        Op::GroupAny => by_row(context, instruction, Intrinsic::VOTE_ANY),
+        Op::GroupBroadcast => by_row(context, instruction, Intrinsic::BROADCAST),
+        Op::SubgroupBallotKHR => in_subgroup(context, Intrinsic::BALLOT),
+        Op::SubgroupFirstInvocationKHR => in_subgroup(context, Intrinsic::BROADCAST_FIRST),
+        Op::SubgroupReadInvocationKHR => in_subgroup(context, Intrinsic::BROADCAST),
+        Op::SubgroupAllKHR => in_subgroup(context, Intrinsic::VOTE_ALL),
+        Op::SubgroupAnyKHR => in_subgroup(context, Intrinsic::VOTE_ANY),
+        Op::SubgroupShuffleINTEL => in_subgroup(context, Intrinsic::SHUFFLE),
+        Op::SubgroupShuffleXorINTEL => in_subgroup(context, Intrinsic::SHUFFLE_XOR),
+        Op::SubgroupAllEqualKHR | Op::GroupNonUniformAllEqual => all_equal(context, instruction),
+        Op::GroupNonUniformBallotBitCount => bit_count(context, instruction),
+        Op::GroupNonUniformRotateKHR => rotate(context, instruction),
+        op => {
+            let (op, sort) = combiner(op)?;
+            combine(context, instruction, op, sort)
+        }
+    })
+}
+
+fn combiner(op: Op) -> Option<(AluOp, Sort)> {
+    Some(match op {
+        Op::GroupNonUniformIAdd | Op::GroupIAdd | Op::GroupIAddNonUniformAMD => (AluOp::Iadd, Sort::Integer),
+        Op::GroupNonUniformFAdd | Op::GroupFAdd | Op::GroupFAddNonUniformAMD => (AluOp::Fadd, Sort::Float),
+        Op::GroupNonUniformIMul | Op::GroupIMulKHR => (AluOp::Imul, Sort::Integer),
+        Op::GroupNonUniformFMul | Op::GroupFMulKHR => (AluOp::Fmul, Sort::Float),
+        Op::GroupNonUniformSMin | Op::GroupSMin | Op::GroupSMinNonUniformAMD => (AluOp::Imin, Sort::Integer),
+        Op::GroupNonUniformUMin | Op::GroupUMin | Op::GroupUMinNonUniformAMD => (AluOp::Umin, Sort::Integer),
+        Op::GroupNonUniformFMin | Op::GroupFMin | Op::GroupFMinNonUniformAMD => (AluOp::Fmin, Sort::Float),
+        Op::GroupNonUniformSMax | Op::GroupSMax | Op::GroupSMaxNonUniformAMD => (AluOp::Imax, Sort::Integer),
+        Op::GroupNonUniformUMax | Op::GroupUMax | Op::GroupUMaxNonUniformAMD => (AluOp::Umax, Sort::Integer),
+        Op::GroupNonUniformFMax | Op::GroupFMax | Op::GroupFMaxNonUniformAMD => (AluOp::Fmax, Sort::Float),
+        Op::GroupNonUniformBitwiseAnd | Op::GroupBitwiseAndKHR => (AluOp::Iand, Sort::Integer),
+        Op::GroupNonUniformBitwiseOr | Op::GroupBitwiseOrKHR => (AluOp::Ior, Sort::Integer),
+        Op::GroupNonUniformBitwiseXor | Op::GroupBitwiseXorKHR => (AluOp::Ixor, Sort::Integer),
+        Op::GroupNonUniformLogicalAnd | Op::GroupLogicalAndKHR => (AluOp::Iand, Sort::Bool),
+        Op::GroupNonUniformLogicalOr | Op::GroupLogicalOrKHR => (AluOp::Ior, Sort::Bool),
+        Op::GroupNonUniformLogicalXor | Op::GroupLogicalXorKHR => (AluOp::Ixor, Sort::Bool),
+        _ => return None,
+    })
+}
+
+fn cluster_size(context: &Context<'_>, id: u32) -> Result<u32> {
+    let size = literal(context, id)?;
+    ensure!(size.is_power_of_two(), "the cluster size {size} is no power of two");
+    Ok(size)
+}
+
+fn combine(context: &mut Context<'_>, instruction: &Instruction<'_>, op: AluOp, sort: Sort) -> Result<()> {
+    expect_result(context, instruction, sort)?;
+    let arguments = instruction.arguments();
+    let (scope, group, op) = (scope(context, arguments[0])?, GroupOperation(arguments[1]), op as u32);
+    let Some(info) = group.info() else { return Err(invalid!("{group} is not a group operation")) };
+    if group == GroupOperation::ClusteredReduce {
+        context.require(info.requirements(), group)?;
+    }
+    let (intrinsic, attributes): (_, &[u32]) = match (group, &arguments[3..]) {
+        (GroupOperation::Reduce, []) => (Intrinsic::REDUCE, &[scope, op, 0]),
+        (GroupOperation::InclusiveScan, []) => (Intrinsic::INCLUSIVE_SCAN, &[scope, op]),
+        (GroupOperation::ExclusiveScan, []) => (Intrinsic::EXCLUSIVE_SCAN, &[scope, op]),
+        (GroupOperation::ClusteredReduce, &[size]) => {
+            (Intrinsic::REDUCE, &[scope, op, cluster_size(context, size)?])
+        }
+        _ if group.0 > GroupOperation::ClusteredReduce.0 => {
+            return Err(unsupported!("{group}, of the capability GroupNonUniformPartitionedEXT"));
+        }
+        _ => return Err(invalid!("a cluster size goes with ClusteredReduce, and with nothing else")),
+    };
+    checked_intrinsic(context, instruction, intrinsic, &arguments[2..3], attributes)
+}
+
+fn all_equal(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()> {
+    let (scope, value) = match *instruction.arguments() {
+        [id, value] => (scope(context, id)?, value),
+        ref arguments => (Scope::Subgroup.0, arguments[0]),
+    };
+    let value = context.number(value)?;
+    let (intrinsic, source) = match value.ty.sort {
+        Sort::Float => (Intrinsic::VOTE_FLOAT_EQUAL, value.source),
+        Sort::OtherFloat => {
+            let wide =
+                context.convert(value.source, value.ty.scalar, Scalar::F32, Rounding::Unspecified, false)?;
+            (Intrinsic::VOTE_FLOAT_EQUAL, wide)
+        }
+        _ => (Intrinsic::VOTE_EQUAL, value.source),
+    };
+    let equal = context.builder.intrinsic(intrinsic, ValueType::BOOL, &[source], &[scope]);
+    context.define(instruction, equal)
+}
+
+fn bit_count(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()> {
+    let arguments = instruction.arguments();
+    let group = GroupOperation(arguments[1]);
+    ensure!(group.0 <= GroupOperation::ExclusiveScan.0, "bits cannot be counted by {group}");
+    let attributes = [scope(context, arguments[0])?, group.0];
+    checked_intrinsic(context, instruction, Intrinsic::BALLOT_COUNT, &arguments[2..], &attributes)
+}
+
+fn rotate(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()> {
+    let arguments = instruction.arguments();
+    let cluster = arguments.get(3).map_or(Ok(0), |&id| cluster_size(context, id))?;
+    let attributes = [scope(context, arguments[0])?, cluster];
+    checked_intrinsic(context, instruction, Intrinsic::ROTATE, &arguments[1..3], &attributes)
+}
