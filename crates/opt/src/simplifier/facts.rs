@@ -56,6 +56,7 @@ impl Simplifier<'_> {
         if ty.lanes() != 1 || is_constant || self.fact(value).is_some() {
             return;
         }
+        let constant = constant & u64::MAX >> (64 - ty.bits());
         let fact = Fact { since, constant: self.constant(ty.bits(), &[constant]) };
         if self.state.facts.len() <= value.index() {
             self.state.facts.resize(value.index() + 1, None);

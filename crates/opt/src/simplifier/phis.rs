@@ -71,7 +71,8 @@ impl Simplifier<'_> {
         }
         let (header, second_arm) = (body.header(construct), body.arms(construct)[1]);
         debug_assert_eq!(body.terminator(header), Terminator::Enter(construct));
-        let condition = body.block_operand(header)?;
+        let condition =
+            body.block_operand(header).filter(|&condition| body.ty(condition) == ValueType::BOOL)?;
         let edges = body.predecessors(merge).iter().zip(body.operands(phi));
         let mut agreements = edges.map(|(&from, operand)| {
             let taken = from < second_arm;

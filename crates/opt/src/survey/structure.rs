@@ -193,6 +193,9 @@ impl Outline {
         shape.is_empty = self_contained && shape.size == 0 && body.phis(merge).next().is_none();
         if kind == ConstructKind::If
             && features.contains(Features::FLATTEN)
+            && body
+                .block_operand(body.header(construct))
+                .is_some_and(|condition| body.ty(condition).bits() == 1)
             && self_contained
             && shape.speculatable
             && !shape.left_early

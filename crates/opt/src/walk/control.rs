@@ -195,7 +195,7 @@ impl Walk<'_> {
         }
         let body = self.frame.body;
         let new = self.out.open(ConstructKind::If, Some(condition), body.hint(construct));
-        self.out.assume(condition, 1);
+        self.out.assume(condition, u64::MAX);
         *self.became(construct) = Became::Branch { new, condition, second: Some(arms[1] as u32) };
         Step::Block(body.arms(construct)[arms[0]])
     }
