@@ -9,36 +9,63 @@ use nacre_spirv::{Decoration, Dim};
 pub use stage::{FragmentInfo, GeometryInfo, MeshInfo, TessellationInfo};
 
 use self::usage::Usage;
+use crate::named::named_enum;
 use crate::{AddressSpace, EntryPoint, Globals, Module, Shader, Stage, Type, TypeKind, Types, Variable};
 
-/// What kind of descriptor a resource needs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum ResourceKind {
-    /// A uniform buffer.
-    UniformBuffer,
-    /// A storage buffer.
-    StorageBuffer,
-    /// A sampler.
-    Sampler,
-    /// An image that is sampled or fetched from.
-    SampledImage,
-    /// An image together with a sampler.
-    CombinedImageSampler,
-    /// A storage image.
-    StorageImage,
-    /// A texel buffer that is fetched from.
-    UniformTexelBuffer,
-    /// A storage texel buffer.
-    StorageTexelBuffer,
-    /// An input attachment.
-    InputAttachment,
-    /// An acceleration structure.
-    AccelerationStructure,
-    /// A descriptor heap.
-    Heap,
-    /// One of OpenGL's atomic counters or plain uniforms.
-    Other,
+named_enum! {
+    /// What kind of descriptor a resource needs.
+    ResourceKind {
+        /// A uniform buffer.
+        UniformBuffer "uniform_buffer",
+        /// A storage buffer.
+        StorageBuffer "storage_buffer",
+        /// A sampler.
+        Sampler "sampler",
+        /// An image that is sampled or fetched from.
+        SampledImage "sampled_image",
+        /// An image together with a sampler.
+        CombinedImageSampler "combined_image_sampler",
+        /// A storage image.
+        StorageImage "storage_image",
+        /// A texel buffer that is fetched from.
+        UniformTexelBuffer "uniform_texel_buffer",
+        /// A storage texel buffer.
+        StorageTexelBuffer "storage_texel_buffer",
+        /// An input attachment.
+        InputAttachment "input_attachment",
+        /// An acceleration structure.
+        AccelerationStructure "acceleration_structure",
+        /// A descriptor heap.
+        Heap "heap",
+        /// One of OpenGL's atomic counters or plain uniforms.
+        Other "other",
+    }
+}
+
+impl ResourceKind {
+    /// The kind of a variable, if it is a resource.
+    pub fn of(globals: &Globals, variable: Variable) -> Option<Self> {
+        let (data, types) = (&globals[variable], globals.types());
+        let (ty, _) = innermost(types, data.ty);
+        Some(match (data.space, &types[ty], types.image(ty)) {
+            (AddressSpace::Uniform, ..) => Self::UniformBuffer,
+            (AddressSpace::Storage, ..) => Self::StorageBuffer,
+            (AddressSpace::AtomicCounter, ..) => Self::Other,
+            (space, ..) if space != AddressSpace::Resource => return None,
+            _ if data.decorations.built_in().is_some() => Self::Heap,
+            (_, kind, Some(image)) => match (image.dimension, image.sampled == Some(false)) {
+                (Dim::SubpassData, _) => Self::InputAttachment,
+                (Dim::Buffer, true) => Self::StorageTexelBuffer,
+                (Dim::Buffer, false) => Self::UniformTexelBuffer,
+                _ if matches!(kind, TypeKind::SampledImage(_)) => Self::CombinedImageSampler,
+                (_, true) => Self::StorageImage,
+                (_, false) => Self::SampledImage,
+            },
+            (_, TypeKind::Sampler, _) => Self::Sampler,
+            (_, TypeKind::AccelerationStructure, _) => Self::AccelerationStructure,
+            _ => Self::Other,
+        })
+    }
 }
 
 /// A resource that the code uses.
@@ -186,26 +213,8 @@ fn innermost(types: &Types, mut ty: Type) -> (Type, Option<u32>) {
 }
 
 fn resource(globals: &Globals, variable: Variable, usage: &Usage) -> Option<Resource> {
-    let (data, types) = (&globals[variable], globals.types());
-    let (ty, count) = innermost(types, data.ty);
-    let kind = match (data.space, &types[ty], types.image(ty)) {
-        (AddressSpace::Uniform, ..) => ResourceKind::UniformBuffer,
-        (AddressSpace::Storage, ..) => ResourceKind::StorageBuffer,
-        (AddressSpace::AtomicCounter, ..) => ResourceKind::Other,
-        (space, ..) if space != AddressSpace::Resource => return None,
-        _ if data.decorations.built_in().is_some() => ResourceKind::Heap,
-        (_, kind, Some(image)) => match (image.dimension, image.sampled == Some(false)) {
-            (Dim::SubpassData, _) => ResourceKind::InputAttachment,
-            (Dim::Buffer, true) => ResourceKind::StorageTexelBuffer,
-            (Dim::Buffer, false) => ResourceKind::UniformTexelBuffer,
-            _ if matches!(kind, TypeKind::SampledImage(_)) => ResourceKind::CombinedImageSampler,
-            (_, true) => ResourceKind::StorageImage,
-            (_, false) => ResourceKind::SampledImage,
-        },
-        (_, TypeKind::Sampler, _) => ResourceKind::Sampler,
-        (_, TypeKind::AccelerationStructure, _) => ResourceKind::AccelerationStructure,
-        _ => ResourceKind::Other,
-    };
+    let (data, kind) = (&globals[variable], ResourceKind::of(globals, variable)?);
+    let (_, count) = innermost(globals.types(), data.ty);
     let can_be_written = match kind {
         ResourceKind::StorageBuffer | ResourceKind::StorageImage | ResourceKind::StorageTexelBuffer => {
             !data.decorations.has(Decoration::NonWritable)
