@@ -301,3 +301,24 @@ fn each_restriction_forbids_the_rules_that_name_it() {
         );
     }
 }
+
+#[test]
+fn a_set_runs_over_a_module_with_exact_use_counts() {
+    let mut module: Module = "nacre 1
+        export fn @f(%a: 32, %b: 32) -> 32x2 {
+          %once = fmul %a, %b
+          %first = fadd %once, %a
+          %twice = fmul %first, %b
+          %second = fadd %twice, %b
+          %both = vec2 %second, %twice
+          return %both
+        }"
+    .parse()
+    .unwrap();
+    let mut context = nacre_ir::PassContext::default();
+    assert!(FUSE.run(&mut module, &mut context));
+    module.validate().unwrap();
+    let text = module.to_string();
+    assert_eq!(["ffma", "fmul", "fadd"].map(|op| text.matches(op).count()), [1, 1, 1], "{text}");
+    assert!(!FUSE.run(&mut module, &mut context));
+}

@@ -5,6 +5,7 @@
 
 mod floats;
 mod integers;
+mod run;
 #[doc(hidden)]
 pub mod tables;
 
