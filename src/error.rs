@@ -3,7 +3,7 @@
 use nacre_ir::{PassError, ValidationError};
 
 /// Why a module could not be compiled. Each crate's own error converts to it with `?`.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The bytes are in no form that Nacre reads, or are faulty assembly.
@@ -18,6 +18,9 @@ pub enum Error {
     /// The cache form is damaged, or of a later version.
     #[error(transparent)]
     Cache(#[from] nacre_ir::cache::CacheError),
+    /// A library does not fit the module.
+    #[error(transparent)]
+    Link(#[from] nacre_spirv_to_ir::LinkError),
     /// The module cannot be written as SPIR-V.
     #[error(transparent)]
     Backend(#[from] nacre_ir_to_spirv::Error),

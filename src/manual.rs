@@ -12,6 +12,8 @@ mod architecture {}
 mod backend {}
 #[doc = include_str!("../docs/command.md")]
 mod command {}
+#[doc = include_str!("../docs/driver.md")]
+mod driver {}
 #[doc = include_str!("../docs/embedding.md")]
 mod embedding {}
 #[doc = include_str!("../docs/from-nir.md")]
@@ -20,6 +22,8 @@ mod from_nir {}
 mod intrinsics {}
 #[doc = include_str!("../docs/ir.md")]
 mod ir {}
+#[doc = include_str!("../docs/lowering.md")]
+mod lowering {}
 #[doc = include_str!("../docs/passes.md")]
 mod passes {}
 #[doc = include_str!("../docs/rules.md")]

@@ -1,14 +1,14 @@
 //! `nacre info`: what a module offers and what it needs.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::path::PathBuf;
 
 use nacre::frontend::{ErrorKind, Frontend, SpecializationConstant};
+use nacre::ir::analysis::{Resource, ResourceKind};
 use nacre::ir::text::Listing;
-use nacre::ir::{
-    AddressSpace, Decorations, EntryPoint, Linkage, Module, Operation, Type, TypeKind, Types, Variable,
-};
-use nacre::spirv::{Capability, CapabilitySet, Decoration, Dim, Op, Reader, Version};
+use nacre::ir::{AddressSpace, EntryPoint, Linkage, Module, Operation, Type, TypeKind, Types, Variable};
+use nacre::spirv::{Capability, CapabilitySet, Decoration, Op, Reader, Version};
 use nacre::{Error, Input, Options};
 use serde_json::{Map, Value, json};
 
@@ -139,10 +139,9 @@ fn without_nulls(mut object: Value) -> Value {
 }
 
 /// Each variable that the entry point declares or uses, and whether it uses it.
-fn variables(module: &Module, entry: &EntryPoint) -> std::collections::BTreeMap<Variable, bool> {
-    let mut found: std::collections::BTreeMap<_, _> =
-        entry.interface.iter().map(|&variable| (variable, false)).collect();
-    let (mut seen, mut waiting) = (std::collections::BTreeSet::new(), vec![entry.function]);
+fn variables(module: &Module, entry: &EntryPoint) -> BTreeMap<Variable, bool> {
+    let mut found: BTreeMap<_, _> = entry.interface.iter().map(|&variable| (variable, false)).collect();
+    let (mut seen, mut waiting) = (BTreeSet::new(), vec![entry.function]);
     while let Some(function) = waiting.pop() {
         let Some(body) = &module.functions()[function].body else { continue };
         for value in body.values() {
@@ -160,23 +159,29 @@ fn variables(module: &Module, entry: &EntryPoint) -> std::collections::BTreeMap<
 
 fn entry_point(module: &Module, listing: &Listing<'_>, entry: &EntryPoint) -> Value {
     let types = module.globals().types();
+    let info = module.shader_info(entry);
+    let access = |resource: &Resource| match (resource.is_read, resource.is_written) {
+        (true, true) => Some((resource.variable, "read_write")),
+        (true, false) => Some((resource.variable, "read")),
+        (false, written) => written.then_some((resource.variable, "write")),
+    };
+    let access: BTreeMap<_, _> = info.resources.iter().filter_map(access).collect();
     let [mut inputs, mut outputs, mut resources, mut others] = [const { Vec::new() }; 4];
     for (variable, used) in variables(module, entry) {
         let data = &module.globals()[variable];
-        let (list, kind) = match data.space {
-            AddressSpace::Function | AddressSpace::Private => continue,
-            AddressSpace::Input => (&mut inputs, None),
-            AddressSpace::Output => (&mut outputs, None),
-            AddressSpace::Resource => (&mut resources, Some(handle_kind(types, data.ty))),
-            AddressSpace::Uniform => (&mut resources, Some("uniform_buffer")),
-            AddressSpace::Storage => (&mut resources, Some("storage_buffer")),
-            AddressSpace::PushConstant => (&mut resources, Some("push_constants")),
-            space => (&mut others, Some(space.name())),
+        let (list, kind) = match (ResourceKind::of(module.globals(), variable), data.space) {
+            (Some(kind), _) => (&mut resources, Some(kind.name())),
+            (_, AddressSpace::Function | AddressSpace::Private) => continue,
+            (_, AddressSpace::Input) => (&mut inputs, None),
+            (_, AddressSpace::Output) => (&mut outputs, None),
+            (_, space @ AddressSpace::PushConstant) => (&mut resources, Some(space.name())),
+            (_, space) => (&mut others, Some(space.name())),
         };
+        let access = access.get(&variable);
         let inner = types.members(innermost(types, data.ty)).iter();
         let built_ins = inner.filter_map(|member| member.decorations.built_in()).map(|each| each.to_string());
         let built_ins = Some(built_ins.collect::<Vec<_>>()).filter(|all| !all.is_empty());
-        let decorations: &Decorations = &data.decorations;
+        let decorations = &data.decorations;
         list.push(without_nulls(json!({
             "name": data.name,
             "kind": kind,
@@ -187,6 +192,7 @@ fn entry_point(module: &Module, listing: &Listing<'_>, entry: &EntryPoint) -> Va
             "built_in": decorations.built_in().map(|built_in| built_in.to_string()),
             "built_ins": built_ins,
             "type": listing.ty(data.ty),
+            "access": access,
             "used": used,
         })));
     }
@@ -205,6 +211,8 @@ fn entry_point(module: &Module, listing: &Listing<'_>, entry: &EntryPoint) -> Va
         "name": entry.name,
         "stage": entry.stage.name(),
         "workgroup_size": entry.workgroup_size(),
+        "shared_bytes": Some(info.shared_size).filter(|size| *size > 0),
+        "push_constant_bytes": Some(info.push_constant_size).filter(|size| *size > 0),
         "modes": modes.collect::<Value>(),
         "arguments": arguments.collect::<Value>(),
         "inputs": inputs,
@@ -220,23 +228,6 @@ fn innermost(types: &Types, mut ty: Type) -> Type {
         ty = element;
     }
     ty
-}
-
-/// Vulkan's name for a descriptor that is no buffer.
-fn handle_kind(types: &Types, ty: Type) -> &'static str {
-    let ty = innermost(types, ty);
-    match (&types[ty], types.image(ty).map(|image| (image.dimension, image.sampled))) {
-        (_, Some((Dim::SubpassData, _))) => "input_attachment",
-        (_, Some((Dim::Buffer, Some(false)))) => "storage_texel_buffer",
-        (_, Some((Dim::Buffer, _))) => "uniform_texel_buffer",
-        (TypeKind::SampledImage(_), _) => "combined_image_sampler",
-        (_, Some((_, Some(false)))) => "storage_image",
-        (_, Some(_)) => "sampled_image",
-        (TypeKind::Sampler, _) => "sampler",
-        (TypeKind::AccelerationStructure, _) => "acceleration_structure",
-        (TypeKind::Void, _) => "descriptor_heap",
-        _ => "uniform",
-    }
 }
 
 /// The same facts for people: a line for each list of words, and for each thing in a list of things.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Display;
 use std::path::Path;
 
-use nacre::frontend::Frontend;
+use nacre::frontend::{Frontend, link, link_math};
 use nacre::ir::Module;
 use nacre::{Error, Input};
 
@@ -107,7 +107,8 @@ impl<'a> Job<'a> {
     }
 
     pub(crate) fn link(&self, module: &mut Module) -> Result<(), Error> {
-        //LINK
+        self.plan.libraries.iter().try_for_each(|library| link(module, library))?;
+        self.plan.math.iter().try_for_each(|library| link_math(module, library))?;
         Ok(())
     }
 }

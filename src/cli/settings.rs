@@ -54,9 +54,12 @@ pub(crate) struct Settings {
     /// The value of a specialization constant: a number, true or false; 0x... gives its bits
     #[arg(long = "spec", value_name = "ID=VALUE", value_parser = specialization, help_heading = INPUT)]
     specializations: Vec<(u32, Specialization)>,
-    /// Resolve imports against this library
+    /// Resolve imports against this library; several are tried in order
     #[arg(long = "link", value_name = "FILE", help_heading = INPUT)]
     libraries: Vec<PathBuf>,
+    /// Take a kernel's precise math functions from this library, such as libclc
+    #[arg(long, value_name = "FILE", help_heading = INPUT)]
+    link_math: Option<PathBuf>,
     /// Only warn of a capability or an extension that is used but not declared
     #[arg(long, help_heading = INPUT)]
     lenient: bool,
@@ -109,6 +112,7 @@ pub(crate) struct Plan<'a> {
     pub(crate) options: nacre::Options,
     pub(crate) context: PassContext,
     pub(crate) libraries: Vec<Module>,
+    pub(crate) math: Option<Module>,
 }
 
 impl Settings {
@@ -149,10 +153,11 @@ impl Settings {
             module.map_err(|error| Failure::of(path, &bytes, &error))
         };
         let libraries = self.libraries.iter().map(library).collect::<Outcome<_>>()?;
+        let math = self.link_math.as_ref().map(library).transpose()?;
         options.frontend.specializations.clone_from(&self.specializations);
         options.frontend.strip_names = self.strip_names;
 
-        let plan = Plan { settings: self, options, context, libraries };
+        let plan = Plan { settings: self, options, context, libraries, math };
         if !self.passes.is_empty() {
             plan.pipeline()?;
         }

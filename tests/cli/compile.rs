@@ -184,3 +184,19 @@ fn the_graph_has_a_back_edge_for_a_loop() {
         |level| nacre(&["compile", POWER, level, "--emit", "dot"]).ok().out.matches("dashed").count();
     assert_eq!([back_edges("-O0"), back_edges("-O")], [1, 0]);
 }
+
+#[test]
+fn imports_are_resolved_against_a_library() {
+    let scratch = tempfile::tempdir().unwrap();
+    let library = scratch.path().join("library.nacre");
+    std::fs::write(&library, "nacre 1; export fn @seven() -> 32 { return 7 }").unwrap();
+    let shader = "nacre 1
+        struct $Data [Block] { word: u32 offset 0 }
+        var @data: storage $Data [Binding 0, DescriptorSet 0]
+        entry compute @main [LocalSize 1 1 1]
+        import fn @seven() -> 32
+        fn @main() { %word = member @data, word; %seven = call @seven; store %word, %seven }";
+    piped(&["run", "-", "--buffer", "0:0=0"], shader).fails(1, "seven");
+    let linked = piped(&["run", "-", "--buffer", "0:0=0", "--link", library.to_str().unwrap()], shader);
+    assert_eq!(linked.ok().out, "0:0=00000007\n");
+}

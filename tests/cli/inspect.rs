@@ -23,7 +23,7 @@ fn info_lists_resources_constants_and_requirements() {
     let entry = &facts["entry_points"][0];
     assert_eq!(entry["workgroup_size"], json!([4, 1, 1]));
     assert_eq!(entry["inputs"][0]["built_in"], "GlobalInvocationId");
-    let buffer = json!({"name": "data", "kind": "storage_buffer", "set": 0, "binding": 0, "type": "$Data", "used": true});
+    let buffer = json!({"name": "data", "kind": "storage_buffer", "set": 0, "binding": 0, "type": "$Data", "access": "read_write", "used": true});
     assert_eq!(entry["resources"], json!([buffer]));
 }
 
