@@ -4,7 +4,7 @@
 //! the use, and that it has the sort of type asked for. So a bad module ends in an error here, and
 //! what reaches the builder fits.
 
-use nacre_ir::{AluOp, Block, Build, Builder, Flags, Functions, Source, Stage, Text, Type, Value, ValueType};
+use nacre_ir::{AluOp, Block, Build, Builder, Flags, Functions, Source, Text, Type, Value, ValueType};
 use nacre_spirv::{Decoration, Instruction, Requirements};
 use smallvec::SmallVec;
 
@@ -71,8 +71,6 @@ pub(crate) struct Context<'a> {
     pub(crate) index: &'a Index<'a>,
     pub(crate) tables: &'a mut Tables,
     pub(crate) functions: &'a mut Functions,
-    /// The stage of the entry points that reach the function; none for an export.
-    pub(crate) stage: Option<Stage>,
     pub(crate) frame: Frame<'a>,
 }
 
@@ -113,10 +111,10 @@ impl<'a> Context<'a> {
         match self.tables.entries.get(id as usize) {
             Some(entry) if entry.stamp == self.tables.stamp => {
                 let Entry { block, ty, held, .. } = *entry;
-                if block == Block::ENTRY || Some(block) == self.builder.current_block() {
-                    return Ok((held, ty));
+                if block != Block::ENTRY && Some(block) != self.builder.current_block() {
+                    self.check_dominance(id, block)?;
                 }
-                Ok((self.operand_of_other_block(id, block, held, ty)?, ty))
+                Ok((held, ty))
             }
             _ => self.global_operand(id),
         }

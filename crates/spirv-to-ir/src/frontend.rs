@@ -100,7 +100,7 @@ impl<'a> Frontend<'a> {
                 importer.variable(id)?;
             }
         }
-        // Entry points share their functions only if they agree on the stage and the float controls.
+        // Entry points share their functions only if they agree on the float controls.
         let mut groups: Vec<(Environment, Vec<usize>)> = Vec::new();
         for (position, info) in index.entry_points.iter().enumerate() {
             let entry = tables.declare_entry_point(index, &mut module, info)?;

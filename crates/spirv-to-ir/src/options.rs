@@ -101,6 +101,10 @@ pub struct Options {
     pub keep_source_lines: bool,
     /// Whether to leave out the names of variables, members and functions, which saves time.
     pub strip_names: bool,
+    /// Whether `(A * B) * v` may become `A * (B * v)`, which is a quarter of the work and rounds
+    /// differently. It never does in a module with `Invariant` or `NoContraction`, nor under any
+    /// float control.
+    pub regroup_matrix_products: bool,
     /// How large an input may be.
     pub limits: Limits,
 }

@@ -2,7 +2,6 @@
 //!
 //! A phi is a slot of the builder, which each predecessor writes at its end and the phi reads.
 
-use hashbrown::HashMap;
 use nacre_ir::{Build, Flags, Hint, Location, Source};
 use nacre_spirv::{ExtendedSet, Instruction, LoopControl, Op, SelectionControl, ShaderDebugInfo};
 
@@ -73,11 +72,6 @@ impl<'a> Context<'a> {
         hint(control, SelectionControl::Flatten.0, SelectionControl::DontFlatten.0)
     }
 
-    /// From now on, a value may be used where the IR's tree does not make its definition dominate.
-    pub(crate) fn carry_values(&mut self) {
-        self.frame.carried.get_or_insert_with(HashMap::new);
-    }
-
     /// Lowers a block at the builder's place, all but its branch.
     pub(crate) fn lower_block(&mut self, block: u32) -> Result<Exit> {
         let info = &self.frame.blocks[block as usize];
@@ -93,9 +87,6 @@ impl<'a> Context<'a> {
             self.instruction(&instruction)?;
         };
         self.builder.set_flags(Flags::NONE);
-        if self.frame.carried.is_some() && !info.successors.is_empty() {
-            self.carry_results(info.start, info.terminator)?;
-        }
         if self.frame.function.phis > 0 {
             self.give_phis_values(block)?;
             self.frame.offset = terminator.offset();
@@ -313,21 +304,6 @@ impl<'a> Context<'a> {
                 self.frame.offset = info.start as usize;
                 let label = self.frame.blocks[block as usize].label;
                 return Err(invalid!("a phi of this block has no value for its predecessor %{label}"));
-            }
-        }
-        Ok(())
-    }
-
-    /// Puts the results between two offsets where a block that they do not dominate can take them.
-    fn carry_results(&mut self, start: u32, end: u32) -> Result<()> {
-        let instructions = self.index.reader.at(start as usize).flatten();
-        for id in
-            instructions.take_while(|each| each.offset() < end as usize).filter_map(|each| each.result())
-        {
-            let entry = self.tables.entries[id as usize];
-            if entry.stamp == self.tables.stamp && entry.ty.sort != Sort::Void {
-                let place = self.carry(entry.held, entry.ty)?;
-                self.frame.carried.get_or_insert_with(HashMap::new).insert(id, place);
             }
         }
         Ok(())

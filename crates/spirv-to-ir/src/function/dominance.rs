@@ -5,9 +5,8 @@
 
 use nacre_ir::{Block, Body, Build};
 
-use crate::context::{Context, Held};
+use crate::context::Context;
 use crate::error::Result;
-use crate::ty::Ty;
 
 #[derive(Clone, Copy)]
 struct Node {
@@ -67,25 +66,17 @@ impl Dominators {
 }
 
 impl Context<'_> {
-    /// The value of `id`, which was defined in `block` and is used in a later one.
-    pub(crate) fn operand_of_other_block(
-        &mut self,
-        id: u32,
-        block: Block,
-        held: Held,
-        ty: Ty,
-    ) -> Result<Held> {
-        let Some(current) = self.builder.current_block() else { return Ok(held) };
+    /// Checks a use of `id`, which was defined in an earlier block.
+    pub(crate) fn check_dominance(&mut self, id: u32, block: Block) -> Result<()> {
+        let Some(current) = self.builder.current_block() else { return Ok(()) };
         let body = self.builder.body();
         let is_open = body.parent(block).is_none_or(|construct| {
             body.merge(construct) > current && body.arms(construct).last().is_some_and(|&arm| arm <= block)
         });
-        if is_open || self.frame.dominators.dominates(body, block, current) {
-            return Ok(held);
-        }
-        match self.frame.carried.as_ref().and_then(|carried| carried.get(&id).copied()) {
-            Some(place) => self.take_carried(place, held, ty),
-            None => Err(invalid!("the definition of %{id} does not dominate this use")),
-        }
+        ensure!(
+            is_open || self.frame.dominators.dominates(body, block, current),
+            "the definition of %{id} does not dominate this use"
+        );
+        Ok(())
     }
 }

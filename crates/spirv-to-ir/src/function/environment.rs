@@ -1,4 +1,4 @@
-//! What an entry point decides for all the code that it reaches: its stage and its float controls.
+//! What an entry point decides for all the code that it reaches: its float controls.
 
 use nacre_ir::{Flags, FloatMode, Scalar, Stage};
 use nacre_ir_opcodes::{Denormals, Rounding};
@@ -9,7 +9,6 @@ use crate::ty::Ty;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Environment {
-    pub(super) stage: Option<Stage>,
     pub(super) float_mode: FloatMode,
     /// The restrictions on floats of 16, 32 and 64 bits, and on the other formats.
     by_width: [Flags; 4],
@@ -52,7 +51,7 @@ fn restrictions(mode: u32, may_contract: bool) -> Flags {
 impl Environment {
     /// That of exported functions.
     pub(crate) fn of_library(index: &Index<'_>) -> Self {
-        Self { stage: index.is_kernel.then_some(Stage::Kernel), ..Self::of_stage(index, Stage::Kernel) }
+        Self::of_stage(index, Stage::Kernel)
     }
 
     /// That of an entry point with no execution modes.
@@ -67,7 +66,7 @@ impl Environment {
         // Which values reach an invariant output is not traced, so all are held to it.
         let always =
             if index.has_invariant && stage != Stage::Compute { Flags::PRECISE } else { Flags::NONE };
-        Self { stage: Some(stage), float_mode, by_width: [flags; 4], always, is_uniform: true }
+        Self { float_mode, by_width: [flags; 4], always, is_uniform: true }
     }
 
     pub(crate) fn apply(&mut self, mode: ExecutionMode, operands: &[u32]) {

@@ -13,7 +13,6 @@ mod memory;
 mod structured;
 mod values;
 
-use hashbrown::HashMap;
 use nacre_ir::{Body, Builder, Module, Value};
 
 pub(crate) use self::arithmetic::{Form, simple_operation};
@@ -21,6 +20,7 @@ pub(crate) use self::block::Exit;
 pub(crate) use self::conversions::{conversion_signs, conversion_steps};
 use self::dominance::Dominators;
 pub(crate) use self::environment::Environment;
+use self::matrices::Product;
 pub(crate) use self::memory::MemoryOperands;
 use crate::context::{Context, Held};
 use crate::error::Result;
@@ -44,10 +44,10 @@ pub(crate) struct Frame<'a> {
     /// For each block, the last predecessor that gave its phis values, and how many it gave.
     given: Vec<(u32, u32)>,
     dominators: Dominators,
-    /// If values cross blocks through slots: where each has been put.
-    carried: Option<HashMap<u32, Held>>,
     /// The memory operands of the load whose value is [`Held::Unread`].
     unread: MemoryOperands,
+    /// The products of matrices that may be regrouped, in the order of their values.
+    products: Vec<Product>,
 }
 
 /// Gives bodies to the queued functions, and to those that they call.
@@ -93,11 +93,11 @@ fn lower_function(
         phis: vec![None; function.phis as usize],
         given: vec![(u32::MAX, 0); if function.phis == 0 { 0 } else { blocks.len() }],
         dominators: Dominators::default(),
-        carried: None,
         unread: MemoryOperands::default(),
+        products: Vec::new(),
     };
     let builder = Builder::with_capacity(globals, instructions, blocks.len() + blocks.len() / 3);
-    let mut context = Context { builder, index, tables, functions, stage: environment.stage, frame };
+    let mut context = Context { builder, index, tables, functions, frame };
     let lowered = context.bind_parameters(queued.is_entry_point).and_then(|()| match blocks.len() {
         1 => context.lower_block(0).map(drop),
         _ if index.is_kernel => structurize::lower(&mut context),

@@ -337,38 +337,6 @@ impl Context<'_> {
         }
     }
 
-    /// Keeps a value for blocks that its definition does not dominate in the IR's tree.
-    pub(super) fn carry(&mut self, held: Held, ty: Ty) -> Result<Held> {
-        match held {
-            Held::Known(_) | Held::Slots { .. } | Held::Unread(..) | Held::MatrixElement(_) => {
-                Ok(Held::Known(KnownId::UNDEF))
-            }
-            Held::Pointer(value, _) | Held::Memory(value) => {
-                let slot = self.builder.add_slot(self.builder.ty(value));
-                self.builder.write_slot(slot, value);
-                Ok(Held::Slots { first: slot.index() as u32, lane: None })
-            }
-            _ => {
-                let place = self.new_place(ty)?;
-                self.put(place, held, ty).map(|()| place)
-            }
-        }
-    }
-
-    /// The value that [`Self::carry`] kept at `place`, and that was held as `held`.
-    pub(super) fn take_carried(&mut self, place: Held, held: Held, ty: Ty) -> Result<Held> {
-        let mut pointer = |first: u32| self.builder.read_slot(Slot::from_index(first as usize)).value;
-        match (held, place) {
-            (Held::Known(_) | Held::Slots { .. }, _) => Ok(held),
-            (Held::Pointer(_, marks), Held::Slots { first, .. }) => Ok(Held::Pointer(pointer(first), marks)),
-            (Held::Memory(_), Held::Slots { first, .. }) => Ok(Held::Memory(pointer(first))),
-            (Held::Unread(..) | Held::MatrixElement(_), _) => {
-                Err(unsupported!("this pointer in unstructured control flow"))
-            }
-            _ => self.take(place, ty),
-        }
-    }
-
     /// The memory qualifiers of member `position` of the struct that `pointer` points to.
     #[inline]
     pub(super) fn member_marks(&self, pointer: Value, position: u32) -> Marks {

@@ -65,8 +65,11 @@ impl Importer<'_> {
         let (made, types) = (self.ty(ty.id)?, self.globals.types());
         let has_size = !matches!(types[made], TypeKind::Void | TypeKind::Incomplete(_))
             && types.leaves(made) != u64::MAX;
-        ensure!(has_size, "the type {ty} has no size that a variable could have");
-        Ok(made)
+        if has_size {
+            Ok(made)
+        } else {
+            Err(unsupported!("a variable of the type {ty}, which has no fixed size"))
+        }
     }
 
     /// The global variable `id`.

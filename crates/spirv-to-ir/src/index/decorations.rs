@@ -133,12 +133,12 @@ impl Indexer<'_, '_> {
         let mut flags = Flags::NONE;
         match note.decoration {
             Decoration::RelaxedPrecision => flags = Flags::RELAXED_PRECISION,
-            Decoration::NoContraction => flags = Flags::PRECISE,
+            Decoration::NoContraction => (flags, self.index.regroups_products) = (Flags::PRECISE, false),
             Decoration::NoSignedWrap => flags = Flags::NO_SIGNED_WRAP,
             Decoration::NoUnsignedWrap => flags = Flags::NO_UNSIGNED_WRAP,
             Decoration::NonUniform => (flags, self.index.has_non_uniform) = (Flags::NON_UNIFORM, true),
             Decoration::FPFastMathMode => marks = Marks::FAST_MATH,
-            Decoration::Invariant => self.index.has_invariant = true,
+            Decoration::Invariant => (self.index.has_invariant, self.index.regroups_products) = (true, false),
             _ => {}
         }
         let position = self.index.notes.len() as u32 + 1;

@@ -310,6 +310,10 @@ impl Indexer<'_, '_> {
 
     fn array_length(&self, id: u32) -> Result<u32> {
         let length = self.index.signed_constant(id)?;
+        // Real shaders size an array to nothing when specialization turns off the code that uses it.
+        if length == 0 && matches!(self.index.op_of(id), Op::SpecConstant | Op::SpecConstantOp) {
+            return Ok(1);
+        }
         ensure!(length > 0, "an array cannot have {length} elements");
         u32::try_from(length).map_err(|_| unsupported!("an array of {length} elements"))
     }
