@@ -1,5 +1,6 @@
 //! Runs a property on many programs, and reports the smallest failure that it can find.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
@@ -42,10 +43,8 @@ impl Program {
 
     fn apply(&self, transform: &Transform) -> Result<Module, String> {
         let mut module = self.module.clone();
-        catch_unwind(AssertUnwindSafe(|| transform(&mut module))).unwrap_or_else(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-            Err(format!("panic: {}", text.unwrap_or_default()))
-        })?;
+        catch_unwind(AssertUnwindSafe(|| transform(&mut module)))
+            .unwrap_or_else(|panic| Err(describe(&*panic)))?;
         module.validate().map_err(|error| format!("invalid output: {error}"))?;
         self.expected.compare(&module, self.corners)?;
         Ok(module)
@@ -65,8 +64,29 @@ impl Program {
     }
 }
 
+pub(crate) fn describe(panic: &(dyn Any + Send)) -> String {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+    format!("panic: {}", text.unwrap_or_default())
+}
+
 fn setting(name: &str) -> Option<u64> {
     Some(std::env::var(name).ok()?.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
+}
+
+fn seed() -> u64 {
+    setting("NACRE_SEED").unwrap_or(0)
+}
+
+pub(crate) fn config(cases: u32) -> Config {
+    let cases = setting("NACRE_CASES").map_or(cases, |cases| cases as u32);
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(seed()),
+        max_global_rejects: cases / 2 + 10,
+        max_shrink_iters: 300,
+        failure_persistence: None,
+        ..Config::default()
+    }
 }
 
 fn report(failure: Failure, origin: &str) -> ! {
@@ -99,16 +119,8 @@ pub(crate) fn check(cases: u32, corners: Corners, property: impl Fn(&Program, &m
         }
     }
 
-    let (cases, seed) =
-        (setting("NACRE_CASES").map_or(cases, |cases| cases as u32), setting("NACRE_SEED").unwrap_or(0));
-    let config = Config {
-        cases,
-        rng_seed: RngSeed::Fixed(seed),
-        max_global_rejects: cases / 2 + 10,
-        max_shrink_iters: 300,
-        failure_persistence: None,
-        ..Config::default()
-    };
+    let config = config(cases);
+    let cases = config.cases;
     let tried = Cell::new(0);
     let verdict = |recipe: &_| {
         let program = Program::new(generate(recipe), corners)?;
@@ -126,7 +138,7 @@ pub(crate) fn check(cases: u32, corners: Corners, property: impl Fn(&Program, &m
         Err(TestError::Abort(reason)) => panic!("{reason}"),
         Err(TestError::Fail(_, recipe)) => {
             let failure = verdict(&recipe).and_then(Result::err).expect("a failure that repeats");
-            report(*failure, &format!("seed {seed}"));
+            report(*failure, &format!("seed {}", seed()));
         }
     }
 }

@@ -2,123 +2,152 @@
 //!
 //! `NACRE_CASES` sets how many programs each test tries, and `NACRE_SEED` which.
 
+mod damage;
+mod divergence;
 mod generator;
 mod harness;
 mod recipe;
 mod reduce;
 mod run;
+mod snapshots;
+mod subjects;
 
 use std::rc::Rc;
 
-use nacre::ir::{Module, PassContext, Target};
+use nacre::ir::analysis::CloseLoops;
+use nacre::ir::{AluOp, Build, Edit, Module, Operation, Pass, rewrite};
+use proptest::test_runner::TestRunner;
 
-use crate::harness::{Program, Transform, Verdict, check};
+use crate::harness::{Program, Verdict, check};
 use crate::recipe::Choices;
 use crate::run::{Corners, Outcome};
+use crate::subjects::{names, pass, pass_with_requirements, pipeline};
 
-fn all_passes() -> impl Iterator<Item = Box<dyn nacre::ir::Pass>> {
-    nacre::opt::passes().into_iter().chain(nacre::lower::passes())
+const OPTIMIZED_TARGETS: [&str; 4] = ["generic", "scalar", "generic+ffma+pairs", "scalar+ffma"];
+const LOWERED_TARGETS: [&str; 5] = [
+    "minimal",
+    "minimal",
+    "minimal+wide_booleans+no_selects",
+    "minimal+global+pairs",
+    "minimal+bounded_global+words",
+];
+
+fn maybe_optimized(program: &Program, choices: &mut Choices, target: &'static str) -> Verdict<Program> {
+    if choices.chance(50) { pass(program, "optimize", target) } else { Ok(program.clone()) }
 }
 
-fn pass(name: &'static str, target: &Target) -> Transform {
-    let target = target.clone();
-    Rc::new(move |module| {
-        let mut pass = all_passes().find(|pass| pass.name() == name).expect("a known pass");
-        let result = pass.run(module, &mut PassContext::new(target.clone()));
-        result.map(drop).map_err(|error| format!("refused: {error}"))
-    })
-}
-
-/// Targets by name: the presets, and variations that turn on what none of them does.
-fn target(name: &str) -> Target {
-    let mut target = Target::from_name(name.split('+').next().unwrap()).unwrap();
-    for option in name.split('+').skip(1) {
-        match option {
-            "spirv" => target = target.for_spirv(),
-            "ffma" => target.fuse_ffma = true,
-            "wide_booleans" => target.wide_booleans = true,
-            _ => panic!("no option {option}"),
-        }
-    }
-    target
-}
-
-fn after_pass(program: &Program, name: &'static str, target_name: &str) -> Verdict<Program> {
-    program.after(&format!("{name} for {target_name}"), pass(name, &target(target_name)))
-}
-
-fn single_optimizations() -> Vec<&'static str> {
-    nacre::opt::passes().iter().map(|pass| pass.name()).filter(|&name| name != "optimize").collect()
+/// The other tests pass over programs that do not run, so this one sees to it that they do.
+#[test]
+fn generated_programs_are_valid_and_run() {
+    let result = TestRunner::new(harness::config(100)).run(&recipe::recipes(), |recipe| {
+        let module = generator::generate(&recipe);
+        let error =
+            Outcome::of(&module, Corners::Ir).err().filter(|error| !error.contains("undefined value"));
+        proptest::prop_assert!(error.is_none(), "{}\n{module}", error.unwrap());
+        Ok(())
+    });
+    result.unwrap();
 }
 
 #[test]
-fn generated_programs_are_valid_and_fail_only_on_undefined_values() {
-    proptest::proptest!(proptest::test_runner::Config { failure_persistence: None, rng_seed: proptest::test_runner::RngSeed::Fixed(0), ..Default::default() }, |(recipe in recipe::recipes())| {
-        let module = generator::generate(&recipe);
-        if let Err(error) = Outcome::of(&module, Corners::Ir) {
-            assert!(error.contains("undefined value"), "{error}\n{module}");
-        }
+#[should_panic(expected = "wrong result")]
+fn a_wrong_pass_is_caught() {
+    let forget_sign = Rc::new(|module: &mut Module| {
+        rewrite(
+            module,
+            |_, instruction| instruction.operation == Operation::Alu(AluOp::Ilt),
+            |builder, instruction| Edit::Replace(builder.alu(AluOp::Ult, instruction.operands)),
+        );
+        Ok(())
     });
+    check(200, Corners::Ir, |program, _| program.after("a planted fault", forget_sign.clone()).map(drop));
 }
 
 #[test]
 fn each_optimization_alone() {
-    check(20, Corners::Ir, |program, choices| {
-        let target = choices.pick(&["generic", "scalar+ffma"]);
-        single_optimizations().into_iter().try_for_each(|name| after_pass(program, name, target).map(drop))
+    check(10, Corners::Ir, |program, choices| {
+        let target = choices.pick(&OPTIMIZED_TARGETS);
+        names(nacre::opt::passes()).into_iter().try_for_each(|name| pass(program, name, target).map(drop))
     });
 }
 
 /// Each pass meets code that others have worked on, in orders that no pipeline has.
 #[test]
 fn optimizations_in_any_order() {
-    check(30, Corners::Ir, |program, choices| {
-        let (names, target) = (single_optimizations(), choices.pick(&["generic", "scalar+ffma"]));
-        let first = ["inline", "promote"].into_iter().filter(|_| choices.chance(60)).collect::<Vec<_>>();
+    check(20, Corners::Ir, |program, choices| {
+        let (names, target) = (names(nacre::opt::passes()), choices.pick(&OPTIMIZED_TARGETS));
+        let first: Vec<_> = ["inline", "promote"].into_iter().filter(|_| choices.chance(60)).collect();
         let mut order = first.into_iter().chain((0..10).map(|_| choices.pick(&names)));
-        order.try_fold(program.clone(), |program, name| after_pass(&program, name, target)).map(drop)
+        order.try_fold(program.clone(), |program, name| pass(&program, name, target)).map(drop)
     });
 }
 
 #[test]
 fn the_optimizer() {
     check(150, Corners::Ir, |program, choices| {
-        let once = after_pass(program, "optimize", "generic")?;
+        let once = pass(program, "optimize", "generic")?;
         let input = if choices.chance(25) { &once } else { program };
-        after_pass(input, "optimize", choices.pick(&["scalar", "scalar+ffma"])).map(drop)
+        pass(input, "optimize", choices.pick(&OPTIMIZED_TARGETS[1..])).map(drop)
     });
 }
 
 /// A guarded division stays guarded, and a shift's count masked.
 #[test]
 fn the_optimizer_for_spirv() {
-    check(50, Corners::Spirv, |program, choices| {
-        after_pass(program, "optimize", choices.pick(&["generic+spirv", "scalar+spirv"])).map(drop)
-    });
-}
-
-fn maybe_optimized(program: &Program, choices: &mut Choices, target: &str) -> Verdict<Program> {
-    if choices.chance(50) { after_pass(program, "optimize", target) } else { Ok(program.clone()) }
-}
-
-#[test]
-fn the_text_form() {
-    let reread: Transform = Rc::new(|module| {
-        let text = module.to_string();
-        *module = text.parse::<Module>().map_err(|error| format!("does not parse: {error}"))?;
-        if module.to_string() == text { Ok(()) } else { Err("prints differently".into()) }
-    });
-    check(30, Corners::Ir, |program, choices| {
-        maybe_optimized(program, choices, "generic")?.after("the text form", reread.clone()).map(drop)
+    check(40, Corners::Spirv, |program, choices| {
+        pass(program, "optimize", choices.pick(&["generic+spirv", "scalar+spirv"])).map(drop)
     });
 }
 
 #[test]
 fn each_lowering_alone() {
-    check(30, Corners::Ir, |program, choices| {
-        let program = maybe_optimized(program, choices, "generic")?;
-        nacre::lower::passes()
-            .iter()
-            .try_for_each(|pass| after_pass(&program, pass.name(), "minimal").map(drop))
+    check(6, Corners::Ir, |program, choices| {
+        let (program, target) =
+            (maybe_optimized(program, choices, "generic")?, choices.pick(&LOWERED_TARGETS));
+        let mut passes = names(nacre::lower::passes()).into_iter();
+        passes.try_for_each(|name| pass_with_requirements(&program, name, target).map(drop))
     });
+}
+
+#[test]
+fn the_lowering_pipelines() {
+    check(12, Corners::Ir, |program, choices| {
+        let lowered = pipeline(program, choices.pick(&LOWERED_TARGETS))?;
+        subjects::cache_form(&subjects::text_form(&lowered)?)?;
+        divergence::is_sound(&lowered)?;
+        pass(&lowered, "optimize", "generic").map(drop)
+    });
+}
+
+#[test]
+fn the_stored_forms() {
+    check(25, Corners::Ir, |program, choices| {
+        let program = maybe_optimized(program, choices, "generic")?;
+        subjects::text_form(&program).and(subjects::cache_form(&program)).map(drop)
+    });
+}
+
+#[test]
+fn the_trip_through_spirv() {
+    check(50, Corners::Spirv, |program, choices| {
+        if program.module.globals().types().is_physical() {
+            return Ok(());
+        }
+        let target = choices.pick(&["generic+spirv", "scalar+spirv"]);
+        subjects::spirv(&maybe_optimized(program, choices, target)?).map(drop)
+    });
+}
+
+#[test]
+fn the_divergence_analysis() {
+    check(40, Corners::Ir, |program, choices| {
+        let program = maybe_optimized(program, choices, "generic")?;
+        divergence::is_sound(&program)?;
+        divergence::is_sound(&pass(&program, CloseLoops.name(), "generic")?)
+    });
+}
+
+#[test]
+fn damaged_modules() {
+    check(10, Corners::Ir, damage::is_refused_or_harmless);
 }

@@ -7,6 +7,8 @@ use nacre::ir::{
     ValueType, rebuild,
 };
 
+use crate::generator::remove_unused_variables;
+
 /// These only propose a smaller module, so it does no harm if one of them is what is broken.
 const HELPERS: [&str; 7] =
     ["inline", "fold", "prune", "simplify-phis", "dead-code", "number-values", "promote"];
@@ -33,10 +35,7 @@ fn remove_unused(module: &mut Module) {
         }
     }
     module.remove_unreachable_functions();
-    module.entry_points_mut()[0].interface.clear();
-    module.remove_unused_variables(|_| true);
-    let globals = module.globals().variables().filter(|(_, data)| data.space != AddressSpace::Function);
-    module.entry_points_mut()[0].interface = globals.map(|(variable, _)| variable).collect();
+    remove_unused_variables(module);
 }
 
 /// The module with one instruction changed or removed, unless that could make invocations race.

@@ -1,6 +1,6 @@
 //! Runs a module on fixed input, and compares what two modules give.
 
-use nacre::interp::{Error, Host, Interpreter};
+use nacre::interp::{Error, Host, Interpreter, Port};
 use nacre::ir::Module;
 
 use crate::generator::SUBGROUP_SIZE;
@@ -23,10 +23,12 @@ fn bytes(words: impl IntoIterator<Item = u32>) -> Vec<u8> {
     words.into_iter().flat_map(u32::to_le_bytes).collect()
 }
 
-/// What a program leaves in its buffer.
+/// What a program leaves in its buffer and its outputs.
 pub(crate) struct Outcome {
     bytes: Vec<u8>,
     undefined: Vec<bool>,
+    outputs: Vec<(Port, usize, u32)>,
+    discarded: bool,
     acted_on_undefined: bool,
 }
 
@@ -42,13 +44,34 @@ fn run(module: &Module, corners: Corners, budget: u64, host: &mut dyn Host) -> R
     let mut choices = Choices::new(0);
     interpreter.set_buffer(0, 0, bytes((0..BUFFER_WORDS).map(|_| choices.integer(32) as u32)));
     interpreter.set_buffer(0, 1, bytes(INPUT.into_iter().flat_map(|words| [words, [0; 4]]).flatten()));
-    interpreter.set_push_constants(bytes([1, 2, 0xffff_fffe, 0x105]));
+    let address = interpreter.buffer_address(0, 0).expect("it was set");
+    interpreter.set_push_constants(bytes([
+        1,
+        2,
+        0xffff_fffe,
+        0x105,
+        0,
+        0,
+        0,
+        0,
+        address as u32,
+        (address >> 32) as u32,
+    ]));
+    interpreter.set_input(Port::Location(0), &[2]);
+    for location in 1..16 {
+        interpreter.set_input(Port::Location(location), &[(); 4].map(|()| choices.integer(32) as u32));
+    }
     interpreter.set_subgroup_size(SUBGROUP_SIZE);
     interpreter.set_undefined_fill(0xa5);
     interpreter.set_spirv_corners(corners == Corners::Spirv);
     interpreter.set_step_budget(budget);
     interpreter.dispatch_with([1, 1, 1], host)?;
+    let words = interpreter
+        .outputs()
+        .flat_map(|(port, words)| words.iter().enumerate().map(move |word| (port, word)));
     Ok(Outcome {
+        outputs: words.filter_map(|(port, (index, word))| Some((port, index, (*word)?))).collect(),
+        discarded: interpreter.discarded(),
         bytes: interpreter.buffer(0, 0).expect("it was set").to_vec(),
         undefined: interpreter.undefined_bytes(0, 0).expect("it was set").to_vec(),
         acted_on_undefined: interpreter.acted_on_undefined(),
@@ -73,6 +96,13 @@ impl Outcome {
         // Lowered division and 64-bit arithmetic take a hundred steps for one.
         let actual =
             run(module, corners, 100_000_000, &mut ()).map_err(|error| format!("does not run: {error}"))?;
+        if actual.discarded != self.discarded {
+            return Err("wrong result: only one of the two discards its fragment".into());
+        }
+        if let Some((port, index, word)) = self.outputs.iter().find(|output| !actual.outputs.contains(output))
+        {
+            return Err(format!("wrong result: word {index} of {port:?} is not {word:#x}"));
+        }
         let differs = |&at: &usize| self.bytes[at] != actual.bytes[at] && !self.undefined[at];
         let Some(at) = (0..self.bytes.len()).find(differs).map(|at| at & !3) else { return Ok(()) };
         let word = |bytes: &[u8]| u32::from_le_bytes(bytes[at..at + 4].try_into().expect("four bytes"));

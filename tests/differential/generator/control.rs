@@ -1,9 +1,11 @@
 //! Statements and control flow.
 
-use nacre::ir::{AluOp, Build, Construct, ConstructKind, FloatMode, Hint, Source, Value, ValueType};
+use nacre::ir::{
+    AluOp, Build, Construct, ConstructKind, FloatMode, Hint, Intrinsic, Source, Value, ValueType,
+};
 use nacre::opcodes::evaluate;
 
-use super::Generator;
+use super::{Flavor, Generator};
 use crate::recipe::Step;
 
 /// The most times that a statement runs in one call of its function.
@@ -80,7 +82,7 @@ impl Generator<'_> {
             (2, Statement::Swap),
             (14, Statement::Observe),
             (features.memory, Statement::Store),
-            (features.memory / 4, Statement::Copy),
+            (features.memory / if features.locals { 2 } else { 4 }, Statement::Copy),
             (when(features.atomics, 8), Statement::Atomic),
             (when(features.barriers, 12), Statement::Exchange),
             (when(features.subgroups, 14), Statement::Subgroup),
@@ -280,9 +282,17 @@ impl Generator<'_> {
         self.bounded.truncate(marks.1);
     }
 
-    /// Breaks, continues or returns. Invocations that have parted cannot leave what is sealed.
+    /// Breaks, continues, returns or discards. Invocations that have parted cannot leave what is sealed.
     fn jump(&mut self) {
         if !self.builder.is_reachable() {
+            return;
+        }
+        if self.features.flavor == Flavor::Fragment && self.choices.chance(20) {
+            let discard = self.choices.pick(&[Intrinsic::DEMOTE, Intrinsic::TERMINATE]);
+            self.builder.intrinsic(discard, ValueType::Void, &[], &[]);
+            if discard == Intrinsic::TERMINATE {
+                self.builder.unreachable();
+            }
             return;
         }
         let outermost =

@@ -54,7 +54,9 @@ impl Generator<'_> {
         let slots: Vec<_> = self.slots.iter().filter(|slot| suits(slot.1)).map(|slot| slot.0).collect();
         let values: Vec<Value> =
             self.pool.iter().copied().filter(|&value| suits(self.builder.ty(value))).collect();
-        let source = if !slots.is_empty() && self.choices.chance(45) {
+        let source = if self.features.alphabet.is_some() && self.choices.chance(65) {
+            self.choices.pick(&self.pool[..self.pool.len().min(3)]).into()
+        } else if !slots.is_empty() && self.choices.chance(45) {
             self.builder.read_slot(self.choices.pick(&slots))
         } else {
             self.choices.recent(&values).unwrap_or_else(|| self.choices.pick(&self.pool)).into()
@@ -67,6 +69,7 @@ impl Generator<'_> {
             _ if self.choices.chance(self.features.constants / if ty.bits() == 1 { 3 } else { 1 }) => {
                 return self.literal(ty);
             }
+            _ if self.features.alphabet.is_some() && self.choices.chance(80) => return self.known(ty),
             0..3 if self.features.undefined => return self.builder.undef(ty).into(),
             3..10 => self.input_word(),
             10..15 => self.uniform_word(),
@@ -83,6 +86,9 @@ impl Generator<'_> {
         }
         let (depth, features) = (depth - 1, self.features);
         let source = match self.choices.below(100) {
+            _ if features.alphabet.is_some() && ty.bits() > 1 && self.choices.chance(60) => {
+                self.integer(ty, depth)
+            }
             0..10 => self.repeat(ty),
             10..20 => {
                 let lanes = if self.choices.chance(60) { 1 } else { ty.lanes() };
@@ -189,13 +195,21 @@ impl Generator<'_> {
         use AluOp::*;
         let (bits, left) = (ty.bits(), self.expression(ty, depth));
         let unguarded = self.features.exotic && self.choices.chance(30);
-        match self.choices.below(20) {
+        let favorite =
+            self.features.alphabet.filter(|_| self.choices.chance(85)).map(|ops| self.choices.pick(&ops));
+        let kind = match favorite {
+            Some(Ishl | Ushr) => 2,
+            Some(_) => 19,
+            None => self.choices.below(20),
+        };
+        match kind {
             0..2 => {
                 let op = self.choices.pick(&[Ineg, Inot, Iabs, Isign]);
                 self.alu(op, &[left])
             }
             2..6 => {
-                let (op, last) = (self.choices.pick(&[Ishl, Ishr, Ushr]), u64::from(bits) - 1);
+                let (op, last) =
+                    (favorite.unwrap_or(self.choices.pick(&[Ishl, Ishr, Ushr])), u64::from(bits) - 1);
                 if self.choices.chance(60) {
                     let any = self.choices.next();
                     let count = self.choices.pick(&[1, 2, 8, 16, 24, 32, last, any]) & last;
@@ -244,7 +258,7 @@ impl Generator<'_> {
                 let common = [Iadd, Iadd, Iadd, Isub, Isub, Imul, Imul, Iand, Iand, Ior, Ixor];
                 let rare = [Imin, Imax, Umin, Umax, Imin, Imax, Umin, Umax, UmulHigh, ImulHigh, UaddCarry];
                 let ops = if self.choices.chance(75) { common } else { rare };
-                let op = self.choices.pick(&ops);
+                let op = favorite.unwrap_or(self.choices.pick(&ops));
                 let right = match self.choices.below(20) {
                     0 => left,
                     1..7 => self.literal(ty),

@@ -12,9 +12,15 @@ use super::expression::numbered;
 impl Generator<'_> {
     /// An integer or a boolean that is computed with floats.
     pub(super) fn through_floats(&mut self, ty: ValueType, depth: u8) -> Source {
-        if self.choices.chance(25) {
+        if self.choices.chance(40) {
             self.builder.set_flags(Flags::NONE);
-            let float = self.whole_float(ty.lanes(), 2);
+            let variables = [(); 3].map(|()| {
+                let any = self.known(ValueType::number(32, ty.lanes()));
+                let small = self.with_constant(AluOp::Iand, any, 7);
+                let signed = self.with_constant(AluOp::Isub, small, 3);
+                self.alu(AluOp::I2f32, &[signed])
+            });
+            let (float, _) = self.whole_float(&variables, depth + 2);
             let integer = self.alu(AluOp::F2i32, &[float]);
             self.builder.set_flags(Flags::EXACT);
             // Under other flags, the same instruction could be rewritten differently.
@@ -120,26 +126,43 @@ impl Generator<'_> {
         self.alu(op, &operands)
     }
 
-    /// Two levels of operations on integers of four bits stay far below 2 to the 24.
-    fn whole_float(&mut self, lanes: u8, depth: u8) -> Source {
+    /// An expression over integers up to 4, and a bound on its terms however they are regrouped.
+    fn whole_float(&mut self, variables: &[Source], depth: u8) -> (Source, u32) {
         use AluOp::*;
-        if depth == 0 || self.choices.chance(15) {
-            if self.choices.chance(40) {
-                let number = self.choices.pick(&[0.0, 1.0, -1.0, 2.0, 3.0, 4.0]);
-                return self.float_constant(32, number).splat(0, lanes);
+        if depth == 0 || self.choices.chance(20) {
+            let (variable, number) =
+                (self.choices.pick(variables), self.choices.pick(&[0.0, 0.0, 1.0, -1.0, 2.0, 3.0, 4.0]));
+            let lanes = self.builder.ty(variable).lanes();
+            return (
+                if self.choices.chance(35) {
+                    self.float_constant(32, number).splat(0, lanes)
+                } else {
+                    variable
+                },
+                4,
+            );
+        }
+        let [(a, first), (b, second)] = [(); 2].map(|()| self.whole_float(variables, depth - 1));
+        let (c, third) = self.whole_float(variables, 0);
+        let (sum, product) = (first + second, (first + 1).saturating_mul(second + 1));
+        match self.choices.below(12) {
+            0..3 if product < 1 << 16 => (self.alu(Fmul, &[a, b]), product),
+            3 if product < 1 << 16 => (self.alu(Ffma, &[a, b, c]), product + third),
+            4 if sum < 1 << 12 => (self.alu(Flrp, &[a, b, c]), sum * (third + 1)),
+            5 | 6 => {
+                let op = self.choices.pick(&[Fneg, Fneg, Fneg, Fabs, Fsat, Ffloor, Fsign]);
+                (self.alu(op, &[a]), first)
             }
-            let any = self.known(ValueType::number(32, lanes));
-            let small = self.with_constant(Iand, any, 15);
-            return self.alu(U2f32, &[small]);
+            7 => {
+                let (op, other) = (self.float_comparison(), self.choices.pick(&[b, c]));
+                let condition = self.alu(op, &[a, other]);
+                let arms = self.choices.pick(&[[a, b], [b, a], [c, b]]);
+                (self.alu(Bcsel, &[condition, arms[0], arms[1]]), sum)
+            }
+            _ => {
+                let op = self.choices.pick(&[Fadd, Fadd, Fadd, Fsub, Fsub, Fmin, Fmax]);
+                (self.alu(op, &[a, b]), sum)
+            }
         }
-        let op = self
-            .choices
-            .pick(&[Fadd, Fadd, Fsub, Fmul, Fmul, Ffma, Fneg, Fabs, Fmin, Fmax, Fsat, Ffloor, Fsign]);
-        let mut operands: Vec<Source> =
-            op.info().inputs().iter().map(|_| self.whole_float(lanes, depth - 1)).collect();
-        if operands.len() > 1 && self.choices.chance(15) {
-            operands[1] = operands[0];
-        }
-        self.alu(op, &operands)
     }
 }

@@ -7,7 +7,7 @@ use nacre::ir::{
 };
 
 use super::world::{INPUT_WORDS, TRACE_WORDS};
-use super::{Generator, INVOCATIONS};
+use super::{Flavor, Generator, INVOCATIONS};
 
 /// A pointer from which places are reached.
 #[derive(Clone, Copy)]
@@ -36,7 +36,7 @@ fn alike(types: &Types, left: Type, right: Type) -> bool {
 }
 
 impl Generator<'_> {
-    fn types(&self) -> &Types {
+    pub(super) fn types(&self) -> &Types {
         self.builder.globals().types()
     }
 
@@ -49,10 +49,16 @@ impl Generator<'_> {
         self.builder.member(block, member)
     }
 
-    /// The invocation's record, through either view of the buffer.
+    /// The invocation's record, through any view of the buffer.
     fn own_record(&mut self) -> Value {
         let view = self.choices.pick(&self.world.buffers);
-        let records = self.member_of(view, 1);
+        let mut block = self.builder.variable(view);
+        if self.features.pointers && self.features.flavor != Flavor::Kernel && self.choices.chance(30) {
+            let field = self.member_of(self.world.push_constants, 1);
+            let address = self.builder.load(field);
+            block = self.builder.cast(address, AddressSpace::Physical, self.pointee(block), 32);
+        }
+        let records = self.builder.member(block, 1);
         self.builder.element(records, self.who)
     }
 
@@ -73,6 +79,13 @@ impl Generator<'_> {
             let pointer = self.builder.member(record, member);
             self.roots.push(Root::writable(pointer));
         }
+        if self.features.flavor == Flavor::Fragment {
+            let [input, output] = self.world.interface.map(|variable| self.builder.variable(variable));
+            if self.is_main {
+                self.fill(output, false);
+            }
+            self.roots.extend([Root { pointer: input, writable: false }, Root::writable(output)]);
+        }
         if self.features.barriers {
             let shared = self.builder.variable(self.world.shared);
             let pointer = self.builder.element(shared, self.who);
@@ -84,12 +97,18 @@ impl Generator<'_> {
     }
 
     pub(super) fn add_locals(&mut self) {
-        for _ in 0..self.choices.below(if self.features.memory > 0 { 4 } else { 1 }) {
+        let (least, favorite) =
+            (2 * usize::from(self.features.locals), self.choices.pick(&self.world.types[1..]));
+        for _ in 0..if self.features.memory > 0 { least + self.choices.below(4 - least) } else { 0 } {
             let boolean = self.builder.globals_mut().types_mut().vector(Scalar::Bool, 1);
-            let ty = if self.choices.chance(10) { boolean } else { self.choices.pick(&self.world.types) };
+            let ty = match self.choices.below(10) {
+                0 => boolean,
+                1..7 if self.features.locals => favorite,
+                _ => self.choices.pick(&self.world.types),
+            };
             let pointer = self.new_variable(AddressSpace::Function, ty);
             // One that is never written again is a table.
-            self.roots.push(Root { pointer, writable: self.choices.chance(85) });
+            self.roots.push(Root { pointer, writable: self.choices.chance(70) });
         }
     }
 
@@ -134,7 +153,7 @@ impl Generator<'_> {
         self.builder.load(word).into()
     }
 
-    fn index(&mut self, count: u32) -> Source {
+    pub(super) fn index(&mut self, count: u32) -> Source {
         let fitting: Vec<Source> =
             self.bounded.iter().filter(|known| known.1 <= count).map(|known| known.0).collect();
         if let Some(index) = self.choices.recent(&fitting).filter(|_| self.choices.chance(65)) {
@@ -146,6 +165,8 @@ impl Generator<'_> {
             return self.constant(32, index as u64);
         }
         let any = self.known(ValueType::WORD);
+        // An index that never gets to the end lets an array shrink.
+        let count = if self.choices.chance(20) { count.min(2) } else { count };
         let index = match self.choices.below(3) {
             0 => self.with_constant(AluOp::Umin, any, u64::from(count) - 1),
             _ if count.is_power_of_two() => self.with_constant(AluOp::Iand, any, u64::from(count) - 1),
@@ -177,7 +198,13 @@ impl Generator<'_> {
 
     fn root(&mut self, writable: bool) -> Value {
         let roots = self.roots.iter().filter(|root| root.writable || !writable);
-        let pointers: Vec<Value> = roots.map(|root| root.pointer).collect();
+        let mut pointers: Vec<Value> = roots.map(|root| root.pointer).collect();
+        let is_private = |pointer: &Value| {
+            self.builder.ty(*pointer).pointer().is_some_and(|(space, _)| space.is_private())
+        };
+        if self.features.locals && self.choices.chance(85) && pointers.iter().any(is_private) {
+            pointers.retain(is_private);
+        }
         self.choices.recent(&pointers).expect("the buffer is a root")
     }
 
@@ -189,7 +216,7 @@ impl Generator<'_> {
         alike(types, whole, wanted) || parts.any(|part| self.holds(part, wanted))
     }
 
-    fn place_like(&mut self, wanted: Type, writable: bool) -> Option<Value> {
+    pub(super) fn place_like(&mut self, wanted: Type, writable: bool) -> Option<Value> {
         for _ in 0..4 {
             let mut pointer = self.root(writable);
             while self.holds(self.pointee(pointer), wanted) {
@@ -205,6 +232,7 @@ impl Generator<'_> {
     pub(super) fn load(&mut self) -> Source {
         let root = self.root(false);
         let pointer = self.leaf(root);
+        let pointer = self.reroute(pointer, false);
         let value = self.builder.load(pointer);
         self.remember(value)
     }
@@ -212,6 +240,7 @@ impl Generator<'_> {
     pub(super) fn store(&mut self, depth: u8) {
         let root = self.root(true);
         let pointer = self.leaf(root);
+        let pointer = self.reroute(pointer, true);
         let ty = self.types().value_type(self.pointee(pointer)).expect("a number");
         let mut value = self.expression(ty, depth);
         if self.choices.chance(25) {
@@ -294,7 +323,9 @@ impl Generator<'_> {
             return;
         }
         let word = self.builder.globals_mut().types_mut().vector(Scalar::U32, 1);
-        let is_shared = |ty: ValueType| ty.pointer().is_some_and(|(space, _)| !space.is_private());
+        let is_shared = |ty: ValueType| {
+            ty.pointer().is_some_and(|(space, _)| !space.is_private() && space != AddressSpace::Output)
+        };
         let pointer = self.place_like(word, true).filter(|&pointer| is_shared(self.builder.ty(pointer)));
         let pointer = Source::from(pointer.unwrap_or_else(|| {
             let record = self.own_record();

@@ -1,4 +1,4 @@
-//! Turns a recipe into a compute shader whose results are well defined.
+//! Turns a recipe into a shader whose results are well defined.
 //!
 //! Each invocation reads and writes its own record of a buffer and of shared memory. Other
 //! invocations' records are read only between two barriers, and the counters that all update only
@@ -8,12 +8,13 @@ mod control;
 mod expression;
 mod float;
 mod memory;
+mod pointers;
 mod world;
 
 use nacre::ir::spirv::{Decoration, ExecutionMode};
 use nacre::ir::{
-    AluOp, Build, Builder, EntryPoint, Flags, Function, FunctionData, Module, Parameter, Slot, Source, Stage,
-    Value, ValueType,
+    AddressSpace, AluOp, Build, Builder, EntryPoint, Flags, Function, FunctionData, Module, Parameter, Slot,
+    Source, Stage, Value, ValueType,
 };
 
 use self::control::Open;
@@ -24,12 +25,28 @@ use crate::recipe::{Choices, Recipe, Step};
 pub(crate) const INVOCATIONS: u32 = 6;
 pub(crate) const SUBGROUP_SIZE: u32 = 4;
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Flavor {
+    Compute,
+    /// Any pointer can be cast, chosen and stored.
+    Kernel,
+    /// One invocation, with inputs and outputs, that may be discarded.
+    Fragment,
+}
+
 /// What a program may use. Each leaves much out, or some obstacle would stop most optimizations.
 #[derive(Clone, Copy, Debug)]
 struct Features {
+    flavor: Flavor,
+    /// Choices between pointers, and physical pointers.
+    pointers: bool,
     widths: bool,
     vectors: bool,
     floats: bool,
+    /// Mostly these operations on a few operands, so that terms meet again and cancel.
+    alphabet: Option<[AluOp; 3]>,
+    /// Mostly the invocation's own variables, and many copies between them.
+    locals: bool,
     /// Any integer operation of the table, and operands that SPIR-V leaves undefined.
     exotic: bool,
     undefined: bool,
@@ -49,14 +66,31 @@ struct Features {
 
 impl Features {
     fn choose(choices: &mut Choices) -> Self {
+        let flavor = choices.weighted(&[(6, Flavor::Compute), (1, Flavor::Kernel), (1, Flavor::Fragment)]);
+        let is_alone = flavor == Flavor::Fragment;
         Self {
-            widths: choices.chance(45),
+            flavor,
+            pointers: flavor == Flavor::Kernel || choices.chance(15),
+            widths: !is_alone && choices.chance(45),
             vectors: choices.chance(55),
             floats: choices.chance(35),
+            alphabet: choices.chance(35).then(|| {
+                use AluOp::*;
+                choices.pick(&[
+                    [Iadd, Isub, Imul],
+                    [Iadd, Iadd, Imul],
+                    [Iadd, Isub, Ishl],
+                    [Iand, Ior, Ixor],
+                    [Iand, Ushr, Ishl],
+                    [Imin, Imax, Iadd],
+                    [Umin, Umax, Iand],
+                ])
+            }),
+            locals: choices.chance(35),
             exotic: choices.chance(20),
             undefined: choices.chance(10),
-            subgroups: choices.chance(30),
-            barriers: choices.chance(25),
+            subgroups: !is_alone && choices.chance(30),
+            barriers: !is_alone && choices.chance(25),
             atomics: choices.chance(25),
             memory: choices.pick(&[0, 10, 25, 60]),
             loops: choices.pick(&[0, 6, 12, 20]),
@@ -127,13 +161,25 @@ pub(crate) fn generate(recipe: &Recipe) -> Module {
         callees.push(function(&mut module, &world, features, &callees, choices, steps, false));
     }
     let main = function(&mut module, &world, features, &callees, choices, &recipe.main, true).function;
-    let mut entry = EntryPoint::new("main", Stage::Compute, main);
-    entry.modes.add(ExecutionMode::LocalSize, &[INVOCATIONS, 1, 1]);
-    entry.interface.clone_from(&world.variables);
+    let (stage, mode, operands): (_, _, &[u32]) = match features.flavor {
+        Flavor::Compute => (Stage::Compute, ExecutionMode::LocalSize, &[INVOCATIONS, 1, 1]),
+        Flavor::Kernel => (Stage::Kernel, ExecutionMode::LocalSize, &[INVOCATIONS, 1, 1]),
+        Flavor::Fragment => (Stage::Fragment, ExecutionMode::OriginUpperLeft, &[]),
+    };
+    let mut entry = EntryPoint::new("main", stage, main);
+    entry.modes.add(mode, operands);
     module.entry_points_mut().push(entry);
     module.remove_unreachable_functions();
-    module.remove_unused_variables(|_| true);
+    remove_unused_variables(&mut module);
     module
+}
+
+/// Leaves the variables that code uses, and makes those outside functions the interface.
+pub(crate) fn remove_unused_variables(module: &mut Module) {
+    module.entry_points_mut()[0].interface.clear();
+    module.remove_unused_variables(|_| true);
+    let globals = module.globals().variables().filter(|(_, data)| data.space != AddressSpace::Function);
+    module.entry_points_mut()[0].interface = globals.map(|(variable, _)| variable).collect();
 }
 
 fn function(

@@ -6,7 +6,7 @@ use nacre::ir::{
     Types, ValueType, Variable, VariableData,
 };
 
-use super::{Features, INVOCATIONS};
+use super::{Features, Flavor, INVOCATIONS};
 use crate::recipe::Choices;
 
 /// How many words of its record an invocation shows results in.
@@ -122,14 +122,16 @@ fn constant(globals: &mut Globals, choices: &mut Choices, ty: Type) -> Constant 
 pub(super) struct World {
     /// The types that variables have, in the natural layout.
     pub(super) types: Vec<Type>,
-    pub(super) variables: Vec<Variable>,
     pub(super) invocation_index: Variable,
     /// Two views of buffer 0:0: counters, and a record for each invocation, which holds its trace
     /// and something of each type.
     pub(super) buffers: [Variable; 2],
     /// Buffer 0:1: words for all, and words for each invocation.
     pub(super) input: Variable,
+    /// Words for all, and the address of buffer 0:0.
     pub(super) push_constants: Variable,
+    /// A fragment's input and output.
+    pub(super) interface: [Variable; 2],
     /// An element for each invocation.
     pub(super) shared: Variable,
     pub(super) private: Vec<Variable>,
@@ -139,7 +141,12 @@ pub(super) struct World {
 
 impl World {
     pub(super) fn new(features: &Features, choices: &mut Choices) -> (Module, Self) {
-        let mut module = Module::new(Version::new(1, 5), AddressingModel::Logical, MemoryModel::GLSL450);
+        let addressing = match features.flavor {
+            Flavor::Kernel => AddressingModel::Physical64,
+            _ if features.pointers => AddressingModel::PhysicalStorageBuffer64,
+            _ => AddressingModel::Logical,
+        };
+        let mut module = Module::new(Version::new(1, 6), addressing, MemoryModel::GLSL450);
         module.header_mut().capabilities = CAPABILITIES.into();
         let globals = module.globals_mut();
         let shapes: Vec<Shape> = (0..3).map(|depth| Shape::choose(features, choices, depth)).collect();
@@ -154,7 +161,7 @@ impl World {
         };
         let buffer = block(&[Shape::words(4), each(own)]);
         let input = block(&[Shape::words(INPUT_WORDS), each(Shape::words(INPUT_WORDS))]);
-        let push_constants = block(&[Shape::words(INPUT_WORDS)]);
+        let push_constants = block(&[Shape::words(INPUT_WORDS), Shape::Number(Scalar::U64, 1)]);
         let (word, shared) = (table.vector(Scalar::U32, 1), choices.pick(&types));
         let shared = table.add(TypeKind::Array {
             element: shared,
@@ -162,17 +169,23 @@ impl World {
             stride: Extent::Natural,
         });
 
-        let mut variables = Vec::new();
-        let mut add = |globals: &mut Globals, name: &str, space, ty, decorations: &[(Decoration, u32)]| {
+        let add = |globals: &mut Globals, name: &str, space, ty, decorations: &[(Decoration, u32)]| {
             let mut data = VariableData::new(space, ty);
             (data.name, data.decorations) = (Some(name.into()), decorations.iter().copied().collect());
-            variables.push(globals.add_variable(data));
-            variables[variables.len() - 1]
+            globals.add_variable(data)
         };
         let bound =
             |binding, quality| [(Decoration::DescriptorSet, 0), (Decoration::Binding, binding), (quality, 0)];
-        let index = [(Decoration::BuiltIn, BuiltIn::LocalInvocationIndex.0)];
-        let invocation_index = add(globals, "who", AddressSpace::Input, word, &index);
+        let flat = |location| [(Decoration::Location, location), (Decoration::Flat, 0)];
+        let index: &[_] = match features.flavor {
+            Flavor::Fragment => &flat(0),
+            _ => &[(Decoration::BuiltIn, BuiltIn::LocalInvocationIndex.0)],
+        };
+        let invocation_index = add(globals, "who", AddressSpace::Input, word, index);
+        let interface = [
+            add(globals, "in", AddressSpace::Input, choices.pick(&types[..2]), &flat(1)),
+            add(globals, "out", AddressSpace::Output, choices.pick(&types[..2]), &flat(0)[..1]),
+        ];
         let buffers = ["data", "alias"]
             .map(|name| add(globals, name, AddressSpace::Storage, buffer, &bound(0, Decoration::Aliased)));
         let input = add(globals, "input", AddressSpace::Storage, input, &bound(1, Decoration::NonWritable));
@@ -189,7 +202,7 @@ impl World {
             module,
             Self {
                 types,
-                variables,
+                interface,
                 invocation_index,
                 buffers,
                 input,
@@ -207,7 +220,7 @@ impl World {
     }
 }
 
-const CAPABILITIES: [Capability; 18] = [
+const CAPABILITIES: [Capability; 22] = [
     Capability::Shader,
     Capability::Int8,
     Capability::Int16,
@@ -226,4 +239,8 @@ const CAPABILITIES: [Capability; 18] = [
     Capability::GroupNonUniformShuffleRelative,
     Capability::GroupNonUniformQuad,
     Capability::Matrix,
+    Capability::VariablePointersStorageBuffer,
+    Capability::VariablePointers,
+    Capability::PhysicalStorageBufferAddresses,
+    Capability::DemoteToHelperInvocation,
 ];

@@ -1,0 +1,98 @@
+//! What is put to the test: passes, pipelines, stored forms, and the targets that they work for.
+
+use std::rc::Rc;
+
+use nacre::ir::analysis::CloseLoops;
+use nacre::ir::{AddressFormat, AddressSpace, Module, Pass, PassContext, Target, cache};
+use nacre::{Pipeline, backend};
+
+use crate::harness::{Program, Verdict};
+
+/// A preset, and after each `+` an option that no preset has.
+pub(crate) fn target(name: &str) -> Target {
+    let mut words = name.split('+');
+    let mut target = words.next().and_then(Target::from_name).expect("a preset");
+    for option in words {
+        match option {
+            "spirv" => target = target.for_spirv(),
+            "ffma" => target.fuse_ffma = true,
+            "wide_booleans" => target.wide_booleans = true,
+            "pairs" => target.set_lanes(|_, bits| if bits <= 32 { 2 } else { 1 }),
+            "no_selects" => target.select_elements = 0,
+            "words" => {
+                target.has_access =
+                    |access| access.bits <= 32 && access.lanes == 1 && access.alignment >= access.bytes()
+            }
+            format => {
+                let format = AddressFormat::from_name(format).expect("an option");
+                target.set_address_format(AddressSpace::Storage, format);
+            }
+        }
+    }
+    target
+}
+
+pub(crate) fn names(passes: Vec<Box<dyn Pass>>) -> Vec<&'static str> {
+    passes.iter().map(|pass| pass.name()).filter(|&name| name != "optimize").collect()
+}
+
+fn find(name: &str) -> Box<dyn Pass> {
+    let mut passes = nacre::passes().into_iter().chain([Box::new(CloseLoops) as Box<dyn Pass>]);
+    passes.find(|pass| pass.name() == name).expect("a known pass")
+}
+
+pub(crate) fn pass(program: &Program, name: &'static str, target_name: &'static str) -> Verdict<Program> {
+    let transform = move |module: &mut Module| {
+        let result = find(name).run(module, &mut PassContext::new(target(target_name)));
+        result.map(drop).map_err(|error| format!("refused: {error}"))
+    };
+    program.after(&format!("{name} for {target_name}"), Rc::new(transform))
+}
+
+/// Runs a pass after just those that it requires.
+pub(crate) fn pass_with_requirements(
+    program: &Program,
+    name: &'static str,
+    target: &'static str,
+) -> Verdict<Program> {
+    let prepare = |program, required: &&'static str| pass_with_requirements(&program, required, target);
+    pass(&find(name).requires().iter().try_fold(program.clone(), prepare)?, name, target)
+}
+
+/// Runs a target's pipeline a pass at a time, so that a failure names the pass.
+pub(crate) fn pipeline(program: &Program, target_name: &'static str) -> Verdict<Program> {
+    let pipeline = Pipeline::for_target(target(target_name));
+    pipeline.passes().try_fold(program.clone(), |program, next| pass(&program, next.name(), target_name))
+}
+
+fn stored(program: &Program, name: &str, reload: fn(&Module) -> Result<Module, String>) -> Verdict<Program> {
+    let transform = move |module: &mut Module| {
+        let text = module.to_string();
+        *module = reload(module).map_err(|error| format!("does not read back: {error}"))?;
+        if module.to_string() == text { Ok(()) } else { Err("prints differently".into()) }
+    };
+    program.after(name, Rc::new(transform))
+}
+
+pub(crate) fn text_form(program: &Program) -> Verdict<Program> {
+    stored(program, "the text form", |module| {
+        module.to_string().parse::<Module>().map_err(|error| error.to_string())
+    })
+}
+
+pub(crate) fn cache_form(program: &Program) -> Verdict<Program> {
+    stored(program, "the cache form", |module| {
+        cache::read(&cache::write(module)).map_err(|error| error.to_string())
+    })
+}
+
+pub(crate) fn spirv(program: &Program) -> Verdict<Program> {
+    let transform = |module: &mut Module| {
+        let words = backend::write(module, &backend::Options::default())
+            .map_err(|error| format!("not written: {error}"))?;
+        let bytes: Vec<u8> = words.into_iter().flat_map(u32::to_le_bytes).collect();
+        *module = nacre::load(bytes).map_err(|error| format!("not read: {error}"))?;
+        Ok(())
+    };
+    program.after("the trip through SPIR-V", Rc::new(transform))
+}
