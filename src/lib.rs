@@ -42,12 +42,14 @@ pub use nacre_spirv_to_ir as frontend;
 pub use pipeline::{Pipeline, Step, passes};
 
 /// Compiles the entry point called `entry` from the words of a SPIR-V module, with the whole
-/// pipeline and the default options.
+/// pipeline, as `nacre compile` does.
 ///
 /// # Errors
 /// If the module is invalid, unsupported or past a limit, or has no such entry point.
 pub fn compile(words: &[u32], entry: &str, target: ir::Target) -> Result<ir::Shader, Error> {
-    let mut shader = Input::Spirv(words.into()).shader(entry, &Options::default())?;
+    let mut options = Options::default();
+    options.frontend.regroup_matrix_products = true;
+    let mut shader = Input::Spirv(words.into()).shader(entry, &options)?;
     Pipeline::for_target(target).run(&mut shader)?;
     Ok(shader)
 }

@@ -22,6 +22,8 @@ mod from_nir {}
 mod intrinsics {}
 #[doc = include_str!("../docs/ir.md")]
 mod ir {}
+#[doc = include_str!("../docs/limits.md")]
+mod limits {}
 #[doc = include_str!("../docs/lowering.md")]
 mod lowering {}
 #[doc = include_str!("../docs/passes.md")]

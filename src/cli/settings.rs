@@ -116,6 +116,10 @@ pub(crate) struct Plan<'a> {
 }
 
 impl Settings {
+    fn wants_whole_pipeline(&self) -> bool {
+        self.passes.is_empty() && !self.level_zero
+    }
+
     pub(crate) fn plan(&self) -> Outcome<Plan<'_>> {
         let mut target = match (self.scalar, self.target) {
             (true, _) | (_, Preset::Scalar) => Target::scalar(),
@@ -156,6 +160,7 @@ impl Settings {
         let math = self.link_math.as_ref().map(library).transpose()?;
         options.frontend.specializations.clone_from(&self.specializations);
         options.frontend.strip_names = self.strip_names;
+        options.frontend.regroup_matrix_products = self.wants_whole_pipeline();
 
         let plan = Plan { settings: self, options, context, libraries, math };
         if !self.passes.is_empty() {
@@ -168,7 +173,7 @@ impl Settings {
 impl Plan<'_> {
     pub(crate) fn pipeline(&self) -> Outcome<Pipeline> {
         let (settings, target) = (self.settings, self.context.target.clone());
-        let whole = settings.passes.is_empty() && !settings.level_zero;
+        let whole = settings.wants_whole_pipeline();
         let mut pipeline = if whole { Pipeline::for_target(target) } else { Pipeline::empty(target) };
         pipeline.context_mut().clone_from(&self.context);
         pipeline.context_mut().counts = settings.rule_counts.then(Default::default);
