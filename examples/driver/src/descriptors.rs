@@ -6,7 +6,8 @@
 //! ```
 
 use nacre::ir::{
-    Build, Builder, Deref, Edit, Intrinsic, Module, Operation, Pass, PassContext, PassError, Value, ValueType, rewrite,
+    Build, Builder, Deref, Edit, Intrinsic, Module, Operation, Pass, PassContext, PassError, Value,
+    ValueType, rewrite,
 };
 
 use crate::operations::LOAD_DESCRIPTOR;
@@ -60,6 +61,10 @@ impl Pass for LowerDescriptors {
                 descriptor.map_or(Edit::Keep, Edit::from)
             },
         );
-        if missing { Err(PassError::Unsupported("a buffer that is not in the layout".into())) } else { Ok(changed) }
+        if missing {
+            Err(PassError::Unsupported("a buffer that is not in the layout".into()))
+        } else {
+            Ok(changed)
+        }
     }
 }

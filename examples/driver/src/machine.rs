@@ -5,9 +5,37 @@ use std::fmt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Opcode {
-    Move, Add, Sub, Mul, MulHigh, MulAdd, And, Or, Xor, ShiftLeft, ShiftRight, ShiftRightSigned, Equal, Less,
-    LessSigned, Select, FloatAdd, FloatMul, FloatDiv, FloatFma, FloatMin, FloatMax, FloatSqrt, FloatTrunc,
-    FloatEqual, FloatLess, FloatAtLeast, SignedToFloat, UnsignedToFloat, FloatToSigned, FloatToUnsigned,
+    Move,
+    Add,
+    Sub,
+    Mul,
+    MulHigh,
+    MulAdd,
+    And,
+    Or,
+    Xor,
+    ShiftLeft,
+    ShiftRight,
+    ShiftRightSigned,
+    Equal,
+    Less,
+    LessSigned,
+    Select,
+    FloatAdd,
+    FloatMul,
+    FloatDiv,
+    FloatFma,
+    FloatMin,
+    FloatMax,
+    FloatSqrt,
+    FloatTrunc,
+    FloatEqual,
+    FloatLess,
+    FloatAtLeast,
+    SignedToFloat,
+    UnsignedToFloat,
+    FloatToSigned,
+    FloatToUnsigned,
     /// An entry of the descriptor table, which is the number of a segment.
     LoadDescriptor,
     /// The bytes in a segment.
@@ -24,8 +52,16 @@ pub(crate) enum Operand {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Instruction {
-    Compute { opcode: Opcode, result: usize, operands: Vec<Operand> },
-    Store { segment: Operand, offset: Operand, value: Operand },
+    Compute {
+        opcode: Opcode,
+        result: usize,
+        operands: Vec<Operand>,
+    },
+    Store {
+        segment: Operand,
+        offset: Operand,
+        value: Operand,
+    },
     /// Jumps to a label if the operand is 0.
     JumpUnless(Operand, usize),
     Halt,
@@ -59,9 +95,15 @@ impl fmt::Display for Program {
         for (position, instruction) in self.code.iter().enumerate() {
             write!(formatter, "{position:4}  ")?;
             match instruction {
-                Instruction::Compute { opcode, result, operands } => writeln!(formatter, "r{result} = {opcode:?} {operands:?}"),
-                Instruction::Store { segment, offset, value } => writeln!(formatter, "Store {:?}", [segment, offset, value]),
-                Instruction::JumpUnless(condition, label) => writeln!(formatter, "JumpUnless {condition:?}, {}", self.labels[*label]),
+                Instruction::Compute { opcode, result, operands } => {
+                    writeln!(formatter, "r{result} = {opcode:?} {operands:?}")
+                }
+                Instruction::Store { segment, offset, value } => {
+                    writeln!(formatter, "Store {:?}", [segment, offset, value])
+                }
+                Instruction::JumpUnless(condition, label) => {
+                    writeln!(formatter, "JumpUnless {condition:?}, {}", self.labels[*label])
+                }
                 Instruction::Halt => writeln!(formatter, "Halt"),
             }?;
         }

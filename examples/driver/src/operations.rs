@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use nacre::ir::matcher::RuleSet;
 use nacre::ir::{
-    Attribute, AttributeKind, Divergence, Effects, Extension, IntrinsicInfo, Module, Pass, PassContext, PassError,
-    Registry, Shape,
+    Attribute, AttributeKind, Divergence, Effects, Extension, IntrinsicInfo, Module, Pass, PassContext,
+    PassError, Registry, Shape,
 };
 
 /// `a * b + c`.
@@ -19,12 +19,13 @@ pub(crate) fn registry() -> Arc<Registry> {
 
     let mut registry = Registry::new();
     // With an evaluator, the optimizer folds it and the interpreter runs it.
-    let mad = IntrinsicInfo::alu("toy.mad", FACTORS, Shape::INTEGER).with_evaluator(|ty, operands, _, result| {
-        for (lane, result) in result.iter_mut().enumerate() {
-            let sum = operands[0][lane].wrapping_mul(operands[1][lane]).wrapping_add(operands[2][lane]);
-            *result = sum & u64::MAX >> (64 - ty.bits());
-        }
-    });
+    let mad =
+        IntrinsicInfo::alu("toy.mad", FACTORS, Shape::INTEGER).with_evaluator(|ty, operands, _, result| {
+            for (lane, result) in result.iter_mut().enumerate() {
+                let sum = operands[0][lane].wrapping_mul(operands[1][lane]).wrapping_add(operands[2][lane]);
+                *result = sum & u64::MAX >> (64 - ty.bits());
+            }
+        });
     // With no effects, equal loads are merged and unused ones removed.
     let load_descriptor = IntrinsicInfo::new("toy.load_descriptor", &[("index", Shape::U32)], Shape::U32)
         .with_attributes(FIRST)

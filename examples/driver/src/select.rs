@@ -27,7 +27,8 @@ pub(crate) fn select(shader: &Shader) -> Result<Program, String> {
     if shader.entry_point().workgroup_size() != Some([1, 1, 1]) {
         return Err("the machine runs workgroups of one invocation".into());
     }
-    let mut selector = Selector { shader, body, program: Program::default(), words: vec![Vec::new(); body.value_bound()] };
+    let mut selector =
+        Selector { shader, body, program: Program::default(), words: vec![Vec::new(); body.value_bound()] };
     for value in body.values() {
         selector.words[value.index()] = selector.declare(value);
     }
@@ -58,10 +59,14 @@ impl Selector<'_> {
         let each = self.words_in_lane(value);
         let count = each * usize::from(self.body.ty(value).lanes());
         match (self.body.operation(value), self.body.constant(value)) {
-            (_, Some(lanes)) => (0..count).map(|at| Immediate((lanes[at / each] >> (at % each * 32)) as u32)).collect(),
+            (_, Some(lanes)) => {
+                (0..count).map(|at| Immediate((lanes[at / each] >> (at % each * 32)) as u32)).collect()
+            }
             (Operation::Undef, _) => vec![Immediate(0); count],
             (Operation::Phi, _) => (0..count).map(|_| Register(self.register())).collect(),
-            (Operation::Variable(variable), _) if self.body.use_count(value) > 0 => self.segment(variable).into_iter().collect(),
+            (Operation::Variable(variable), _) if self.body.use_count(value) > 0 => {
+                self.segment(variable).into_iter().collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -71,7 +76,9 @@ impl Selector<'_> {
         let data = &globals[variable];
         let bytes = match data.space {
             AddressSpace::Constant => nacre::lower::initial_bytes(globals, variable)?,
-            AddressSpace::Function | AddressSpace::Private | AddressSpace::Workgroup => vec![0; globals.types().size(data.ty) as usize],
+            AddressSpace::Function | AddressSpace::Private | AddressSpace::Workgroup => {
+                vec![0; globals.types().size(data.ty) as usize]
+            }
             _ => return None,
         };
         let word = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
@@ -83,7 +90,12 @@ impl Selector<'_> {
         let (words, each) = (&self.words[source.value.index()], self.words_in_lane(source.value));
         match source.swizzle.count() {
             0 => words.clone(),
-            _ => source.swizzle.iter().flat_map(|lane| &words[usize::from(lane) * each..][..each]).copied().collect(),
+            _ => source
+                .swizzle
+                .iter()
+                .flat_map(|lane| &words[usize::from(lane) * each..][..each])
+                .copied()
+                .collect(),
         }
     }
 
@@ -118,7 +130,12 @@ impl Selector<'_> {
         Some(vec![word])
     }
 
-    fn intrinsic(&mut self, intrinsic: Intrinsic, instruction: nacre::ir::Instruction<'_>, words: &[Operand]) -> Option<Vec<Operand>> {
+    fn intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        instruction: nacre::ir::Instruction<'_>,
+        words: &[Operand],
+    ) -> Option<Vec<Operand>> {
         use Intrinsic as I;
         Some(match (intrinsic, words) {
             (I::LOAD_BUFFER | I::LOAD_OFFSET, [_, _]) => vec![self.compute(Opcode::Load, words)],
@@ -169,7 +186,8 @@ impl Selector<'_> {
     fn copy_to_phis(&mut self, target: Block, edge: usize) {
         let mut moves = Vec::new();
         for phi in self.body.phis(target) {
-            for (to, from) in self.read(phi.into()).into_iter().zip(self.read(self.body.operands(phi)[edge])) {
+            for (to, from) in self.read(phi.into()).into_iter().zip(self.read(self.body.operands(phi)[edge]))
+            {
                 let Register(result) = to else { unreachable!("a phi has registers") };
                 let saved = if let Immediate(_) = from { from } else { self.compute(Opcode::Move, &[from]) };
                 moves.push(Instruction::Compute { opcode: Opcode::Move, result, operands: vec![saved] });
@@ -182,8 +200,12 @@ impl Selector<'_> {
         if let Terminator::Enter(construct) = self.body.terminator(block) {
             self.body.arms(construct).iter().for_each(|&arm| self.copy_to_phis(arm, 0));
             // The first arm follows. Only an `if` has a second.
-            if let (Some(condition), &[_, otherwise]) = (self.body.block_operand(block), self.body.arms(construct)) {
-                self.program.code.push(Instruction::JumpUnless(self.read(condition.into())[0], otherwise.index()));
+            if let (Some(condition), &[_, otherwise]) =
+                (self.body.block_operand(block), self.body.arms(construct))
+            {
+                self.program
+                    .code
+                    .push(Instruction::JumpUnless(self.read(condition.into())[0], otherwise.index()));
             }
         } else if let Some((target, edge)) = self.body.jump(block) {
             self.copy_to_phis(target, edge);

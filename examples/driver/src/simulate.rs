@@ -29,11 +29,15 @@ impl Program {
                     };
                 }
                 Instruction::Store { segment, offset, value } => {
-                    if let Some(word) = find(buffers, &mut own, read(segment))?.get_mut(read(offset) as usize / 4) {
+                    if let Some(word) =
+                        find(buffers, &mut own, read(segment))?.get_mut(read(offset) as usize / 4)
+                    {
                         *word = read(value);
                     }
                 }
-                Instruction::JumpUnless(condition, label) if read(condition) == 0 => position = self.labels[*label],
+                Instruction::JumpUnless(condition, label) if read(condition) == 0 => {
+                    position = self.labels[*label]
+                }
                 Instruction::JumpUnless(..) => {}
                 Instruction::Halt => return Ok(()),
             }
@@ -42,7 +46,11 @@ impl Program {
     }
 }
 
-fn find<'a>(buffers: &'a mut [Vec<u32>], own: &'a mut [Vec<u32>], segment: u32) -> Result<&'a mut Vec<u32>, &'static str> {
+fn find<'a>(
+    buffers: &'a mut [Vec<u32>],
+    own: &'a mut [Vec<u32>],
+    segment: u32,
+) -> Result<&'a mut Vec<u32>, &'static str> {
     match segment.checked_sub(OWN_SEGMENTS) {
         Some(index) => own.get_mut(index as usize),
         None => buffers.get_mut(segment as usize),

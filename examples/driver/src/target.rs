@@ -45,7 +45,9 @@ pub(crate) fn target() -> Target {
     target.set_operations(|op, bits, _| match op {
         // These only rename registers, or mask one.
         _ if op.is_vec() => true,
-        AluOp::Imov | AluOp::Pack64_2x32Split | AluOp::Unpack64_2x32SplitX | AluOp::Unpack64_2x32SplitY => true,
+        AluOp::Imov | AluOp::Pack64_2x32Split | AluOp::Unpack64_2x32SplitX | AluOp::Unpack64_2x32SplitY => {
+            true
+        }
         AluOp::U2u32 => bits < 32,
         AluOp::U2u8 | AluOp::U2u16 => bits == 32,
         // A boolean is a register that holds 0 or 1.

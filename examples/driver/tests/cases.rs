@@ -16,11 +16,15 @@ fn the_cases_of_one_invocation_with_single_floats() {
     for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/cases")).unwrap() {
         let path = entry.unwrap().path();
         let text = fs::read_to_string(&path).unwrap();
-        if !text.contains("LocalSize 1 1 1") || text.contains("OpTypeFloat 16") || text.contains("OpTypeFloat 64") {
+        if !text.contains("LocalSize 1 1 1")
+            || text.contains("OpTypeFloat 16")
+            || text.contains("OpTypeFloat 64")
+        {
             continue;
         }
         let mut buffers = [words(&text, "; in:")];
-        let outcome = compile(text.as_bytes(), "main", Layout::new(&[(0, 0, 1)])).and_then(|program| Ok(program.run(&[0], &mut buffers)?));
+        let outcome = compile(text.as_bytes(), "main", Layout::new(&[(0, 0, 1)]))
+            .and_then(|program| Ok(program.run(&[0], &mut buffers)?));
         if outcome.is_err() || buffers[0] != words(&text, "; out:") {
             faults.push(format!("{}: {outcome:?} {:x?}", path.display(), buffers[0]));
         }
@@ -55,7 +59,11 @@ fn descriptors_come_from_the_table_and_arithmetic_is_fused() {
     program.run(&[2, 1, 0], &mut buffers).unwrap();
     assert_eq!(buffers[2], [7001]);
     let listing = program.to_string();
-    assert_eq!([listing.matches("LoadDescriptor").count(), listing.matches("MulAdd").count()], [2, 1], "{listing}");
+    assert_eq!(
+        [listing.matches("LoadDescriptor").count(), listing.matches("MulAdd").count()],
+        [2, 1],
+        "{listing}"
+    );
 }
 
 #[test]
