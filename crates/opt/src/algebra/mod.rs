@@ -6,6 +6,7 @@
 //! ```
 
 mod division;
+mod factor;
 mod packing;
 mod reassociate;
 mod signs;

@@ -297,6 +297,8 @@ impl Pass for Reassociate {
         let mut changed = false;
         for (_, function) in module.parts_mut().1.iter_mut() {
             if let Some(body) = &mut function.body {
+                changed |=
+                    function.float_mode == FloatMode::default() && super::factor::factor(body, context);
                 changed |= reassociate(body, function.float_mode, context);
             }
         }

@@ -1,6 +1,6 @@
 //! The passes that rearrange many instructions at once, on random programs.
 
-use nacre_ir::{Block, Body, FloatMode, Module, Operation, PassContext};
+use nacre_ir::{Block, Body, FloatMode, Module, Operation, Pass, PassContext};
 use nacre_ir_opcodes::{float_from_bits, float_to_bits};
 
 use crate::harness::{Random, lanes};
@@ -90,4 +90,52 @@ fn cancelling_negations_keeps_values_and_adds_no_instruction() {
         "flt", "fge",
     ];
     assert!(check("cancel-negations", &ops, &["2.0", "-0.25"], true) > 50);
+}
+
+/// `A * B * C * (x, y, 1)`, for 3 by 3 matrices that are multiplied first.
+fn matrix_chain(fused: bool) -> String {
+    let mut text = String::from("nacre 1\nexport fn @f(%a: 32x16, %b: 32x16, %c: 32x16) -> 32x3 {\n");
+    let mut count = 0;
+    let mut dot = |left: &[String], right: &[String]| {
+        let mut sum = left.get(right.len()).cloned();
+        for (x, y) in left.iter().zip(right) {
+            count += 1;
+            text += &match sum {
+                None => format!("%s{count} = fmul {x}, {y}\n"),
+                Some(sum) if fused => format!("%s{count} = ffma {x}, {y}, {sum}\n"),
+                Some(sum) => format!("%p{count} = fmul {x}, {y}\n%s{count} = fadd {sum}, %p{count}\n"),
+            };
+            sum = Some(format!("%s{count}"));
+        }
+        sum.unwrap()
+    };
+    let matrix =
+        |name: &str| [0, 3, 6].map(|row| [0, 1, 2].map(|column| format!("%{name}.{}", LANES[row + column])));
+    let mut rows = matrix("a");
+    for columns in [matrix("b"), matrix("c")] {
+        rows = rows.map(|row| columns.each_ref().map(|column| dot(&row, column)));
+    }
+    let vector = [9, 10].map(|lane| format!("%a.{}", LANES[lane]));
+    let result = rows.map(|row| dot(&row, &vector)).join(", ");
+    text + &format!("%all = vec3 {result}\nreturn %all\n}}\n")
+}
+
+const LANES: [&str; 11] = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k"];
+
+#[test]
+fn a_vector_goes_through_a_chain_of_scalar_matrices() {
+    for (fused, expected) in [(false, 12 + 15 + 15), (true, 6 + 9 + 9)] {
+        let before: Module = matrix_chain(fused).parse().unwrap();
+        let mut after = before.clone();
+        nacre_opt::Optimize::default().run(&mut after, &mut PassContext::default()).unwrap();
+        after.validate().unwrap();
+        assert_eq!(size(&after), expected + 1, "{after}");
+        let mut random = Random(3);
+        let inputs =
+            [(); 3].map(|()| (0..16).map(|_| float_to_bits((random.next() % 19) as f64, 32)).collect());
+        let [old, new] = [&before, &after].map(body).map(|body| {
+            lanes(body, FloatMode::default(), body.block_operand(Block::ENTRY).unwrap().into(), &inputs)
+        });
+        assert_eq!(old, new);
+    }
 }

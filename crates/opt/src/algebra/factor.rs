@@ -1,0 +1,182 @@
+//! Turns `(A * B) * v` into `A * (B * v)` where the matrices are already scalars.
+//!
+//! ```text
+//! (a*e + b*g) * x + (a*f + b*h) * y     =>     a * (e*x + f*y) + b * (g*x + h*y)
+//! ```
+//!
+//! One row is no longer than before. The gain is that every row then has the same sums in
+//! brackets, which value numbering merges.
+
+use arrayvec::ArrayVec;
+use nacre_ir::AluOp::{self, *};
+use nacre_ir::{Body, Flags, Instruction, Operation, PassContext, Source, Value};
+
+/// Enough for a row of two 4 by 4 matrices.
+const MOST_PRODUCTS: usize = 16;
+const MOST_INSTRUCTIONS: usize = 40;
+
+/// Two factors, and the one that multiplied the sum that they were in.
+#[derive(Clone, Copy)]
+struct Product {
+    factors: [Source; 2],
+    outer: Option<Source>,
+}
+
+/// A sum of products, with the sums among their factors multiplied out.
+struct Row<'a> {
+    body: &'a Body,
+    root: Value,
+    /// Values from here on are this pass's own sums, which must stay whole.
+    first_new: usize,
+    products: ArrayVec<Product, MOST_PRODUCTS>,
+    /// The instructions that it replaces, parents first.
+    parts: ArrayVec<Value, MOST_INSTRUCTIONS>,
+    flags: Flags,
+    fused: bool,
+}
+
+#[inline]
+fn free_op(body: &Body, value: Value) -> Option<AluOp> {
+    let Operation::Alu(op @ (Fadd | Fmul | Ffma)) = body.operation(value) else { return None };
+    let (ty, forbidden) = (body.ty(value), Flags::EXACT | Flags::NON_UNIFORM);
+    (ty.lanes() == 1 && ty.bits() > 16 && !body.flags(value).intersects(forbidden)).then_some(op)
+}
+
+#[inline]
+fn is_private_sum(body: &Body, source: Source) -> bool {
+    body.use_count(source.value) == 1 && matches!(free_op(body, source.value), Some(Fadd | Ffma))
+}
+
+impl Row<'_> {
+    fn add(&mut self, value: Value, outer: Option<Source>) -> Option<()> {
+        let body = self.body;
+        let op = free_op(body, value)?;
+        if value != self.root && (body.use_count(value) != 1 || body.block(value) != body.block(self.root)) {
+            return None;
+        }
+        self.parts.try_push(value).ok()?;
+        self.flags = self.flags.merge(body.flags(value));
+        self.fused |= op == Ffma;
+        let (factors, addends) = body.operands(value).split_at(if op == Fadd { 0 } else { 2 });
+        addends.iter().try_for_each(|addend| self.add(addend.value, outer))?;
+        let &[a, b] = factors else { return Some(()) };
+        let opens =
+            |sum: Source| outer.is_none() && sum.value.index() < self.first_new && is_private_sum(body, sum);
+        match [(a, b), (b, a)].into_iter().find(|&(sum, _)| opens(sum)) {
+            Some((sum, outer)) => self.add(sum.value, Some(outer)),
+            None => self.products.try_push(Product { factors: [a, b], outer }).ok(),
+        }
+    }
+
+    /// The factors that the products have in common, if taking them out adds no instruction. Each
+    /// product's is moved to its front.
+    fn common_factors(&mut self) -> Option<ArrayVec<Source, MOST_PRODUCTS>> {
+        let mut common = ArrayVec::new();
+        for index in 0..self.products.len() {
+            let count =
+                |factor| self.products.iter().filter(|product| product.factors.contains(&factor)).count();
+            let [a, b] = self.products[index].factors;
+            let [first, second] = if count(b) > count(a) { [b, a] } else { [a, b] };
+            if count(first) < 2 {
+                return None;
+            }
+            self.products[index].factors = [first, second];
+            if !common.contains(&first) {
+                common.push(first);
+            }
+        }
+        // Fused, each product costs at most one instruction, and so does each common factor.
+        let scaled = self.products.iter().filter(|product| product.outer.is_some()).count();
+        let unfused = scaled + self.products.len() + common.len() - 1;
+        let plain = self.products.len() - scaled;
+        let cost =
+            if self.fused { scaled + plain.saturating_sub(common.len()) + common.len() } else { unfused };
+        (scaled >= 4 && cost <= self.parts.len()).then_some(common)
+    }
+}
+
+/// Builds the sum of `terms` before `root`.
+fn sum(
+    body: &mut Body,
+    root: Value,
+    flags: Flags,
+    fused: bool,
+    terms: &[(Source, Option<Source>)],
+) -> Source {
+    let mut insert = |op, operands: &[Source]| {
+        let instruction = Instruction::new(Operation::Alu(op), body.ty(root), operands).with_flags(flags);
+        let value = body.insert(body.block(root).expect("a root is in a block"), Some(root), instruction);
+        if let Some(location) = body.location(root) {
+            body.set_location(value, location);
+        }
+        value.lane(0)
+    };
+    // Starting from a plain term leaves every product something to fuse with.
+    let (plain, products) =
+        (terms.iter().filter(|term| term.1.is_none()), terms.iter().filter(|term| term.1.is_some()));
+    let total = plain.chain(products).fold(None, |total, &(a, b)| {
+        Some(match (total, b) {
+            (Some(total), Some(b)) if fused => insert(Ffma, &[a, b, total]),
+            _ => {
+                let term = b.map_or(a, |b| insert(Fmul, &[a, b]));
+                total.map_or(term, |total| insert(Fadd, &[total, term]))
+            }
+        })
+    });
+    total.expect("a sum has a term")
+}
+
+/// Builds the other form of `root` before it, and removes all of the old one but `root` itself.
+fn refactor(body: &mut Body, root: Value, first_new: usize, context: &mut PassContext) -> Option<Value> {
+    let (products, parts, flags) = (ArrayVec::new(), ArrayVec::new(), body.flags(root));
+    let mut row = Row { body, root, first_new, products, parts, flags, fused: false };
+    row.add(root, None)?;
+    let common = row.common_factors().filter(|_| context.fire("factor"))?;
+    let Row { products, parts, flags, fused, .. } = row;
+    let mut terms = ArrayVec::<_, MOST_PRODUCTS>::new();
+    for factor in common {
+        let inner = products.iter().filter(|product| product.factors[0] == factor);
+        let inner: ArrayVec<_, MOST_PRODUCTS> =
+            inner.map(|product| (product.factors[1], product.outer)).collect();
+        terms.push((factor, Some(sum(body, root, flags, fused, &inner))));
+    }
+    let new = sum(body, root, flags, fused, &terms).value;
+    body.set_operands(root, &[]);
+    parts[1..].iter().for_each(|&part| body.remove(part));
+    Some(new)
+}
+
+pub(super) fn factor(body: &mut Body, context: &mut PassContext) -> bool {
+    let scales_sum = |&value: &Value| {
+        matches!(body.operation(value), Operation::Alu(Fmul | Ffma))
+            && body.operands(value)[..2].iter().any(|&factor| is_private_sum(body, factor))
+    };
+    // The least that pays is two rows of two.
+    if body.values().filter(scales_sum).nth(3).is_none() {
+        return false;
+    }
+    let first_new = body.value_bound();
+    let sums = body.blocks().flat_map(|block| body.instructions(block));
+    let roots: Vec<Value> = sums.filter(|&value| matches!(free_op(body, value), Some(Fadd | Ffma))).collect();
+    let mut replacements = Vec::new();
+    for &root in roots.iter().rev() {
+        let mut current = root;
+        // Each step opens the next matrix of a longer product.
+        while body.has(current)
+            && let Some(new) = refactor(body, current, first_new, context)
+        {
+            if current != root {
+                body.remove(current);
+            }
+            current = new;
+            replacements.resize(first_new, None);
+            replacements[root.index()] = Some(new);
+        }
+    }
+    if replacements.is_empty() {
+        return false;
+    }
+    body.replace_uses(|value| replacements.get(value.index()).copied().flatten());
+    roots.into_iter().filter(|root| replacements[root.index()].is_some()).for_each(|root| body.remove(root));
+    true
+}
