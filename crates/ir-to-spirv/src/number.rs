@@ -301,7 +301,12 @@ impl Output<'_> {
 
     pub(crate) fn result(&mut self, op: Op, shape: Shape, operands: &[u32]) -> Number {
         let ty = self.number_type(shape);
-        shape.holding(self.op(op, ty, operands))
+        let id = self.op(op, ty, operands);
+        if matches!(op, Op::FConvert | Op::ConvertSToF | Op::ConvertUToF | Op::ConvertFToS | Op::ConvertFToU)
+        {
+            self.restrict(id, false);
+        }
+        shape.holding(id)
     }
 
     pub(crate) fn glsl(&mut self, instruction: GlslStd450, shape: Shape, operands: &[Id]) -> Number {
@@ -438,6 +443,17 @@ impl Output<'_> {
         }
         let lanes = parts.iter().map(|part| part.shape.lanes).sum();
         let shape = self.movable(Shape::new(class, parts[0].shape.bits, lanes));
+        let constant = |part: &Number| match part.content {
+            Content::Constant(lanes) => Some(lanes.into_iter().take(part.shape.lanes.into())),
+            _ => None,
+        };
+        if parts.iter().all(|part| constant(part).is_some()) {
+            let mut lanes = parts.iter().filter_map(constant).flatten();
+            return Number {
+                shape,
+                content: Content::Constant([0; 4].map(|zero| lanes.next().unwrap_or(zero))),
+            };
+        }
         let ids: Words = parts.iter().map(|part| self.id_as(*part, shape.class)).collect();
         self.result(Op::CompositeConstruct, shape, &ids)
     }

@@ -113,9 +113,7 @@ impl Output<'_> {
         }
         if base == BaseType::Float {
             let id = self.id_as(source, Class::Float);
-            let result = self.result(Op::FConvert, shape, &[id]);
-            self.restrict(self.last_result, false);
-            return result;
+            return self.result(Op::FConvert, shape, &[id]);
         }
         let id = self.integer_id(source, Class::Uint);
         // Either instruction truncates, but only the signed one may give a signed type.

@@ -178,9 +178,7 @@ impl Emitter<'_, '_> {
                 let array =
                     [self.out.number_type(self.shape(operand, Class::Int).with_lanes(2)), self.out.word(4)];
                 let ty = self.out.intern_type(Op::TypeArray, &array);
-                match self.body.operation(operand).floats()
-                    && !matches!(self.body.operation(operand), nacre_ir::Operation::Parameter(_))
-                {
+                match self.body.constant(operand).is_some() {
                     true => self.out.intern_constant(Op::ConstantComposite, ty, &pairs),
                     false => self.out.op(Op::CompositeConstruct, ty, &pairs),
                 }
