@@ -172,7 +172,8 @@ fn binary(bytes: &[u8]) -> Option<Result<Vec<u32>, DecodeError>> {
 
 /// The text in a file, or `None` if it is binary.
 ///
-/// Reads UTF-8 and UTF-16 of either byte order, and drops a byte-order mark and trailing zeros.
+/// Reads UTF-8 and UTF-16 of either byte order, and drops a byte-order mark, trailing zeros and a
+/// terminal's colour codes. Lines that all end in a lone CR get LF instead.
 /// If the first line ends in CR LF, so that the file was saved that way, every CR LF becomes LF.
 pub fn decode_text(bytes: &[u8]) -> Option<Cow<'_, str>> {
     let wide = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
@@ -197,9 +198,27 @@ pub fn decode_text(bytes: &[u8]) -> Option<Cow<'_, str>> {
             String::from_utf8_lossy(bytes)
         }
     };
+    // An escape before any quote cannot be part of a string.
+    let is_coloured = text.split('"').next().is_some_and(|start| start.contains("\x1b["));
+    let text = if is_coloured { Cow::Owned(without_colours(&text)) } else { text };
     if text.contains('\0') || text.starts_with(|first: char| first.is_control() && !first.is_whitespace()) {
         return None;
     }
+    if text.contains('\r') && !text.contains('\n') {
+        return Some(Cow::Owned(text.replace('\r', "\n")));
+    }
     let saved_with_returns = text.split_once('\n').is_some_and(|(line, _)| line.ends_with('\r'));
     Some(if saved_with_returns { Cow::Owned(text.replace("\r\n", "\n")) } else { text })
+}
+
+fn without_colours(text: &str) -> String {
+    let mut parts = text.split("\x1b[");
+    let mut plain = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        match part.trim_start_matches(|each: char| each.is_ascii_digit() || each == ';').strip_prefix('m') {
+            Some(rest) => plain.push_str(rest),
+            None => plain.extend(["\x1b[", part]),
+        }
+    }
+    plain
 }

@@ -11,11 +11,13 @@ fn every_form_gives_the_same_words() {
     let list = |show: fn(&u32) -> String| words.iter().map(show).collect::<String>();
     let bytes = |show: fn(&u8) -> String| little.iter().map(show).collect::<String>();
     let marked = format!("\u{feff}{}", TEXT.replace('\n', "\r\n"));
-    let forms: [Vec<u8>; 14] = [
+    let forms: [Vec<u8>; 16] = [
         little.clone(),
         words.iter().flat_map(|word| word.to_be_bytes()).collect(),
         [&little[..], &[0; 13]].concat(),
         marked.clone().into(),
+        TEXT.replace('\n', "\r").into(),
+        format!("\x1b[1;30m{}", TEXT.replace("32", "\x1b[31m32\x1b[0m")).into(),
         marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
         TEXT.encode_utf16().flat_map(u16::to_le_bytes).collect(),
