@@ -108,8 +108,8 @@ impl<'a> Context<'a> {
     /// Any value, however it is held.
     #[inline]
     pub(crate) fn operand(&mut self, id: u32) -> Result<(Held, Ty)> {
-        match self.tables.entries.get(id as usize) {
-            Some(entry) if entry.stamp == self.tables.stamp => {
+        match &self.tables.entries[id as usize] {
+            entry if entry.stamp == self.tables.stamp => {
                 let Entry { block, ty, held, .. } = *entry;
                 if block != Block::ENTRY && Some(block) != self.builder.current_block() {
                     self.check_dominance(id, block)?;

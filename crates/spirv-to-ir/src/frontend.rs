@@ -47,7 +47,7 @@ impl<'a> Frontend<'a> {
     /// code may show only when that is lowered.
     pub fn new(words: &'a [u32], options: &Options) -> Result<Self> {
         let mut index = Index::new(words, options)?;
-        let tables = Tables::new(index.definitions.len(), std::mem::take(&mut index.warnings));
+        let tables = Tables::new(index.definitions.dense_count(), std::mem::take(&mut index.warnings));
         let unspecialized = index.specializations.iter().filter(|constant| !constant.is_specialized());
         let mut defaulted: Vec<u32> = unspecialized.map(SpecializationConstant::id).collect();
         defaulted.sort_unstable();

@@ -34,6 +34,7 @@ mod extended;
 mod families;
 mod frontend;
 mod function;
+mod id_table;
 mod import;
 mod index;
 mod link;

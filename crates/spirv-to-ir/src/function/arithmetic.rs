@@ -115,6 +115,22 @@ impl Context<'_> {
         Ok(self.resize(count.source, 32, false))
     }
 
+    /// `OpFRem` and `OpFMod` in a kernel, where they may not round the quotient.
+    pub(super) fn exact_remainder(&mut self, op: Op, ty: Ty, words: &[u32]) -> Result<Source> {
+        ensure!(ty.sort == Sort::Float, "a remainder cannot have the type {ty}");
+        let (dividend, divisor) = (self.like(words[3], ty)?, self.like(words[4], ty)?);
+        let builder = &mut self.builder;
+        let remainder = builder.cl_fmod(dividend, divisor);
+        if op == Op::FRem {
+            return Ok(remainder);
+        }
+        let (zero, signs) = (builder.integer(ty.bits, 0), builder.ixor(remainder, divisor));
+        let (differs, is_zero) = (builder.ilt(signs, zero), builder.feq(remainder, zero));
+        let (negated, shifted) = (builder.fneg(remainder), builder.fadd(remainder, divisor));
+        let turned = builder.bcsel(is_zero, negated, shifted);
+        Ok(builder.bcsel(differs, turned, remainder))
+    }
+
     /// The two members that `OpIAddCarry` and its kin give.
     pub(super) fn extended_arithmetic(&mut self, op: Op, words: &[u32]) -> Result<[Source; 2]> {
         let left = self.integer(words[3])?;

@@ -184,6 +184,7 @@ impl<'a> Context<'a> {
                 };
             }
             _ if ty.sort == Sort::CooperativeMatrix => return families::lower(self, instruction),
+            Op::FRem | Op::FMod if self.index.is_kernel => Held::Leaf(self.exact_remainder(op, ty, words)?),
             _ => match simple_operation(op) {
                 Some(simple) => Held::Leaf(self.simple(simple, ty, words)?),
                 None => return self.less_common(instruction, ty),

@@ -1,7 +1,7 @@
 //! Access chains, and the other instructions that take or give pointers.
 
 use nacre_ir::{AddressSpace, Build, Flags, Intrinsic, Source, Value, ValueType};
-use nacre_spirv::{Decoration, Op, StorageClass};
+use nacre_spirv::{Op, StorageClass};
 
 use crate::context::{Context, Held, mismatch};
 use crate::error::Result;
@@ -209,7 +209,7 @@ impl Context<'_> {
             ensure!(ty.sort == Sort::Integer && ty.lanes == 1, "a difference cannot have the type {ty}");
             let stride = match left.pointee {
                 Some(pointee) => self.importer().pointer_stride(declared, pointee)?,
-                None => self.index.literal(declared.id, Decoration::ArrayStride).unwrap_or(1),
+                None => self.index.facts(declared).stride.max(1),
             };
             return Ok(self
                 .builder

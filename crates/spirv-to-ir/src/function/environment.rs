@@ -128,7 +128,7 @@ impl Environment {
             );
         }
         let first = if instruction.op() == Op::ExtInst { 2 } else { 0 };
-        let operand = instruction.arguments().get(first).and_then(|&id| index.definitions.get(id as usize));
+        let operand = instruction.arguments().get(first).map(|&id| &index.definitions[id as usize]);
         let types = [Some(result.ty), operand.map(|operand| operand.ty)].into_iter().flatten();
         types.filter_map(position_of).fold(Flags::NONE, |flags, position| flags | self.by_width[position])
     }

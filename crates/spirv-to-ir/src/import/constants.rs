@@ -1,7 +1,7 @@
 //! Constants as the IR's data: initializers, tables and symbolic extents.
 
 use nacre_ir::{AddressSpace, Constant, ConstantData, Extent, Variable, VariableData};
-use nacre_spirv::{Decoration, Op};
+use nacre_spirv::Op;
 
 use super::Importer;
 use crate::error::Result;
@@ -119,7 +119,7 @@ impl Importer<'_> {
 
     /// The distance between neighbours of `pointee`, for a pointer of the type `pointer`.
     pub(crate) fn pointer_stride(&mut self, pointer: Ty, pointee: Ty) -> Result<u32> {
-        if let Some(stride) = self.index.literal(pointer.id, Decoration::ArrayStride) {
+        if let stride @ 1.. = self.index.facts(pointer).stride {
             return Ok(stride);
         }
         let ty = self.ty(pointee.id)?;

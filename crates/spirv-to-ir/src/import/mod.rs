@@ -11,6 +11,7 @@ use nacre_ir::{Block, Constant, Function, Globals, Text, Type, Variable};
 
 use crate::context::{Entry, Held};
 use crate::error::Result;
+use crate::id_table::IdTable;
 use crate::index::{Index, Kind, KnownId};
 use crate::ty::Ty;
 use crate::{Error, Limit};
@@ -35,7 +36,7 @@ pub(crate) struct Queued {
 #[derive(Debug)]
 pub(crate) struct Tables {
     /// By id, for the present function.
-    pub(crate) entries: Vec<Entry>,
+    pub(crate) entries: IdTable<Entry>,
     /// The present function's stamp, which is the latest that has been given out.
     pub(crate) stamp: u32,
     /// The parts of the present function's composite values.
@@ -43,7 +44,7 @@ pub(crate) struct Tables {
     pub(crate) queue: Vec<Queued>,
     pub(crate) warnings: Vec<Error>,
     /// By id, for the present module.
-    made: Vec<Made>,
+    made: IdTable<Made>,
     module_stamp: u32,
     /// The stamp of the functions that the present entry points may share.
     functions_stamp: u32,
@@ -62,12 +63,12 @@ impl Tables {
     pub(crate) fn new(ids: usize, warnings: Vec<Error>) -> Self {
         let entry = Entry { stamp: 0, block: Block::ENTRY, ty: Ty::NONE, held: Held::Parts(0) };
         Self {
-            entries: vec![entry; ids],
+            entries: IdTable::new(entry, ids),
             stamp: 0,
             parts: Vec::new(),
             queue: Vec::new(),
             warnings,
-            made: vec![Made::default(); ids],
+            made: IdTable::new(Made::default(), ids),
             module_stamp: 0,
             functions_stamp: 0,
             variables: Vec::new(),
@@ -81,7 +82,7 @@ impl Tables {
 
     pub(crate) fn start_module(&mut self, index: &Index<'_>) {
         if self.stamp > u32::MAX / 2 {
-            *self = Self::new(self.entries.len(), std::mem::take(&mut self.warnings));
+            *self = Self::new(self.entries.dense_count(), std::mem::take(&mut self.warnings));
         }
         self.forget_functions();
         self.module_stamp = self.stamp;

@@ -62,12 +62,10 @@ impl Index<'_> {
             StorageClass::Function => AddressSpace::Function,
             StorageClass::Input => AddressSpace::Input,
             StorageClass::Output => AddressSpace::Output,
-            StorageClass::Uniform => match inner()? {
-                Some(block) if self.decoration(block.id, Decoration::BufferBlock).is_some() => {
-                    AddressSpace::Storage
-                }
-                _ => AddressSpace::Uniform,
-            },
+            StorageClass::Uniform if pointee.is_some_and(|ty| self.facts(ty).is_buffer_block) => {
+                AddressSpace::Storage
+            }
+            StorageClass::Uniform => AddressSpace::Uniform,
             StorageClass::UniformConstant
                 if self.is_kernel && inner()?.is_none_or(|ty| ty.sort != Sort::Handle) =>
             {

@@ -126,7 +126,7 @@ impl Index<'_> {
     /// The value of `id`, zero-extended, if it is a constant scalar integer.
     #[inline]
     pub(crate) fn integer_if_constant(&self, id: u32) -> Option<u64> {
-        let definition = self.definitions.get(id as usize)?;
+        let definition = &self.definitions[id as usize];
         if definition.kind != Kind::Constant
             || definition.ty.sort != Sort::Integer
             || definition.ty.lanes != 1

@@ -142,6 +142,8 @@ impl Indexer<'_, '_> {
             let cause = format_args!("the extension {name:?} is unsupported by the driver");
             return Err(Error::new(ErrorKind::Unavailable, cause));
         }
+        self.has_narrow_types[0] |= name == "SPV_AMD_gpu_shader_int16";
+        self.has_narrow_types[1] |= name == "SPV_AMD_gpu_shader_half_float";
         if let Some(extension) = Extension::from_name(&name) {
             if self.index.features.extensions.contains(extension) {
                 return Ok(());

@@ -46,7 +46,7 @@ impl<'a> Index<'a> {
     #[inline]
     pub(crate) fn notes(&self, id: u32) -> impl Iterator<Item = &Note> {
         let at = |position: u32| self.notes.get((position as usize).wrapping_sub(1));
-        let first = self.definitions.get(id as usize).and_then(|definition| at(definition.notes));
+        let first = at(self.definitions[id as usize].notes);
         std::iter::successors(first, move |note| at(note.previous))
     }
 
@@ -137,6 +137,7 @@ impl Indexer<'_, '_> {
             Decoration::NoSignedWrap => flags = Flags::NO_SIGNED_WRAP,
             Decoration::NoUnsignedWrap => flags = Flags::NO_UNSIGNED_WRAP,
             Decoration::NonUniform => (flags, self.index.has_non_uniform) = (Flags::NON_UNIFORM, true),
+            Decoration::BufferBlock => self.has_buffer_blocks = true,
             Decoration::FPFastMathMode => marks = Marks::FAST_MATH,
             Decoration::Invariant => (self.index.has_invariant, self.index.regroups_products) = (true, false),
             _ => {}

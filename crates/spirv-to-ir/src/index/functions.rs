@@ -275,7 +275,7 @@ impl<'a> Indexer<'a, '_> {
     /// The variable or load on whose behalf `id` is watched.
     #[inline]
     fn root(&self, id: u32) -> Option<u32> {
-        let definition = self.index.definitions.get(id as usize)?;
+        let definition = &self.index.definitions[id as usize];
         definition.marks.contains(Marks::TRACKED).then_some(definition.data)
     }
 
@@ -363,7 +363,7 @@ impl<'a> Indexer<'a, '_> {
             // A switch may be long, so what it lacks is found when it is lowered.
             let branch = self.index.words_at(terminator);
             let branches = Op(branch[0] as u16) == Op::Switch
-                || branch[1..].contains(&self.index.blocks[block as usize].label);
+                || branch[1..branch.len().min(4)].contains(&self.index.blocks[block as usize].label);
             ensure!(branches, "the phi names %{}, which does not branch to its block", pair[1]);
             let position = self.index.moves.len() as u32 + 1;
             let previous = std::mem::replace(&mut self.index.blocks[from as usize].moves, position);

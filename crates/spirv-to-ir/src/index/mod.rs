@@ -24,6 +24,7 @@ pub(crate) use self::functions::{BlockInfo, FunctionInfo, Move};
 pub use self::specialize::SpecializationConstant;
 pub(crate) use self::types::Facts;
 use crate::error::Result;
+use crate::id_table::IdTable;
 use crate::ty::Ty;
 use crate::{Error, ErrorKind, Limit, Limits, Options};
 
@@ -155,8 +156,7 @@ pub(crate) struct Index<'a> {
     pub(crate) extensions: Vec<Box<str>>,
     pub(crate) entry_points: Vec<EntryPointInfo>,
     pub(crate) specializations: Vec<SpecializationConstant>,
-    /// By id; as long as the highest id that is defined or decorated needs.
-    pub(crate) definitions: Vec<Definition>,
+    pub(crate) definitions: IdTable<Definition>,
     notes: Vec<Note>,
     facts: Vec<Facts>,
     known: Vec<Known>,
@@ -192,6 +192,9 @@ struct Indexer<'a, 'o> {
     has_memory_model: bool,
     /// Whether a type has been declared, after which nothing may be decorated.
     has_types: bool,
+    has_buffer_blocks: bool,
+    /// Whether an extension of AMD's allows 16-bit integers, and 16-bit floats, with no capability.
+    has_narrow_types: [bool; 2],
     /// A bit for each of the first decorations and storage classes whose requirements are met.
     checked: [u64; 2],
     /// The functions that each function calls, by id, with the place of the call.
@@ -213,7 +216,7 @@ impl<'a> Index<'a> {
         if header.bound > limits.id_bound {
             return Err(Error::limit(Limit::IdBound, limits.id_bound as usize).at(words, 3));
         }
-        // The bound is only a claim, so the table starts no larger than the module warrants.
+        // The bound is only a claim, so the array is no larger than the module warrants.
         let ids = words.len().min(header.bound as usize);
         let index = Index {
             words,
@@ -231,7 +234,7 @@ impl<'a> Index<'a> {
             extensions: Vec::new(),
             entry_points: Vec::with_capacity(1),
             specializations: Vec::new(),
-            definitions: vec![UNDEFINED; ids],
+            definitions: IdTable::new(UNDEFINED, ids),
             notes: Vec::with_capacity(ids.min(64)),
             facts: Vec::with_capacity(ids.min(48)),
             known: constants::first_known(ids.min(60)),
@@ -255,6 +258,8 @@ impl<'a> Index<'a> {
             offset: 0,
             has_memory_model: false,
             has_types: false,
+            has_buffer_blocks: false,
+            has_narrow_types: [false; 2],
             checked: [0; 2],
             calls: Vec::new(),
             phis: Vec::new(),
@@ -293,8 +298,8 @@ impl<'a> Index<'a> {
 
     #[inline]
     pub(crate) fn definition(&self, id: u32) -> Result<&Definition> {
-        match self.definitions.get(id as usize) {
-            Some(definition) if definition.kind != Kind::Undefined => Ok(definition),
+        match &self.definitions[id as usize] {
+            definition if definition.kind != Kind::Undefined => Ok(definition),
             _ => Err(self.not_a(id, Kind::Undefined)),
         }
     }
@@ -302,15 +307,15 @@ impl<'a> Index<'a> {
     /// The definition of `id`, which must be of this kind.
     #[inline]
     pub(crate) fn expect(&self, id: u32, kind: Kind) -> Result<&Definition> {
-        match self.definitions.get(id as usize) {
-            Some(definition) if definition.kind == kind => Ok(definition),
+        match &self.definitions[id as usize] {
+            definition if definition.kind == kind => Ok(definition),
             _ => Err(self.not_a(id, kind)),
         }
     }
 
     #[cold]
     fn not_a(&self, id: u32, wanted: Kind) -> Error {
-        match self.definitions.get(id as usize).map_or(Kind::Undefined, |definition| definition.kind) {
+        match self.definitions[id as usize].kind {
             _ if id == 0 => invalid!("0 is not an id"),
             Kind::Undefined if wanted == Kind::Undefined => invalid!("%{id} is not defined"),
             Kind::Undefined => invalid!("%{id} should be {wanted}, but is not defined at this point"),
@@ -390,6 +395,8 @@ impl<'a> Indexer<'a, '_> {
     fn require(&mut self, needs: &Requirements, what: impl fmt::Display) -> Result<()> {
         match self.index.features.check(needs) {
             Ok(()) => Ok(()),
+            // The LLVM translator still writes instructions that SPIR-V 1.4 removed.
+            Err(Missing::Removed(_)) if self.index.is_kernel => Ok(()),
             Err(missing) => self.excuse(undeclared(&what, &missing)),
         }
     }
@@ -417,18 +424,18 @@ impl<'a> Indexer<'a, '_> {
     /// The place for what is known of `id`, defined or not.
     #[inline]
     fn slot(&mut self, id: u32) -> Result<&mut Definition> {
-        if id == 0 || id as usize >= self.index.definitions.len() {
-            self.grow(id)?;
+        if id == 0 || id as usize >= self.index.definitions.dense_count() {
+            self.check_id(id)?;
         }
         Ok(&mut self.index.definitions[id as usize])
     }
 
     #[cold]
-    fn grow(&mut self, id: u32) -> Result<()> {
+    fn check_id(&self, id: u32) -> Result<()> {
         let bound = self.index.reader.header().bound;
         ensure!(id != 0, "0 is not an id");
         ensure!(id < bound, "%{id} is not below the header's id bound of {bound}");
-        self.index.definitions.resize(id as usize + 1, UNDEFINED);
+
         Ok(())
     }
 

@@ -2,7 +2,8 @@
 
 use nacre_ir::{Scalar, ValueType};
 use nacre_spirv::{
-    AccessQualifier, Capability, Dim, FPEncoding, ImageFormat, Instruction, Missing, Op, StorageClass,
+    AccessQualifier, Capability, Decoration, Dim, FPEncoding, ImageFormat, Instruction, Missing, Op,
+    StorageClass,
 };
 
 use super::{Index, Indexer, Kind, Marks, undeclared};
@@ -28,6 +29,10 @@ pub(crate) struct Facts {
     depth: u32,
     /// `VOLATILE` and `COHERENT`, if any member at any depth has them.
     pub(crate) marks: Marks,
+    /// A pointer's `ArrayStride`, or 0.
+    pub(crate) stride: u32,
+    /// Whether it is a `BufferBlock`, or arrays of one.
+    pub(crate) is_buffer_block: bool,
     /// Whether a value can have it.
     pub(crate) is_loadable: bool,
     /// Whether its leaves are all numbers and addresses, of which phis may be made.
@@ -43,6 +48,8 @@ const LEAF: Facts = Facts {
     leaves: 1,
     depth: 0,
     marks: Marks::empty(),
+    stride: 0,
+    is_buffer_block: false,
     is_loadable: true,
     is_plain: true,
     is_complete: true,
@@ -232,6 +239,8 @@ impl Indexer<'_, '_> {
                     ensure!(member != id, "a struct cannot contain itself");
                     facts.include(self.part_facts(self.index.ty(member)?)?, 1);
                 }
+                facts.is_buffer_block =
+                    self.has_buffer_blocks && self.index.decoration(id, Decoration::BufferBlock).is_some();
                 (of(Sort::Struct), facts)
             }
             Op::TypePointer => return self.pointer_type(id, StorageClass(words[2]), Some(words[3])),
@@ -295,13 +304,7 @@ impl Indexer<'_, '_> {
             }
         };
         let scalar = scalar.ok_or_else(|| unsupported!("a number of {} bits", words[2]))?;
-        let by_extension = |name: &str| self.index.extensions.iter().any(|declared| &**declared == name);
-        let exempt = bits == 16
-            && by_extension(if sort == Sort::Integer {
-                "SPV_AMD_gpu_shader_int16"
-            } else {
-                "SPV_AMD_gpu_shader_half_float"
-            });
+        let exempt = bits == 16 && self.has_narrow_types[usize::from(sort != Sort::Integer)];
         if !exempt {
             self.require_any(capabilities_for(scalar), format_args!("the type {scalar}"))?;
         }
@@ -325,7 +328,9 @@ impl Indexer<'_, '_> {
 
     fn repeated(&self, element: Ty, count: u32) -> Result<Facts> {
         let mut facts = Facts { element: element.id, count, leaves: 0, ..LEAF };
-        facts.include(self.part_facts(element)?, count);
+        let part = self.part_facts(element)?;
+        facts.include(part, count);
+        facts.is_buffer_block = part.is_buffer_block;
         Ok(facts)
     }
 
@@ -341,7 +346,8 @@ impl Indexer<'_, '_> {
 
     fn pointer_type(&mut self, id: u32, class: StorageClass, pointee: Option<u32>) -> Result<()> {
         let element = pointee.map(|pointee| self.index.ty(pointee)).transpose()?.map_or(0, |ty| ty.id);
-        let facts = self.pointer_facts(class, element)?;
+        let stride = self.index.literal(id, Decoration::ArrayStride).unwrap_or(0);
+        let facts = Facts { stride, ..self.pointer_facts(class, element)? };
         let (offset, known) = (self.offset as u32, *self.slot(id)?);
         if known.kind == Kind::Type && !self.index.facts(known.ty).is_complete {
             ensure!(

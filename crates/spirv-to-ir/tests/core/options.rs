@@ -1,0 +1,135 @@
+//! Specialization, requirements, source lines and the other options.
+
+use nacre_ir::{AluOp, Module, Operation, Scalar};
+use nacre_spirv::Capability;
+use nacre_spirv_to_ir::{ErrorKind, Frontend, Options, Specialization};
+
+use crate::harness::{Shader, code, run};
+
+fn options(change: impl FnOnce(&mut Options)) -> Options {
+    let mut options = Options::default();
+    change(&mut options);
+    options
+}
+
+const SPECIALIZED: Shader<'static> = Shader {
+    capabilities: "",
+    decorations: r#"OpName %count "count" OpDecorate %count SpecId 7 OpDecorate %scale SpecId 8 OpDecorate %on SpecId 9"#,
+    globals: "%count = OpSpecConstant %u32 3 %scale = OpSpecConstant %f32 1 %on = OpSpecConstantFalse %bool
+        %square = OpSpecConstantOp %u32 IMul %count %count %pair = OpSpecConstantComposite %u32x2 %square %c5
+        %turned = OpSpecConstantOp %u32x2 VectorShuffle %pair %pair 1 0
+        %back = OpSpecConstantOp %u32 CompositeExtract %turned 1
+        %above = OpSpecConstantOp %bool UGreaterThan %count %c4 %either = OpSpecConstantOp %bool LogicalOr %on %above
+        %chosen = OpSpecConstantOp %u32 Select %either %c1 %c2",
+    locals: "",
+    code: "%bits = OpBitcast %u32 %scale OpStore %pa %back OpStore %pb %bits OpStore %pc %chosen",
+    functions: "",
+};
+
+#[test]
+fn specialization_converts_values_and_records_defaults() {
+    let with = |values: &[(u32, Specialization)]| {
+        SPECIALIZED.lower_with(&options(|options| options.specializations = values.into()))
+    };
+    let plain = with(&[]).unwrap();
+    assert_eq!(run(&plain, [0; 4]), [9, 1f32.to_bits(), 2, 0]);
+    assert_eq!(plain.header().defaulted_specializations, [7, 8, 9]);
+    let converted = with(&[(7, Specialization::Float(6.0)), (8, Specialization::Integer(-2))]).unwrap();
+    assert_eq!(run(&converted, [0; 4]), [36, (-2f32).to_bits(), 1, 0]);
+    assert_eq!(converted.header().defaulted_specializations, [9]);
+    let raw =
+        with(&[(8, Specialization::Bits(5)), (9, Specialization::Bits(2)), (99, Specialization::Bool(true))])
+            .unwrap();
+    assert_eq!(run(&raw, [0; 4]), [9, 5, 1, 0]);
+    for value in [Specialization::Float(1.5), Specialization::Integer(1 << 32)] {
+        assert_eq!(with(&[(7, value)]).unwrap_err().kind(), ErrorKind::Request);
+    }
+}
+
+#[test]
+fn a_frontend_describes_its_module_and_lowers_it_again_and_again() {
+    let words = SPECIALIZED.words();
+    let mut frontend = Frontend::new(&words, &Options::default()).unwrap();
+    let first = &frontend.specialization_constants()[0];
+    assert_eq!((first.id(), first.name(), first.scalar(), first.bits()), (7, Some("count"), Scalar::U32, 3));
+    assert_eq!(frontend.shader(1).unwrap_err().kind(), ErrorKind::Request);
+    let texts = [frontend.shader(0).unwrap().to_string(), frontend.shader(0).unwrap().to_string()];
+    assert_eq!(texts, [(); 2].map(|()| frontend.module().unwrap().to_string()));
+}
+
+#[test]
+fn what_is_undeclared_is_an_error_or_a_warning() {
+    let shader = Shader { globals: "%f64 = OpTypeFloat 64", ..Shader::default() };
+    assert_eq!(shader.lower().unwrap_err().kind(), ErrorKind::Undeclared);
+    let words = shader.words();
+    let mut frontend = Frontend::new(&words, &options(|options| options.allow_undeclared = true)).unwrap();
+    frontend.module().unwrap();
+    let causes: Vec<_> = frontend.warnings().iter().map(|warning| warning.cause()).collect();
+    assert_eq!(causes, ["the type f64 needs the capability Float64"]);
+}
+
+#[test]
+fn what_the_driver_lacks_is_refused() {
+    let shader =
+        Shader { capabilities: r#"OpCapability Int64 OpExtension "SPV_KHR_multiview""#, ..Shader::default() };
+    let with = |capabilities: &[Capability], extensions: &[&str]| {
+        let lowered = shader.lower_with(&options(|options| {
+            options.capabilities = Some(capabilities.iter().copied().collect());
+            options.extensions = Some(extensions.iter().map(|&name| name.into()).collect());
+        }));
+        lowered.err().map(|error| error.kind())
+    };
+    assert_eq!(with(&[Capability::Shader, Capability::Int64], &["SPV_KHR_multiview"]), None);
+    assert_eq!(with(&[Capability::Shader], &["SPV_KHR_multiview"]), Some(ErrorKind::Unavailable));
+    assert_eq!(with(&[Capability::Shader, Capability::Int64], &[]), Some(ErrorKind::Unavailable));
+}
+
+#[test]
+fn source_lines_are_kept_only_by_option() {
+    let shader = Shader {
+        decorations: r#"%file = OpString "sum.glsl""#,
+        ..code("OpLine %file 12 5 %sum = OpIAdd %u32 %a %b OpNoLine OpStore %pa %sum")
+    };
+    let lines = |keep| {
+        let module = shader.lower_with(&options(|options| options.keep_source_lines = keep)).unwrap();
+        let body = module.functions().bodies().next().unwrap();
+        let places = body.values().filter_map(|value| body.location(value));
+        places
+            .map(|at| format!("{}:{}:{}", &module.globals()[at.file], at.line, at.column))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(lines(true), ["sum.glsl:12:5"]);
+    assert!(lines(false).is_empty());
+}
+
+#[test]
+fn regrouped_products_compute_the_same_without_the_product() {
+    let shader = |decorations| Shader {
+        decorations,
+        globals: "%matrix = OpTypeMatrix %f32x2 2",
+        code: "%ab = OpCompositeConstruct %u32x2 %a %b %cd = OpCompositeConstruct %u32x2 %c %d
+            %p = OpConvertUToF %f32x2 %ab %q = OpConvertUToF %f32x2 %cd
+            %left = OpCompositeConstruct %matrix %p %q %right = OpCompositeConstruct %matrix %q %p
+            %product = OpMatrixTimesMatrix %matrix %left %right
+            %after = OpMatrixTimesVector %f32x2 %product %p %before = OpVectorTimesMatrix %f32x2 %p %product
+            %x = OpConvertFToU %u32x2 %after %y = OpConvertFToU %u32x2 %before
+            %x0 = OpCompositeExtract %u32 %x 0 %x1 = OpCompositeExtract %u32 %x 1
+            %y0 = OpCompositeExtract %u32 %y 0 %y1 = OpCompositeExtract %u32 %y 1
+            OpStore %pa %x0 OpStore %pb %x1 OpStore %pc %y0 OpStore %pd %y1",
+        ..Shader::default()
+    };
+    let unused_columns = |module: &Module| {
+        let body = module.functions().bodies().next().unwrap();
+        body.values()
+            .filter(|&value| {
+                body.operation(value) == Operation::Alu(AluOp::Ffma) && body.use_count(value) == 0
+            })
+            .count()
+    };
+    let regrouping = options(|options| options.regroup_matrix_products = true);
+    let precise = shader("OpDecorate %p NoContraction").lower_with(&regrouping);
+    for (module, unused) in [(shader("").lower(), 0), (shader("").lower_with(&regrouping), 2), (precise, 0)] {
+        let module = module.unwrap();
+        assert_eq!((run(&module, [1, 2, 3, 4]), unused_columns(&module)), ([29, 42, 59, 27], unused));
+    }
+}
