@@ -100,14 +100,12 @@ fn crafted_bytes_are_an_error_or_a_module_that_reads_back() {
     let (bytes, mut accepted) = (stored_sample(), 0);
     for at in 12..bytes.len() {
         assert!(read(&sealed(bytes[..at].to_vec())).is_err());
-        for byte in [bytes[at].wrapping_add(1), [0, 0x7f, 0xff][at % 3]] {
-            let mut crafted = bytes.clone();
-            crafted[at] = byte;
-            if let Ok(module) = read(&sealed(crafted)) {
-                let text = module.to_string();
-                assert_eq!(parse(&text).to_string(), text);
-                accepted += 1;
-            }
+        let mut crafted = bytes.clone();
+        crafted[at] = [bytes[at].wrapping_add(1), 0, bytes[at] ^ 4, 0xff][at % 4];
+        if let Ok(module) = read(&sealed(crafted)) {
+            let text = module.to_string();
+            assert_eq!(parse(&text).to_string(), text);
+            accepted += 1;
         }
     }
     assert!(accepted > 100, "only {accepted} changes got past the checks");

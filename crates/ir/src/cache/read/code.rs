@@ -1,6 +1,5 @@
 //! Reads a body. Each step is checked before the builder is asked to take it.
 
-use arrayvec::ArrayVec;
 use smallvec::SmallVec;
 
 use super::Reader;
@@ -20,80 +19,86 @@ pub(super) struct Template {
     is_alu: bool,
     operands: usize,
     attributes: SmallVec<[u32; 6]>,
-    /// For a texture instruction, the role of each operand in the file's order.
+    /// The role of each operand of a texture instruction, if the file has them in another order.
     roles: Vec<TextureOperand>,
 }
 
 struct Code<'a> {
     builder: Builder<'a>,
-    floats: Vec<Value>,
-    results: Vec<Value>,
+    floats: Vec<Source>,
+    results: Vec<Source>,
     /// Each open construct, and how many of its arms are still to start.
     open: Vec<(Construct, usize)>,
     /// Each phi with how many of `phi_operands` are its own.
     phis: Vec<(Value, usize)>,
     phi_operands: Vec<usize>,
-    sources: SmallVec<[Source; 16]>,
+    sources: Vec<Source>,
 }
 
 fn swizzle(input: &mut Input<'_>) -> Read<Swizzle> {
     let packed = input.wide()?;
     let count = input.look_up(&LANE_COUNTS, packed as usize & 7)?;
     let told = |position: u8| (packed >> (3 + 4 * position)) as u8 & 15;
-    if count == 1 {
-        return Ok(Swizzle::splat(told(0), 1));
-    }
-    let lane = |position| match count {
-        ..=5 => told(position),
-        _ => told(0) + if told(1) == told(0) { 0 } else { position },
+    let found = match count {
+        1 => Some(Swizzle::splat(told(0), 1)),
+        ..=5 => Swizzle::new(&[told(0), told(1), told(2), told(3), told(4)][..count.into()]),
+        _ if told(0) == told(1) => Some(Swizzle::splat(told(0), count)),
+        _ => Swizzle::new(
+            &std::array::from_fn::<u8, 16, _>(|position| told(0) + position as u8)[..count.into()],
+        ),
     };
-    let lanes: ArrayVec<u8, 16> = (0..count).map(lane).collect();
-    Swizzle::new(&lanes).ok_or_else(|| input.malformed("there is no such swizzle"))
+    found.ok_or_else(|| input.malformed("there is no such swizzle"))
+}
+
+/// A value of type `ty` as an ALU operation reads all of it.
+#[inline]
+fn listed(value: Value, ty: ValueType) -> Source {
+    Source { value, swizzle: Swizzle::identity(ty.lanes()) }
 }
 
 impl Code<'_> {
-    #[inline]
+    #[inline(always)]
     fn operand(&self, input: &mut Input<'_>, is_alu: bool) -> Read<Source> {
         let code = input.number::<usize>()?;
         let position = code >> operand::SHIFT;
-        let value = match code as u64 & operand::IS_FLOATING {
+        let source = match code as u64 & operand::IS_FLOATING {
             0 => input.look_up(&self.results, self.results.len().wrapping_sub(position + 1))?,
             _ => input.look_up(&self.floats, position)?,
         };
         match (code as u64 & operand::HAS_SWIZZLE, is_alu) {
-            (0, false) => Ok(value.into()),
-            (0, true) => Ok(self.builder.body().explicit(value.into())),
-            (_, true) => Ok(Source { value, swizzle: swizzle(input)? }),
+            (0, false) => Ok(source.value.into()),
+            (0, true) => Ok(source),
+            (_, true) => Ok(Source { swizzle: swizzle(input)?, ..source }),
             (_, false) => Err(input.malformed("only an ALU operand has a swizzle")),
         }
     }
 
     #[inline]
     fn instruction(&mut self, input: &mut Input<'_>, template: &Template) -> Read {
-        let is_phi = matches!(template.operation, Operation::Phi);
+        let Template { operation, ty, flags, is_alu, operands: count, ref attributes, ref roles } = *template;
+        let is_phi = matches!(operation, Operation::Phi);
         self.sources.clear();
-        for _ in 0..template.operands {
+        for _ in 0..count {
             if is_phi {
                 self.phi_operands.push(input.number()?);
             } else {
-                self.sources.push(self.operand(input, template.is_alu)?);
+                self.sources.push(self.operand(input, is_alu)?);
             }
         }
-        if !template.roles.is_sorted() {
-            let mut operands: Vec<_> = template.roles.iter().zip(self.sources.drain(..)).collect();
+        if !roles.is_empty() {
+            let mut operands: Vec<_> = roles.iter().zip(self.sources.drain(..)).collect();
             operands.sort_unstable();
             self.sources.extend(operands.into_iter().map(|(_, source)| source));
         }
-        let Template { operation, ty, flags, ref attributes, .. } = *template;
         let value = self
             .builder
             .emit(Instruction { operation, ty, flags, operands: &self.sources, attributes })
             .value;
         if is_phi {
-            self.phis.push((value, template.operands));
+            self.phis.push((value, count));
         }
         if !matches!(ty, ValueType::Void) {
-            self.results.push(value);
+            self.results.push(listed(value, ty));
         }
         Ok(())
     }
@@ -171,7 +176,7 @@ impl Code<'_> {
             for code in codes.by_ref().take(count) {
                 let table =
                     if code as u64 & operand::IS_FLOATING == 0 { &self.results } else { &self.floats };
-                self.sources.push(input.look_up(table, code >> operand::SHIFT)?.into());
+                self.sources.push(input.look_up(table, code >> operand::SHIFT)?.value.into());
             }
             body.set_operands(phi, &self.sources);
         }
@@ -185,7 +190,8 @@ impl Reader<'_> {
         let mut builder = Builder::with_capacity(globals, values, blocks);
         let mut floats = Vec::with_capacity(values.min(64));
         for _ in 0..self.input.count()? {
-            floats.push(self.floating(&mut builder, parameters)?);
+            let value = self.floating(&mut builder, parameters)?;
+            floats.push(listed(value, builder.body().ty(value)));
         }
         let mut code = Code {
             builder,
@@ -194,7 +200,7 @@ impl Reader<'_> {
             open: Vec::new(),
             phis: Vec::new(),
             phi_operands: Vec::new(),
-            sources: SmallVec::new(),
+            sources: Vec::with_capacity(16),
         };
         loop {
             let position = match self.input.wide()? {
@@ -298,10 +304,13 @@ impl Reader<'_> {
                 let kind = input.name(TextureKind::from_name)?;
                 let options = TextureOptions::from_bits(input.number()?)
                     .ok_or_else(|| input.malformed("unknown options"))?;
-                *roles = input.list(|input| input.name(TextureOperand::from_name))?;
-                let texture = Texture::new(kind, options, roles.iter().copied());
-                if texture.operands().count() != roles.len() {
-                    return Err(input.malformed("two operands of a texture instruction have one role"));
+                let stored = input.list(|input| input.name(TextureOperand::from_name))?;
+                let texture = Texture::new(kind, options, stored.iter().copied());
+                if !stored.is_sorted_by(|first, second| first < second) {
+                    if texture.operands().count() != stored.len() {
+                        return Err(input.malformed("two operands of a texture instruction have one role"));
+                    }
+                    *roles = stored;
                 }
                 Operation::Texture(texture)
             }

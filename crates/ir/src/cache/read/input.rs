@@ -28,12 +28,16 @@ impl<'a> Input<'a> {
         Box::new(CacheError::Malformed { offset: self.length - self.rest.len(), cause })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn wide(&mut self) -> Read<u64> {
         match self.rest {
             [byte @ ..0x80, rest @ ..] => {
                 self.rest = rest;
                 Ok((*byte).into())
+            }
+            [low, high @ ..0x80, rest @ ..] => {
+                self.rest = rest;
+                Ok(u64::from(low & 0x7f) | u64::from(*high) << 7)
             }
             _ => self.long(),
         }
@@ -62,6 +66,7 @@ impl<'a> Input<'a> {
         self.narrow(number)
     }
 
+    #[inline]
     pub(super) fn flag(&mut self) -> Read<bool> {
         let number = self.wide()?;
         if number <= 1 { Ok(number == 1) } else { Err(self.malformed("a flag is neither 0 nor 1")) }
