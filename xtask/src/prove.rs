@@ -5,7 +5,6 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Instant;
 
 use nacre_ir_opcodes::{AluOp, BaseType, Denormals, FloatMode, Rounding, float_to_bits};
 use nacre_rules::smt::{Query, agreement};
@@ -14,7 +13,7 @@ use nacre_rules::{Rule, Rules};
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 /// Z3's own measure of work for one query. Unlike time, it gives every machine the same verdicts.
-const WORK_LIMIT: u64 = 1_500_000;
+const WORK_LIMIT: u64 = 3_000_000;
 /// Samples for each size at which a rule is not proved. Up to 16 bits of input, that is every value.
 const SAMPLES: u64 = 1 << 16;
 
@@ -113,10 +112,7 @@ impl Solver {
     fn solve(&mut self, query: &Query) -> Result<Verdict> {
         for case in query.cases() {
             if !self.simplifies_away(&case)? {
-                return match query.without_multipliers() {
-                    Some(stronger) if matches!(self.search(&stronger)?, Verdict::Holds) => Ok(Verdict::Holds),
-                    _ => self.search(query),
-                };
+                return self.search(query);
             }
         }
         Ok(Verdict::Holds)
@@ -280,17 +276,14 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     if arguments.is_empty() {
         check_prover()?;
     }
-    let verdicts = in_parallel(&chosen, |solver, rule| {
-        let start = Instant::now();
-        (classify(solver, rule), start.elapsed().as_secs_f64())
-    })?;
+    let verdicts = in_parallel(&chosen, |solver, rule| classify(solver, rule))?;
     let (mut counts, mut faults) = (BTreeMap::new(), Vec::new());
-    for (rule, (verdict, seconds)) in chosen.iter().zip(verdicts) {
+    for (rule, verdict) in chosen.iter().zip(verdicts) {
         match verdict {
             Ok(class) => {
                 *counts.entry(class).or_insert(0) += 1;
-                if class > Class::Real || seconds > 1.0 {
-                    println!("{}: {} ({seconds:.1} s)", rule.name(), class.description());
+                if class > Class::Real {
+                    println!("{}: {}", rule.name(), class.description());
                 }
             }
             Err(fault) => faults.push(fault.to_string()),

@@ -145,7 +145,10 @@ fn convert(writer: &mut Writer<'_>, conversion: Conversion, a: &str) -> Option<S
         _ => None,
     };
     match (source.base(), conversion.destination().base()) {
-        (from, BaseType::Float) if source.bits() > 1 => {
+        (from, BaseType::Float) => {
+            // Z3 needs an integer of more than one bit.
+            let extension = if from == BaseType::Uint { "zero" } else { "sign" };
+            let a = if source.bits() == 1 { format!("((_ {extension}_extend 7) {a})") } else { a.to_owned() };
             let rounding = given.map_or_else(|| writer.rounding(bits), str::to_owned);
             let name = if from == BaseType::Uint { "to_fp_unsigned" } else { "to_fp" };
             Some(format!("((_ {name} {}) {rounding} {a})", format(bits)))

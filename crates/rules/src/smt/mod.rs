@@ -62,20 +62,6 @@ impl Query {
         Query { text: text + &self.text.replace("(bvshl ", "(scale "), ..self.clone() }
     }
 
-    /// A stronger claim, that the rule holds whatever float multiplication and division compute.
-    /// It is far cheaper where it is true. `None` if the rule has neither.
-    pub fn without_multipliers(&self) -> Option<Query> {
-        let (mut declarations, mut text) = (String::new(), self.text.clone());
-        for (name, inputs) in [("mul", 2), ("div", 2), ("fma", 3)] {
-            text = text.replace(&format!("(fp.{name} "), &format!("(any_{name} "));
-            for sort in ["Float16", "Float32", "Float64"] {
-                let inputs = vec![sort; inputs].join(" ");
-                let _ = writeln!(declarations, "(declare-fun any_{name} (RoundingMode {inputs}) {sort})");
-            }
-        }
-        (text != self.text).then(|| Query { text: declarations + &text, complete: false, ..self.clone() })
-    }
-
     /// Whether every operation has its meaning, so that a model refutes the rule.
     pub fn is_complete(&self) -> bool {
         self.complete
