@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use crate::failure::{Failure, Outcome};
-use crate::files;
+use crate::{files, stats};
 
 /// Sum up two runs of `stats`: totals, and the shaders helped and hurt
 #[derive(clap::Args)]
@@ -38,6 +38,7 @@ struct Run {
 }
 
 impl Run {
+    /// Reads the columns that `stats` writes, and passes over any that the user has added.
     fn read(path: &Path) -> Outcome<Self> {
         let bytes = files::read(path)?;
         let text = nacre::spirv::decode_text(&bytes).unwrap_or_default();
@@ -52,7 +53,7 @@ impl Run {
             return Err(Failure::in_file(path, message));
         };
         let measured: Vec<usize> = (0..header.len())
-            .filter(|at| ![file, entry, stage, status].contains(at) && !header[*at].trim().is_empty())
+            .filter(|&at| stats::figures().any(|name| header[at].trim().eq_ignore_ascii_case(name)))
             .collect();
         let mut rows = BTreeMap::new();
         let mut seen = BTreeMap::new();
@@ -168,6 +169,12 @@ impl Arguments {
                 .map(|&(key, old, new)| format!("{old} -> {new} ({})  {}", change(old, new), shader(key)));
             list(&format!("{title} most, by {}", self.by), lines.collect(), self.top);
         }
+        let lacking = |name: &&str| before.column(name).is_some() != after.column(name).is_some();
+        list(
+            "Columns of one run only",
+            stats::figures().filter(lacking).map(String::from).collect(),
+            usize::MAX,
+        );
         list("Compiled only before", before.beyond(&after).map(shader).collect(), self.top.max(1));
         list("Compiled only after", after.beyond(&before).map(shader).collect(), self.top.max(1));
         files::print(out)

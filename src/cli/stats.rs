@@ -12,7 +12,7 @@ use nacre::{Error, Input, Pipeline};
 
 use crate::batch::{self, Done};
 use crate::counts::{self, Census, Counts};
-use crate::failure::{Outcome, say};
+use crate::failure::{Failure, Outcome, say};
 use crate::job::Job;
 use crate::profile::Profile;
 use crate::settings::{Plan, Settings};
@@ -50,9 +50,14 @@ struct Findings {
     profile: Profile,
 }
 
+/// The columns that hold numbers.
+pub(crate) fn figures() -> impl Iterator<Item = &'static str> {
+    ["frontend_us", "optimize_us"].into_iter().chain(Counts::HEADER.split('\t')).chain(["heap_bytes"])
+}
+
 /// The row of something that gave no figures.
 fn status_row(path: &Path, entry: &str, stage: &str, status: &str) -> String {
-    let blanks = "\t".repeat(Counts::HEADER.split('\t').count() + 3);
+    let blanks = "\t".repeat(figures().count());
     format!("{}\t{}\t{stage}\t{status}{blanks}\n", cell(path), files::printable(entry))
 }
 
@@ -110,9 +115,9 @@ impl Arguments {
         }
         heap::keep_freed_memory();
         if !self.census {
-            let counts = Counts::HEADER;
             files::print(format!(
-                "file\tentry\tstage\tstatus\tfrontend_us\toptimize_us\t{counts}\theap_bytes\n"
+                "file\tentry\tstage\tstatus\t{}\n",
+                figures().collect::<Vec<_>>().join("\t")
             ))?;
         }
         let mut all = Findings::default();
@@ -149,7 +154,7 @@ impl Arguments {
         path: &Path,
         plan: &Plan<'_>,
         done: &mut Done<Findings>,
-    ) -> Result<(), (&'static str, crate::failure::Failure)> {
+    ) -> Result<(), (&'static str, Failure)> {
         let bytes = files::read(path).map_err(|failure| ("invalid", failure))?;
         let job = Job::new(path, &bytes, plan).map_err(|failure| ("invalid", failure))?;
         let mut opened = Opened::new(&job).map_err(|error| ("failed", job.refuse(error)))?;

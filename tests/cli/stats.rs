@@ -96,6 +96,16 @@ fn a_report_sums_what_both_runs_compiled() {
     Compiled only after:
       e m vertex
     ");
+    assert_eq!(
+        piped(&arguments, after.replace('\n', "\tremark\r\n")).ok().out,
+        piped(&arguments, &after).out
+    );
+    assert!(
+        piped(&arguments, after.replace("optimize_us", "time"))
+            .ok()
+            .out
+            .contains("one run only:\n  optimize_us")
+    );
     piped(&arguments, after.replace("1.5", "1,5")).fails(1, "line 3: `1,5` in the column optimize_us");
     piped(&arguments, after.replace('\t', ",")).fails(1, "separated by tabs");
 }
