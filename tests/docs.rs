@@ -63,15 +63,17 @@ fn ir_examples_are_valid() {
 
 #[test]
 fn links_lead_to_files() {
+    let mut broken = Vec::new();
     for (name, text) in pages() {
         let prose = text.split("```").step_by(2).flat_map(|part| part.split('`').step_by(2));
         let targets =
             prose.flat_map(|part| part.split("](").skip(1)).filter_map(|rest| rest.split([')', '#']).next());
         for target in targets.filter(|target| !target.contains("://")) {
             let path: PathBuf = root().join(&name).with_file_name(target);
-            assert!(target.is_empty() || path.exists(), "{name} links to {target}, which does not exist");
+            broken.extend((!target.is_empty() && !path.exists()).then(|| format!("{name}: {target}")));
         }
     }
+    assert!(broken.is_empty(), "these links lead nowhere: {broken:#?}");
 }
 
 #[cfg(unix)]
