@@ -173,8 +173,8 @@ impl Engine {
         let Some(body) = &data.body else { return false };
         let (outline, progress) = (self.survey.outline(function), &self.progress[function.index()]);
         let unrolls = |construct| {
-            let outside = |source| body.constant_splat(source);
-            let limit = trips::limit(body, outline, construct, &context.target, data.float_mode, outside);
+            let outside = |source| trips::Set::of(body, source);
+            let limit = trips::limit(body, outline, construct, &context.target, data.float_mode, &outside);
             limit.is_some_and(|limit| {
                 outline.shape(construct).size.saturating_mul(limit.repeats.into())
                     < progress.unroll_budget / 2

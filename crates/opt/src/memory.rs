@@ -104,6 +104,16 @@ pub(crate) fn is_always_readable(globals: &Globals, body: &Body, mut pointer: Va
     }
 }
 
+/// The length of the array at `pointer`, if an access past its end is undefined. Buffers have
+/// robustness, and C lets an index run on into a neighbour.
+pub(crate) fn bounded_length(globals: &Globals, body: &Body, pointer: Value) -> Option<u32> {
+    let (space, ty) = body.ty(pointer).pointer()?;
+    let TypeKind::Array { length, .. } = globals.types()[ty] else { return None };
+    length.filter(|_| {
+        (space.is_private() || space == AddressSpace::Workgroup) && !globals.types().is_physical()
+    })
+}
+
 /// The members and elements from a root to a pointer, the last first.
 type Steps = ArrayVec<Value, 12>;
 

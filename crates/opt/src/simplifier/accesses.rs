@@ -205,16 +205,29 @@ impl Simplifier<'_> {
                 self.body_mut().remove(overwritten);
             }
         }
-        let vector = self
-            .lane_pointer(pointer)
-            .and_then(|(vector, lane)| Some((vector, lane, self.contents(vector)?)));
+        let lane = self.lane_pointer(pointer).filter(|_| self.features.contains(Features::FORWARD));
+        let vector = lane.and_then(|(vector, lane)| {
+            let before = self.contents(vector)?;
+            let pick = |at| if at == lane { stored.lane(0) } else { before.lane(at) };
+            Some((vector, self.vector(&(0..self.ty(before).lanes()).map(pick).collect::<Sources>())))
+        });
+        // A store of the whole vector that nothing has read yet can take this lane in.
+        if let Some((vector, after)) = vector
+            && self.features.contains(Features::DEAD_STORES)
+            && self.ty(after).bits() >= 32
+            && self.state.memory.unread.iter().any(|&store| {
+                self.body().operand(store, 0) == vector
+                    && self.body().attributes(store) == instruction.attributes
+            })
+            && self.context.fire("merge-lane-store")
+        {
+            let operands = [vector.into(), self.value(after).into()];
+            return self.emit_store(instruction.with_operands(&operands));
+        }
         let store = self.builder.emit(instruction).value;
         self.clobber(regions, Some(pointer));
         self.set_contents(pointer, stored);
-        if let Some((vector, lane, before)) = vector {
-            let lanes = (0..self.ty(before).lanes())
-                .map(|at| if at == lane { stored.lane(0) } else { before.lane(at) });
-            let after = self.vector(&lanes.collect::<Sources>());
+        if let Some((vector, after)) = vector {
             self.set_contents(vector, after);
         }
         let unread = &mut self.state.memory.unread;

@@ -1,12 +1,12 @@
 //! The shape of a function's control flow.
 
 use nacre_ir::{
-    AluOp, Block, Body, Construct, ConstructKind, Effects, Function, Globals, Hint, Instruction, Intrinsic,
-    Module, Operation, Role, Target, Terminator, Value,
+    AluOp, Block, Body, Construct, ConstructKind, Deref, Effects, Function, Globals, Hint, Instruction,
+    Intrinsic, Module, Operation, Role, Target, Terminator, Value,
 };
 
 use crate::features::Features;
-use crate::memory::{Regions, is_always_readable};
+use crate::memory::{Regions, bounded_length, is_always_readable};
 
 /// The most that an `if` may cost, selects included, and still become straight-line code.
 const FLATTEN_LIMIT: u64 = 8;
@@ -21,6 +21,10 @@ pub(crate) struct Shape {
     pub(crate) cost: u64,
     pub(crate) written: Regions,
     pub(crate) has_loop: bool,
+    /// The length of the longest private array that it indexes by anything but a constant.
+    pub(crate) indexed_length: u32,
+    /// For a loop, the length of the shortest array that one of its phis indexes.
+    pub(crate) counted_length: Option<u32>,
     /// Something leaves it from inside a nested construct, and so needs a real jump.
     pub(crate) left_early: bool,
     /// Likewise for a loop's next trip.
@@ -42,6 +46,8 @@ impl Default for Shape {
             cost: 0,
             written: Regions::empty(),
             has_loop: false,
+            indexed_length: 0,
+            counted_length: None,
             left_early: false,
             repeated_early: false,
             flattens: false,
@@ -58,6 +64,7 @@ impl Shape {
         self.cost = self.cost.saturating_add(inner.cost);
         self.written |= inner.written;
         self.has_loop |= inner.has_loop;
+        self.indexed_length = self.indexed_length.max(inner.indexed_length);
     }
 }
 
@@ -154,9 +161,11 @@ impl Outline {
                 self.close(body, construct, target, features);
             }
             if parent.is_some() || calls {
-                let shape = self.shape_mut(parent);
                 for value in body.instructions(block) {
-                    add_instruction(shape, module.globals(), body, value, callees, target);
+                    add_instruction(self.shape_mut(parent), module.globals(), body, value, callees, target);
+                    if let Operation::Deref(Deref::Element) = body.operation(value) {
+                        self.note_index(module.globals(), body, value, parent);
+                    }
                 }
             }
             let reach = match body.terminator(block) {
@@ -182,6 +191,21 @@ impl Outline {
         }
         // Even a call of nothing is work.
         self.whole.size = self.whole.size.saturating_add(body.blocks().len() as u64);
+    }
+
+    fn note_index(&mut self, globals: &Globals, body: &Body, element: Value, parent: Option<Construct>) {
+        let (array, index) = (body.operand(element, 0), body.operand(element, 1));
+        let Some((defined_in, length)) = body.block(index).zip(bounded_length(globals, body, array)) else {
+            return;
+        };
+        if Regions::of(body.ty(array)) == Regions::PRIVATE {
+            let shape = self.shape_mut(parent);
+            shape.indexed_length = shape.indexed_length.max(length);
+        }
+        if let (Operation::Phi, Role::Arm(repeated, _)) = (body.operation(index), body.role(defined_in)) {
+            let counted = &mut self.shape_mut(Some(repeated)).counted_length;
+            *counted = Some(counted.map_or(length, |shortest| shortest.min(length)));
+        }
     }
 
     /// Judges a construct whose blocks have all been seen, and adds it to the one around it.

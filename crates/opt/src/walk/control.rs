@@ -13,6 +13,7 @@ use nacre_ir::{
     AluOp, Block, Build, Construct, ConstructKind, Flags, Hint, Operation, Role, Source, Terminator,
 };
 
+use super::unroll::Unrolling;
 use super::{Step, Walk};
 use crate::features::Features;
 
@@ -79,9 +80,10 @@ impl Walk<'_> {
             Terminator::Continue(construct) => {
                 self.leave_unrolled(construct, false);
                 match *self.became(construct) {
-                    Became::Unrolled(index) => match self.scratch.unrolling[index as usize].trip {
-                        Some(new) => self.out.plain().break_from(new),
-                        None => return self.next_trip(construct),
+                    Became::Unrolled(index) => match self.scratch.unrolling[index as usize] {
+                        Unrolling { trip: Some(new), .. } => self.out.plain().break_from(new),
+                        Unrolling { rest: Some(new), .. } => self.out.plain().continue_loop(new),
+                        _ => return self.next_trip(construct),
                     },
                     Became::Loop(new) => self.out.plain().continue_loop(new),
                     _ => unreachable!("a loop that repeats is kept or unrolled"),

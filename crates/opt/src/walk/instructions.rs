@@ -148,7 +148,7 @@ impl Walk<'_> {
     pub(super) fn load(&mut self, pointer: Mapped, like: Instruction<'_>) -> Mapped {
         match pointer {
             Mapped::Place(place) => self.read_place(place, like.ty),
-            Mapped::Source(pointer) => {
+            Mapped::Source(pointer) if !self.is_overrun(pointer.value) => {
                 Mapped::Source(self.out.emit_load(like.with_operands(&[pointer.value.into()])))
             }
             _ => Mapped::Source(self.out.undef(like.ty).into()),
@@ -159,7 +159,7 @@ impl Walk<'_> {
     pub(super) fn store(&mut self, pointer: Mapped, stored: Mapped, like: Instruction<'_>) {
         match pointer {
             Mapped::Place(place) => self.write_place(place, stored),
-            Mapped::Source(pointer) => {
+            Mapped::Source(pointer) if !self.is_overrun(pointer.value) => {
                 let stored = self.source_of(stored, Swizzle::WHOLE);
                 let stored = self.out.value(stored);
                 self.out.emit(like.with_operands(&[pointer.value.into(), stored.into()]));

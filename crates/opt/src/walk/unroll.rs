@@ -12,13 +12,17 @@
 //! The body is walked once for each trip. Other exits become breaks from a scope around them all.
 
 use hashbrown::HashMap;
-use nacre_ir::{AddressSpace, Build, Construct, Source, Terminator, Value, ValueType};
+use nacre_ir::{
+    AddressSpace, Build, Construct, ConstructKind, Deref, Hint, Operation, Source, Terminator, Value,
+    ValueType,
+};
 
 use super::control::Became;
 use super::values::{Cell, Mapped, lane_of};
 use super::{Step, Walk};
 use crate::features::Features;
-use crate::trips::{self, Limit};
+use crate::memory::bounded_length;
+use crate::trips::{self, Ending, Limit, Set};
 
 /// A loop that is being unrolled.
 #[derive(Debug)]
@@ -31,6 +35,8 @@ pub(super) struct Unrolling {
     /// The scope around all trips, and the one around this trip, where they are needed.
     pub(super) exits: Option<Construct>,
     pub(super) trip: Option<Construct>,
+    /// The loop that does the trips that are left over, once it is open.
+    pub(super) rest: Option<Construct>,
     /// The values that are used after the loop, where there are several ways out of it.
     escaping: Vec<(Value, Cell)>,
 }
@@ -43,14 +49,15 @@ impl Walk<'_> {
         let (body, outline) = (self.frame.body, self.frame.outline);
         let (values, pool) = (&self.scratch.values[self.frame.values..], &self.scratch.lanes);
         let outside = |source: Source| match values[source.value.index()] {
-            mapped @ (Mapped::Source(_) | Mapped::Lanes { .. }) => self
-                .out
-                .body()
-                .constant_splat(self.out.with_facts(lane_of(pool, mapped, source.swizzle.get(0)))),
-            _ => body.constant_splat(source),
+            mapped @ (Mapped::Source(_) | Mapped::Lanes { .. }) => {
+                let lane = lane_of(pool, mapped, source.swizzle.get(0));
+                Set::of(self.out.body(), self.out.with_facts(lane))
+            }
+            _ if body.constant(source.value).is_some() => Set::of(body, source),
+            _ => Set::any(body.ty(source.value).bits()),
         };
         let limit =
-            trips::limit(body, outline, construct, &self.out.context.target, self.float_mode, outside)?;
+            trips::limit(body, outline, construct, &self.out.context.target, self.float_mode, &outside)?;
         let shape = outline.shape(construct);
         let size = shape.size.saturating_add(body.blocks_in(construct).len() as u64);
         let budget = self.unroll_budget.checked_sub(size.saturating_mul(limit.repeats.into()))?;
@@ -62,7 +69,8 @@ impl Walk<'_> {
             Terminator::Continue(target) => target < construct,
             _ => false,
         };
-        let one_way_out = body.blocks_in(construct).all(|block| block == last || !leaves(block));
+        let one_way_out = limit.ending == Ending::Exact
+            && body.blocks_in(construct).all(|block| block == last || !leaves(block));
         let runs_out =
             one_way_out && !shape.repeated_early && body.parent(body.header(limit.exit)) == Some(construct);
         let escaping = if one_way_out { Vec::new() } else { self.escaping_values(construct)? };
@@ -83,6 +91,7 @@ impl Walk<'_> {
             limit,
             exits,
             trip,
+            rest: None,
             escaping,
         });
         Some(Step::Block(body.arms(construct)[0]))
@@ -116,12 +125,38 @@ impl Walk<'_> {
     /// The arm that `construct` takes in this trip, if it is the exit that limits a loop.
     pub(super) fn decided_arm(&self, construct: Construct) -> Option<usize> {
         let unrolling = self.scratch.unrolling.last()?;
-        let Limit { exit, arm, repeats } = unrolling.limit;
-        (exit == construct && unrolling.depth == self.callers.len()).then_some(if repeats == 0 {
-            arm
-        } else {
-            1 - arm
-        })
+        let Limit { exit, arm, repeats, ending } = unrolling.limit;
+        match ending {
+            _ if exit != construct || unrolling.depth != self.callers.len() => None,
+            Ending::Exact | Ending::AtLatest if repeats == 0 => Some(arm),
+            Ending::Exact => Some(1 - arm),
+            _ => None,
+        }
+    }
+
+    /// Whether `pointer`, in the new body, is past the end of an array in the rest of a loop.
+    #[inline]
+    pub(super) fn is_overrun(&self, mut pointer: Value) -> bool {
+        let Some(unrolling) = self.scratch.unrolling.last().filter(|last| last.rest.is_some()) else {
+            return false;
+        };
+        let Ending::Overrun { counter, length } = unrolling.limit.ending else { return false };
+        let (body, globals) = (self.out.body(), self.out.globals());
+        let mapped = self.scratch.values[self.frame.values..].get(counter.index());
+        let (Some(&Mapped::Source(counter)), true) = (mapped, unrolling.depth == self.callers.len()) else {
+            return false;
+        };
+        while let Operation::Deref(step @ (Deref::Member(_) | Deref::Element)) = body.operation(pointer) {
+            let array = body.operand(pointer, 0);
+            if step == Deref::Element
+                && body.operand(pointer, 1) == counter.value
+                && bounded_length(globals, body, array).is_some_and(|actual| actual <= length)
+            {
+                return true;
+            }
+            pointer = array;
+        }
+        false
     }
 
     /// Saves the escaping values of the loops that a jump to `target` leaves.
@@ -154,17 +189,21 @@ impl Walk<'_> {
         if !self.out.is_reachable() {
             return self.finish_unrolling(construct);
         }
-        let trip = self.open_scope(had_scope.is_some());
-        let unrolling = self.scratch.unrolling.last_mut().expect("a loop that is being unrolled");
-        (unrolling.trip, unrolling.limit.repeats) = (trip, unrolling.limit.repeats - 1);
+        let index = self.scratch.unrolling.len() - 1;
+        let limit = &mut self.scratch.unrolling[index].limit;
+        limit.repeats -= 1;
+        if let (0, Ending::Overrun { .. }) = (limit.repeats, limit.ending) {
+            self.scratch.unrolling[index].rest = Some(self.out.open(ConstructKind::Loop, None, Hint::Never));
+            self.out.clobber(self.frame.outline.shape(construct).written, None);
+        } else {
+            self.scratch.unrolling[index].trip = self.open_scope(had_scope.is_some());
+        }
         Step::Block(self.frame.body.arms(construct)[0])
     }
 
     pub(super) fn finish_unrolling(&mut self, construct: Construct) -> Step {
         let unrolling = self.scratch.unrolling.pop().expect("a loop that is being unrolled");
-        if let Some(exits) = unrolling.exits {
-            self.out.close(exits);
-        }
+        unrolling.rest.into_iter().chain(unrolling.exits).for_each(|open| self.out.close(open));
         for (value, cell) in unrolling.escaping {
             self.scratch.values[self.frame.values + value.index()] = Mapped::Cell(cell);
         }
