@@ -18,6 +18,8 @@ mod driver {}
 mod embedding {}
 #[doc = include_str!("../docs/from-nir.md")]
 mod from_nir {}
+#[doc = include_str!("../docs/frontend.md")]
+mod frontend {}
 #[doc = include_str!("../docs/intrinsics.md")]
 mod intrinsics {}
 #[doc = include_str!("../docs/ir.md")]
