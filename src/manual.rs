@@ -32,3 +32,7 @@ mod lowering {}
 mod passes {}
 #[doc = include_str!("../docs/rules.md")]
 mod rules {}
+#[doc = include_str!("../docs/kernels.md")]
+mod kernels {}
+#[doc = include_str!("../docs/spirv.md")]
+mod spirv {}

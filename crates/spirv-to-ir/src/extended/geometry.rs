@@ -1,7 +1,7 @@
 //! Functions of whole vectors and square matrices, of up to four lanes.
 
 use arrayvec::ArrayVec;
-use nacre_ir::{Build, Source};
+use nacre_ir::{Build, Flags, Source};
 
 use super::common::{float_like, scale};
 
@@ -48,6 +48,18 @@ pub(super) fn cross(builder: &mut impl Build, left: Source, right: Source) -> So
     minors(builder, left, right, &[1, 2, 0], &[2, 0, 1])
 }
 
+/// The same with one rounding less, if contraction is allowed.
+pub(super) fn fused_cross(builder: &mut impl Build, [left, right]: [Source; 2]) -> Source {
+    if builder.flags().contains(Flags::NO_CONTRACTION) {
+        return cross(builder, left, right);
+    }
+    let [left_ahead, right_ahead] = [left, right].map(|side| builder.swizzle(side, &[1, 2, 0]));
+    let [left_behind, right_behind] = [left, right].map(|side| builder.swizzle(side, &[2, 0, 1]));
+    let other = builder.fmul(left_behind, right_ahead);
+    let negated = builder.fneg(other);
+    builder.ffma(left_ahead, right_behind, negated)
+}
+
 pub(super) fn face_forward(builder: &mut impl Build, [normal, incident, reference]: [Source; 3]) -> Source {
     let (alignment, zero) = (dot(builder, reference, incident), float_like(builder, normal, 0.0));
     let (facing, flipped) = (builder.flt(alignment, zero), builder.fneg(normal));
@@ -61,16 +73,14 @@ pub(super) fn reflect(builder: &mut impl Build, [incident, normal]: [Source; 2])
 }
 
 pub(super) fn refract(builder: &mut impl Build, incident: Source, normal: Source, ratio: Source) -> Source {
-    let [zero, one] = [0.0, 1.0].map(|number| float_like(builder, normal, number));
-    let cosine = dot(builder, normal, incident);
-    let cosine_squared = builder.fmul(cosine, cosine);
-    let (sine_squared, ratio_squared) = (builder.fsub(one, cosine_squared), builder.fmul(ratio, ratio));
-    let bent = builder.fmul(ratio_squared, sine_squared);
-    let remainder = builder.fsub(one, bent);
+    let [zero, one, minus_one] = [0.0, 1.0, -1.0].map(|number| float_like(builder, normal, number));
+    let (cosine, ratio_squared) = (dot(builder, normal, incident), builder.fmul(ratio, ratio));
+    let minus_sine_squared = builder.ffma(cosine, cosine, minus_one);
+    let remainder = builder.ffma(ratio_squared, minus_sine_squared, one);
     let root = builder.fsqrt(remainder);
     let factor = builder.ffma(ratio, cosine, root);
-    let (along, across) = (builder.fmul(incident, ratio), builder.fmul(normal, factor));
-    let (refracted, reflected) = (builder.fsub(along, across), builder.flt(remainder, zero));
+    let (along, factor) = (builder.fmul(incident, ratio), builder.fneg(factor));
+    let (refracted, reflected) = (builder.ffma(normal, factor, along), builder.flt(remainder, zero));
     builder.bcsel(reflected, zero, refracted)
 }
 

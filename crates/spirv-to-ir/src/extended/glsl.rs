@@ -152,7 +152,7 @@ fn geometric(call: &mut Call<'_, '_>, instruction: Glsl) -> Result<()> {
         Glsl::Normalize => call.float(geometry::normalize),
         Glsl::Cross => {
             call.expect_result(call.result.lanes == 3)?;
-            call.floats(|builder, [left, right]| geometry::cross(builder, left, right))
+            call.floats(geometry::fused_cross)
         }
         Glsl::FaceForward => call.floats(geometry::face_forward),
         Glsl::Reflect => call.floats(geometry::reflect),

@@ -11,7 +11,7 @@ mod printf;
 mod transcendental;
 
 use arrayvec::ArrayVec;
-use nacre_ir::{AluOp, Build, Builder, Source};
+use nacre_ir::{AluOp, Build, Builder, Flags, Source};
 use nacre_ir_opcodes::{AluOperand, BaseType};
 use nacre_spirv::{ExtendedSet, GlslStd450, Instruction, OpenClStd, Quantifier};
 
@@ -39,6 +39,9 @@ pub(crate) fn lower(context: &mut Context<'_>, instruction: &Instruction<'_>) ->
         arguments.len()
     );
     context.require(info.requirements(), info.name())?;
+    // What is promised of the result does not hold for each step of an expansion.
+    let flags = context.builder.flags().without(Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP);
+    context.builder.set_flags(flags);
     let result = context.result_type(instruction);
     let call = &mut Call { context, instruction, name: info.name(), arguments, result };
     match set {

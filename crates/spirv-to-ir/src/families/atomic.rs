@@ -3,7 +3,7 @@
 use nacre_ir::{AluOp, Build, Intrinsic, Scalar, TypeKind, Value, ValueType};
 use nacre_spirv::{Instruction, Op};
 
-use super::{pointer_type, scope, semantics, writable};
+use super::{memory_scope, pointer_type, semantics, writable};
 use crate::context::Context;
 use crate::error::Result;
 use crate::ty::{Sort, Ty};
@@ -43,7 +43,7 @@ fn target(context: &mut Context<'_>, instruction: &Instruction<'_>, ty: Ty) -> R
     if instruction.op() != Op::AtomicLoad {
         writable(context, pointer)?;
     }
-    Ok((pointer, scope(context, arguments[1])?, semantics(context, arguments[2])?))
+    Ok((pointer, memory_scope(context, arguments[1])?, semantics(context, arguments[2])?))
 }
 
 fn load(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()> {
@@ -100,7 +100,7 @@ fn compare_exchange(context: &mut Context<'_>, instruction: &Instruction<'_>) ->
 fn flag(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()> {
     let arguments = instruction.arguments();
     let pointer = context.pointer(arguments[0])?;
-    let (scope, semantics) = (scope(context, arguments[1])?, semantics(context, arguments[2])?);
+    let (scope, semantics) = (memory_scope(context, arguments[1])?, semantics(context, arguments[2])?);
     let is_word = |ty: Ty| ty.sort == Sort::Integer && ty.number() == ValueType::WORD;
     ensure!(pointer.pointee.is_none_or(is_word), "a flag must be a 32-bit integer");
     writable(context, pointer.value)?;

@@ -15,6 +15,7 @@ pub(super) fn lower(context: &mut Context<'_>, instruction: &Instruction<'_>) ->
         Op::GenericPtrMemSemantics => fence_of(context, instruction),
         Op::GroupAsyncCopy | Op::UntypedGroupAsyncCopyKHR => async_copy(context, instruction),
         Op::GroupWaitEvents => by_row(context, instruction, Intrinsic::WAIT_EVENTS),
+        Op::LoopControlINTEL => Ok(()),
         _ => return None,
     })
 }

@@ -20,6 +20,7 @@ pub(crate) use self::row::checked_intrinsic;
 use crate::Error;
 use crate::context::Context;
 use crate::error::Result;
+use crate::index::Kind;
 use crate::ty::{Sort, Ty};
 
 /// Lowers an instruction if it belongs to a family.
@@ -42,7 +43,10 @@ const FAMILIES: [Family; 10] = [
 /// Lowers an instruction that the core does not know, or arithmetic on cooperative matrices.
 pub(crate) fn lower(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()> {
     let outcome = FAMILIES.iter().find_map(|family| family(context, instruction));
-    outcome.unwrap_or_else(|| Err(Error::unsupported_op(instruction.op())))
+    outcome.unwrap_or_else(|| match instruction.op() {
+        Op::FunctionParameter => Err(invalid!("a parameter must come before the first block")),
+        op => Err(Error::unsupported_op(op)),
+    })
 }
 
 /// What graphics stages can do that is not exactly one row.
@@ -82,6 +86,9 @@ fn on_stream(context: &mut Context<'_>, instruction: &Instruction<'_>, intrinsic
 
 /// A constant that becomes an attribute.
 fn literal(context: &Context<'_>, id: u32) -> Result<u32> {
+    if is_computed(context, id) {
+        return Err(unsupported!("a computed value in place of the constant %{id}"));
+    }
     let constant = context.constant(id)?;
     u32::try_from(constant).map_err(|_| invalid!("the constant {constant} is too large"))
 }
@@ -92,7 +99,26 @@ fn scope(context: &Context<'_>, id: u32) -> Result<u32> {
     Ok(scope)
 }
 
+/// Whether `id` is a value that a kernel computes, where a shader must give a constant.
+fn is_computed(context: &Context<'_>, id: u32) -> bool {
+    context.index.is_kernel && context.index.expect(id, Kind::Local).is_ok()
+}
+
+/// A scope that is not known yet becomes the widest, which serves for any.
+fn memory_scope(context: &Context<'_>, id: u32) -> Result<u32> {
+    if is_computed(context, id) { Ok(Scope::CrossDevice.0) } else { scope(context, id) }
+}
+
+/// Semantics that are not known yet become the strongest.
 fn semantics(context: &Context<'_>, id: u32) -> Result<u32> {
+    use MemorySemantics as Bit;
+    if is_computed(context, id) {
+        return Ok((Bit::SequentiallyConsistent
+            | Bit::WorkgroupMemory
+            | Bit::CrossWorkgroupMemory
+            | Bit::ImageMemory)
+            .0);
+    }
     let bits = literal(context, id)?;
     ensure!(
         MemorySemantics(bits).iter().all(|bit| bit.info().is_some()),

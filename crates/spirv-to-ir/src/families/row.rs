@@ -1,10 +1,10 @@
 //! Instructions that are exactly one intrinsic, checked against its row.
 
-use nacre_ir::{AttributeKind, Build, Class, Intrinsic, Shape, Source, TypeKind, ValueType};
-use nacre_spirv::{Instruction, OperandKind};
+use nacre_ir::{Build, Class, Intrinsic, Shape, Source, TypeKind, ValueType};
+use nacre_spirv::Instruction;
 use smallvec::SmallVec;
 
-use super::{scope, semantics};
+use super::{memory_scope, scope, semantics};
 use crate::context::Context;
 use crate::error::Result;
 use crate::ty::{Sort, Ty};
@@ -23,8 +23,11 @@ pub(super) fn by_row(
     let (wanted, arguments) = (intrinsic.info().attributes(), instruction.arguments());
     let mut attributes = SmallVec::<[u32; 4]>::new();
     for (attribute, &id) in wanted.iter().zip(arguments) {
-        let is_scope = attribute.kind() == AttributeKind::Spirv(OperandKind::Scope);
-        attributes.push(if is_scope { scope(context, id)? } else { semantics(context, id)? });
+        attributes.push(match attribute.name() {
+            "semantics" => semantics(context, id)?,
+            "memory" => memory_scope(context, id)?,
+            _ => scope(context, id)?,
+        });
     }
     checked_intrinsic(context, instruction, intrinsic, &arguments[attributes.len()..], &attributes)
 }
