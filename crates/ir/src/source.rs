@@ -86,15 +86,19 @@ impl Swizzle {
     }
 
     /// What `outer` reads when it is applied to the result of this swizzle.
-    #[inline]
+    #[inline(always)]
     #[must_use]
     pub fn then(self, outer: Self) -> Self {
         if outer == Self::WHOLE {
             return self;
         }
-        if self == Self::identity(self.count()) {
-            return outer;
+        if outer.count() == 1 {
+            return Self(u32::from(self.get(outer.0 as u8 & 15)) | 1 << COUNT_SHIFT);
         }
+        if self == Self::identity(self.count()) { outer } else { self.compose(outer) }
+    }
+
+    fn compose(self, outer: Self) -> Self {
         let positions = 0..outer.count().min(FREE_LANES);
         let nibbles = positions.fold(0, |all, at| all | u32::from(self.get(outer.get(at))) << (4 * at));
         Self::pack(nibbles, outer.count())

@@ -71,9 +71,11 @@ impl Walk<'_> {
                     }
                     Became::Dropped(None) => return Step::After(construct),
                     Became::Flattened(_) => {}
-                    Became::Unrolled(index) => match self.scratch.unrolling[index as usize].exits {
-                        Some(new) => self.out.plain().break_from(new),
-                        None => return self.finish_unrolling(construct),
+                    Became::Unrolled(index) => match self.scratch.unrolling[index as usize] {
+                        Unrolling { rest: Some(new), .. } | Unrolling { exits: Some(new), .. } => {
+                            self.out.plain().break_from(new)
+                        }
+                        _ => return self.finish_unrolling(construct),
                     },
                 }
             }
