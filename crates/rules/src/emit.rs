@@ -96,6 +96,38 @@ fn make_steps(rule: &Rule, expr: &Expr, order: &[usize], folding: bool, steps: &
     expr.inputs().iter().for_each(|input| make_steps(rule, input, order, folding || fold, steps));
 }
 
+/// Tests on the top two levels that any match passes, and that need no swizzles or captures.
+fn screen(rule: &Rule, pattern: &Expr) -> String {
+    let (mut once, mut keys, mut same) = (0, Vec::new(), None);
+    let mut variables: Vec<(usize, String)> = Vec::new();
+    for (index, input) in pattern.inputs().iter().enumerate() {
+        once |= u8::from(input.once) << index;
+        let below = input
+            .inputs()
+            .iter()
+            .enumerate()
+            .map(|(inner, expr)| (format!("[{index}, {inner}]"), expr, true));
+        for (place, expr, is_inner) in [(format!("[{index}, ITSELF]"), input, false)].into_iter().chain(below)
+        {
+            match &expr.kind {
+                Kind::Apply(operator, _) if is_inner => {
+                    keys.push(format!("({place}, {})", key(operator_key(operator))))
+                }
+                _ if is_inner && rule.is_constant(expr) => keys.push(format!("({place}, OTHER_CONSTANT)")),
+                _ => {}
+            }
+            if let Kind::Variable(variable) = expr.kind {
+                if let Some((_, earlier)) = variables.iter().find(|known| known.0 == variable) {
+                    same.get_or_insert(format!("[{earlier}, {place}]"));
+                }
+                variables.push((variable, place));
+            }
+        }
+    }
+    keys.resize(2, "([0, 0], OPAQUE)".into());
+    format!("Screen({once}, {}, [{}])", same.unwrap_or("[[0, 0]; 2]".into()), keys.join(", "))
+}
+
 fn has_floats(rule: &Rule) -> bool {
     let mut found = false;
     rule.clone().update(&mut |expr| {
@@ -134,10 +166,11 @@ pub(crate) fn rule_set(rules: &Rules, ir: &str) -> Result<String, TooLarge> {
                 rows.entry(operator_key(operator)).or_default().push(row);
                 let (length, start) = (make.len(), makes.add(make));
                 forms.push(format!(
-                    "Form::new({index}, {unless:#x}, {sizes:#x}, {}, [{start}, {}, {}])",
+                    "Form::new({index}, {unless:#x}, {sizes:#x}, {}, [{start}, {}, {}], {})",
                     matches.add(steps),
                     start + guard_steps,
                     start + length,
+                    screen(&rule, pattern),
                 ));
             }
         }

@@ -34,7 +34,32 @@ impl RuleSet {
     pub fn apply<R: Rewriter>(&self, rewriter: &mut R, instruction: &Instruction<'_>) -> Option<Source> {
         let root = *self.0.roots.get(usize::from(self.operation_key(rewriter, instruction.operation)))?;
         let candidates = self.candidates(rewriter, root, instruction.operands);
-        if candidates.is_empty() { None } else { self.try_each(rewriter, instruction, candidates) }
+        let passes = |&form: &u16| self.passes_screen(rewriter, form, instruction.operands);
+        let first = candidates.iter().position(passes)?;
+        self.try_each(rewriter, instruction, &candidates[first..])
+    }
+
+    #[inline]
+    fn passes_screen(&self, rewriter: &impl Rewriter, form: u16, operands: &[Source]) -> bool {
+        let Screen(once, [first, second], keys) = self.0.forms[usize::from(form)].screen;
+        let body = rewriter.body();
+        let at = |[input, inner]: Place| match operands[usize::from(input)].value {
+            value if inner == ITSELF => Some(value),
+            value => body.operands(value).get(usize::from(inner)).map(|operand| operand.value),
+        };
+        let produces = |(place, key): (Place, u16)| {
+            key == OPAQUE
+                || at(place).is_some_and(|value| match body.operation(value) {
+                    Operation::Constant => key == OTHER_CONSTANT,
+                    operation => key == self.operation_key(rewriter, operation),
+                })
+        };
+        (first == second || at(first) == at(second))
+            && keys.into_iter().all(produces)
+            && (once == 0
+                || (0..)
+                    .zip(operands)
+                    .all(|(bit, &operand)| once >> bit & 1 == 0 || rewriter.is_used_once(operand)))
     }
 
     #[inline]
@@ -114,6 +139,9 @@ impl RuleSet {
             float: None,
         };
         for &candidate in candidates {
+            if candidate != candidates[0] && !self.passes_screen(rewriter, candidate, instruction.operands) {
+                continue;
+            }
             let form = &self.0.forms[usize::from(candidate)];
             let [guards, replacement, end] = form.makes.map(usize::from);
             let steps = &self.0.makes[replacement..end];

@@ -60,11 +60,28 @@ pub struct Form {
     pub(super) pattern: u16,
     /// Where the guards start, where the replacement starts, and where it ends.
     pub(super) makes: [u16; 3],
+    pub(super) screen: Screen,
 }
 
+/// An input, and an input of that or [`ITSELF`].
+pub type Place = [u8; 2];
+
+/// Cheap tests that most near misses fail: a bit for each input that is used once, two places that
+/// hold one value, and what produces two others. [`OPAQUE`] accepts anything, and
+/// [`OTHER_CONSTANT`] any constant.
+#[derive(Debug)]
+pub struct Screen(pub u8, pub [Place; 2], pub [(Place, u16); 2]);
+
 impl Form {
-    pub const fn new(rule: u16, unless: u16, sizes: u128, pattern: u16, makes: [u16; 3]) -> Self {
-        Self { rule, unless, sizes: sizes.to_le_bytes(), pattern, makes }
+    pub const fn new(
+        rule: u16,
+        unless: u16,
+        sizes: u128,
+        pattern: u16,
+        makes: [u16; 3],
+        screen: Screen,
+    ) -> Self {
+        Self { rule, unless, sizes: sizes.to_le_bytes(), pattern, makes, screen }
     }
 }
 
