@@ -1,11 +1,11 @@
 //! Variables' initializers, and constants that depend on a device's descriptor sizes.
 
 use hashbrown::HashMap;
-use nacre_ir::{AddressSpace, AluOp, Constant, ConstantData, Type};
+use nacre_ir::{AddressSpace, AluOp, Constant, ConstantData, Type, TypeKind};
 use nacre_spirv::Op;
 
 use crate::alu::core_instruction;
-use crate::number::{Content, Number, Shape};
+use crate::number::{Class, Content, Number, Shape};
 use crate::output::{Id, Output};
 use crate::types::Layout;
 
@@ -13,7 +13,11 @@ impl Output<'_> {
     /// Constant data of type `ty`, for a variable in `space`. It recurses as deeply as the type nests.
     pub(crate) fn data(&mut self, constant: Constant, space: AddressSpace, ty: Type) -> Id {
         let type_id = self.type_in(space, ty);
-        if let Some(&known) = self.constants.get(&(constant, type_id)).or((type_id == 0).then_some(&0)) {
+        // A type that nests too deeply has been refused, and has no id.
+        if type_id == 0 {
+            return 0;
+        }
+        if let Some(&known) = self.constants.get(&(constant, type_id)) {
             return known;
         }
         let globals = self.module.globals();
@@ -39,8 +43,8 @@ impl Output<'_> {
         let types = self.module.globals().types();
         let type_id = self.type_in(space, ty);
         let parts = match types[ty] {
-            nacre_ir::TypeKind::CooperativeMatrix { element, .. } => {
-                vec![self.constant(Shape::new(crate::number::Class::of(element), element.bits(), 1), lanes)]
+            TypeKind::CooperativeMatrix { element, .. } => {
+                vec![self.constant(Shape::new(Class::of(element), element.bits(), 1), lanes)]
             }
             _ => {
                 let (Some(element), Some(count @ 1..)) = (types.element(ty), types.part_count(ty)) else {

@@ -117,8 +117,8 @@ impl Output<'_> {
 
     /// Whether `ty` holds numbers that may be stored but not computed with, so cannot be loaded whole.
     pub(crate) fn has_storage_only_parts(&self, ty: Type) -> bool {
-        let kinds = [(Class::Uint, 8), (Class::Uint, 16), (Class::Float, 16)].into_iter().enumerate();
-        { kinds }.any(|(bit, (class, bits))| {
+        let mut kinds = [(Class::Uint, 8), (Class::Uint, 16), (Class::Float, 16)].into_iter().enumerate();
+        kinds.any(|(bit, (class, bits))| {
             self.facts[ty.index()].narrow >> bit & 1 != 0 && !self.computes(class, bits)
         })
     }

@@ -346,9 +346,9 @@ impl ExtendedSet {
 #[inline]
 pub(crate) fn by_value(table: &'static [Enumerant], value: u32) -> Option<&'static Enumerant> {
     // Tables start dense but for a gap or two, so the common values lie at or just before their index.
-    let nearby = table.get(..=value as usize).unwrap_or_default().iter().rev().take(4);
+    let mut nearby = table.get(..=value as usize).unwrap_or_default().iter().rev().take(4);
     let search = || table.binary_search_by_key(&value, |row| row.value).ok().map(|at| &table[at]);
-    { nearby }.find(|row| row.value == value).or_else(search)
+    nearby.find(|row| row.value == value).or_else(search)
 }
 
 pub(crate) fn by_name(table: &'static [Enumerant], name: &str) -> Option<&'static Enumerant> {

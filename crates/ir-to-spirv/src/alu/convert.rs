@@ -117,7 +117,8 @@ impl Output<'_> {
         }
         let id = self.integer_id(source, Class::Uint);
         // Either instruction truncates, but only the signed one may give a signed type.
-        if if bits < shape.bits { base == BaseType::Int } else { shape.class == Class::Int } {
+        let is_signed = if bits < shape.bits { base == BaseType::Int } else { shape.class == Class::Int };
+        if is_signed {
             self.result(Op::SConvert, shape, &[id])
         } else {
             self.result(Op::UConvert, shape.with_class(Class::Uint), &[id])

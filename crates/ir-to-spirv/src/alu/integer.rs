@@ -4,7 +4,7 @@ use nacre_ir::AluOp;
 use nacre_spirv::{Capability, Op, PackedVectorFormat};
 
 use super::Request;
-use crate::number::{Class, Number, Shape, mask};
+use crate::number::{Class, Content, Number, Shape, mask};
 use crate::output::{Output, Words};
 
 impl Output<'_> {
@@ -123,7 +123,7 @@ impl Output<'_> {
     /// A constant vector of words.
     pub(super) fn ramp(&self, count: u8, each: impl Fn(u64) -> u64) -> Number {
         let lanes = std::array::from_fn(|lane| if lane < count.into() { each(lane as u64) } else { 0 });
-        Number { shape: Shape::UINT.with_lanes(count), content: crate::number::Content::Constant(lanes) }
+        Number { shape: Shape::UINT.with_lanes(count), content: Content::Constant(lanes) }
     }
 
     fn packed_dot(&mut self, request: &Request, width: u8, signed: [bool; 2]) -> Number {

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::Emitter;
 use super::value::Held;
-use crate::number::{Class, Number};
+use crate::number::{Class, Content, Number};
 
 impl Emitter<'_, '_> {
     pub(super) fn alu(&mut self, value: Value, op: AluOp) -> Held {
@@ -31,8 +31,7 @@ impl Emitter<'_, '_> {
     }
 
     fn apply(&mut self, op: AluOp, operands: &[Source], hint: Class) -> Number {
-        let out_of_reach = matches!(op, AluOp::Fdot8 | AluOp::Fdot16);
-        if out_of_reach {
+        if matches!(op, AluOp::Fdot8 | AluOp::Fdot16) {
             let products: Vec<Number> = (0..operands[0].swizzle.count())
                 .map(|lane| self.apply(AluOp::Fmul, &[operands[0].lane(lane), operands[1].lane(lane)], hint))
                 .collect();
@@ -45,7 +44,7 @@ impl Emitter<'_, '_> {
             let (count, last) = (sources[1], u64::from(sources[0].shape.bits) - 1);
             let out = &mut *self.out;
             match &mut sources[1].content {
-                crate::number::Content::Constant(lanes) => lanes.iter_mut().for_each(|lane| *lane &= last),
+                Content::Constant(lanes) => lanes.iter_mut().for_each(|lane| *lane &= last),
                 _ if out.options.wrap_shifts => sources[1] = alu!(out, Iand(count, int(last as i64))),
                 _ => {}
             }

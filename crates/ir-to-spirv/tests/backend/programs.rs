@@ -68,7 +68,9 @@ impl Generator<'_> {
     fn jump(&mut self) {
         let choice = self.below(4 * self.open.len() + 1);
         match self.open.get(choice / 4) {
-            Some(&target) if choice % 2 == 0 && self.builder.body().kind(target) == ConstructKind::Loop => {
+            Some(&target)
+                if choice.is_multiple_of(2) && self.builder.body().kind(target) == ConstructKind::Loop =>
+            {
                 self.builder.continue_loop(target)
             }
             Some(&target) => self.builder.break_from(target),
