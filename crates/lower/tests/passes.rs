@@ -111,3 +111,31 @@ fn the_bytes_of_an_initializer() {
     let expected = vec![1, 0, 2, 0, 3, 0, 4, 0, 6, 5, 0, 0, 1, 0, 0, 0];
     assert_eq!(nacre_lower::initial_bytes(module.globals(), variable), Some(expected));
 }
+
+#[test]
+fn a_bounded_access_outside_its_buffer_reads_zero_and_writes_nothing() {
+    let text = "nacre 1
+        var @words: storage array<u32, stride 4> [Binding 0]
+        entry compute @main [LocalSize 1 1 1]
+        fn @main() {
+          %first = element @words, 0
+          %i = load %first
+          %place = element @words, %i
+          %old = load %place
+          store %place, 9
+          store %first, %old
+        }";
+    let mut module: Module = text.parse().unwrap();
+    let mut context = PassContext::new(target("minimal bounded"));
+    for mut pass in nacre_lower::rounds(&context.target).concat() {
+        nacre_ir::Pass::run(&mut pass, &mut module, &mut context).unwrap();
+    }
+    // The last word is cut short.
+    for (index, expected) in [(1, [5, 9]), (2, [0, 5]), (3, [0, 5]), (u32::MAX, [0, 5])] {
+        let bytes = |words: [u32; 2]| [&words.map(u32::to_le_bytes).concat()[..], &[1, 2, 3]].concat();
+        let mut interpreter = Interpreter::new(&module, 0).unwrap();
+        interpreter.set_buffer(0, 0, bytes([index, 5]));
+        interpreter.dispatch([1, 1, 1]).unwrap();
+        assert_eq!(interpreter.buffer(0, 0).unwrap(), bytes(expected), "at {index}");
+    }
+}

@@ -36,15 +36,17 @@ pub(super) struct Pointer {
     pub(super) modulus: u32,
     pub(super) residue: u64,
     pub(super) may_be_null: bool,
+    /// Whether it leads into a packed struct, where nothing need have its natural alignment.
+    pub(super) is_packed: bool,
 }
 
 impl Pointer {
     pub(super) fn unknown(number: Source, form: Form) -> Self {
-        Self { number, form, modulus: 1, residue: 0, may_be_null: true }
+        Self { number, form, modulus: 1, residue: 0, may_be_null: true, is_packed: false }
     }
 
     pub(super) fn start(number: Source, form: Form, alignment: u32) -> Self {
-        Self { number, form, modulus: alignment, residue: 0, may_be_null: false }
+        Self { number, form, modulus: alignment, residue: 0, may_be_null: false, is_packed: false }
     }
 
     pub(super) fn alignment(self) -> u32 {

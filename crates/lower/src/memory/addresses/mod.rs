@@ -238,7 +238,10 @@ impl Lowerer<'_> {
         let types = builder.globals().types();
         let pointer = match (step, from) {
             (Deref::Member(member), Some((_, whole))) => {
-                pointer.plus(builder, types.member_offset(whole, member).unwrap_or(0) as i64)
+                let is_packed = pointer.is_packed
+                    || matches!(&types[whole], TypeKind::Struct(it) if it.decorations.has(Decoration::CPacked));
+                let offset = types.member_offset(whole, member).unwrap_or(0);
+                Pointer { is_packed, ..pointer.plus(builder, offset as i64) }
             }
             (Deref::Element, Some((space, whole))) if is_descriptor_array(types, space, whole) => {
                 return unsupported("a buffer that is cast to an array of buffers");
@@ -270,9 +273,20 @@ impl Lowerer<'_> {
             .map_or_else(|| unsupported("a pointer into a variable that also holds a handle"), Ok)
     }
 
+    /// The pointer `old`, to be put where only its type says what it points into.
+    fn movable(&self, old: Value) -> Result<Pointer, PassError> {
+        let pointer = self.lowered(old)?;
+        if pointer.form == Form::Global && self.space(old) == AddressSpace::Function {
+            return unsupported(
+                "a pointer to a kernel's argument by value that is stored, selected or passed on",
+            );
+        }
+        Ok(pointer)
+    }
+
     /// The pointer `old` in the form that phis and parameters have.
     fn usual(&self, builder: &mut impl Build, old: Value) -> Result<Pointer, PassError> {
-        self.memory.convert(builder, self.lowered(old)?, self.memory.usual_form(self.space(old))?)
+        self.memory.convert(builder, self.movable(old)?, self.memory.usual_form(self.space(old))?)
     }
 
     /// Makes a function whose signature stays return a deref again.

@@ -45,11 +45,15 @@ impl Lowerer<'_> {
             if old_type.bits() == 1 {
                 *value = builder.alu(if ty.bits() == 8 { AluOp::B2i8 } else { AluOp::B2i32 }, &[*value]);
             } else if !old_type.is_number() {
-                *value = self.memory.convert(builder, self.lowered(moved)?, self.stored_form(moved)?)?.number;
+                *value = self.memory.convert(builder, self.movable(moved)?, self.stored_form(moved)?)?.number;
             }
         }
         let lane_size = u32::from(ty.bits() / 8);
-        let alignment = if it.attributes[1] == 0 { lane_size } else { it.attributes[1] };
+        let alignment = match it.attributes[1] {
+            0 if pointer.is_packed => 1,
+            0 => lane_size,
+            stated => stated,
+        };
         let transfer = |builder: &mut Builder<'_>, offset: u64, ty: ValueType, data: Option<Source>| {
             let transfer = Transfer {
                 rows: if data.is_some() { STORES } else { LOADS },
