@@ -11,6 +11,7 @@ use crate::{Extension, Function, Intrinsic, Source, Text, Texture, Value, ValueT
 /// them once, and they may be used anywhere in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[repr(u8)]
 pub enum Operation {
     /// Pure arithmetic on numbers. Never a derivative: those are intrinsics.
     Alu(AluOp),

@@ -1,6 +1,7 @@
 //! Operands: a value, and which of its lanes are read.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use crate::Value;
 
@@ -115,7 +116,7 @@ impl fmt::Debug for Swizzle {
 ///
 /// In a body, the operands of ALU instructions list their lanes, and all other operands are
 /// [`Swizzle::WHOLE`]. A builder accepts either kind anywhere, and adds a move where it must.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Source {
     /// What is read.
     pub value: Value,
@@ -128,7 +129,7 @@ impl Source {
     #[inline]
     #[must_use]
     pub fn lane(self, position: u8) -> Self {
-        self.splat(position, 1)
+        Self { value: self.value, swizzle: Swizzle(u32::from(self.swizzle.get(position)) | 1 << COUNT_SHIFT) }
     }
 
     /// One lane of this source, `count` times.
@@ -143,6 +144,13 @@ impl Source {
     #[must_use]
     pub fn swizzled(self, outer: Swizzle) -> Self {
         Self { value: self.value, swizzle: self.swizzle.then(outer) }
+    }
+}
+
+impl Hash for Source {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(u64::from(self.swizzle.0) << 32 | self.value.index() as u64);
     }
 }
 

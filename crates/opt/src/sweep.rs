@@ -43,20 +43,23 @@ impl Marker<'_> {
     #[inline]
     fn need(&mut self, value: Value, lanes: u16) {
         let live = &mut self.live[value.index()];
-        if *live | lanes != *live {
-            *live |= lanes;
-            if self.queues {
-                self.sweep.pending.push(value);
-            }
+        if self.queues && *live | lanes != *live {
+            self.sweep.pending.push(value);
         }
+        *live |= lanes;
     }
 
     /// Needs what the live lanes of `value` are made from.
-    #[inline]
+    #[inline(always)]
     fn visit(&mut self, value: Value) {
         let body = self.body;
         let (operands, lanes) = (body.operands(value), self.live[value.index()]);
         match body.operation(value) {
+            Operation::Alu(op)
+                if operands[0].swizzle.count() == 1 && !op.is_vec() && op.info().output().lanes() == 0 =>
+            {
+                operands.iter().for_each(|operand| self.need(operand.value, 1 << operand.swizzle.get(0)));
+            }
             Operation::Alu(op) if op.is_vec() => {
                 let live = (0..).zip(operands).filter(|(lane, _)| lanes >> lane & 1 != 0);
                 live.for_each(|(_, operand)| self.need(operand.value, 1 << operand.swizzle.get(0)));
@@ -85,10 +88,14 @@ impl Marker<'_> {
         }
     }
 
+    #[inline]
     fn need_construct(&mut self, construct: Construct) {
-        if std::mem::replace(&mut self.sweep.needed[construct.index()], true) {
-            return;
+        if !std::mem::replace(&mut self.sweep.needed[construct.index()], true) {
+            self.need_control_of(construct);
         }
+    }
+
+    fn need_control_of(&mut self, construct: Construct) {
         let body = self.body;
         let header = body.header(construct);
         if let Some(operand) = body.block_operand(header) {

@@ -22,11 +22,15 @@ impl Body {
         debug_assert!(!operation.floats(), "{operation:?} belongs in no block");
         let value = Value::from_index(self.records.len());
         let (operand_start, extra_start) = (self.operands.len() as u32, self.attributes.len() as u32);
-        for &operand in operands {
-            self.record_mut(operand.value).uses += 1;
-            self.operands.push(operand);
+        let records = &mut self.records[..];
+        self.operands.extend(operands.iter().map(|&operand| {
+            records[operand.value.index()].uses += 1;
+            operand
+        }));
+        if !attributes.is_empty() {
+            self.attributes.extend_from_slice(attributes);
         }
-        attributes.iter().for_each(|&attribute| self.attributes.push(attribute));
+        let previous = self.make_room(value, block, before);
         self.records.push(Record {
             operation,
             ty,
@@ -37,16 +41,16 @@ impl Body {
             operand_start,
             operand_count: operands.len() as u32,
             uses: 0,
-            block: None,
-            previous: None,
-            next: None,
+            block: Some(block),
+            previous,
+            next: before,
         });
-        self.link(value, block, before);
         value
     }
 
-    #[inline]
-    fn link(&mut self, value: Value, block: Block, before: Option<Value>) {
+    /// Points the neighbours of a place at `value`, and gives the one before it.
+    #[inline(always)]
+    fn make_room(&mut self, value: Value, block: Block, before: Option<Value>) -> Option<Value> {
         self.analyses.instructions_changed();
         let data = &mut self.blocks[block.index()];
         let previous = match before {
@@ -57,8 +61,7 @@ impl Body {
             Some(previous) => self.records[previous.index()].next = Some(value),
             None => data.first = Some(value),
         }
-        let record = self.record_mut(value);
-        (record.block, record.previous, record.next) = (Some(block), previous, before);
+        previous
     }
 
     #[inline]
@@ -83,7 +86,9 @@ impl Body {
     /// If it floats or has been removed.
     pub fn move_to(&mut self, value: Value, block: Block, before: Option<Value>) {
         self.unlink(value);
-        self.link(value, block, before);
+        let previous = self.make_room(value, block, before);
+        let record = self.record_mut(value);
+        (record.block, record.previous, record.next) = (Some(block), previous, before);
     }
 
     /// Removes an instruction. Whatever uses it must be removed or changed too.

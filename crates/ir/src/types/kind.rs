@@ -8,6 +8,7 @@ use crate::{AddressSpace, Constant, Decorations, Type};
 /// The type of an SSA value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[repr(u8)]
 pub enum ValueType {
     /// The instruction defines nothing.
     Void,

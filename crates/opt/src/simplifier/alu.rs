@@ -93,52 +93,60 @@ impl Simplifier<'_> {
     }
 
     /// Resolves the operands, and gives each constant lanes of its own so that equal ones are the
-    /// same. Returns whether all are constants.
-    #[inline]
-    fn resolve_all(&mut self, operands: &[Source], resolved: &mut Sources) -> bool {
-        let mut all_constant = true;
-        for &operand in operands {
-            let mut source = self.resolve(operand);
-            if !matches!(self.body().operation(source.value), Operation::Constant) {
-                all_constant = false;
-            } else if self.body().whole(source).is_none() {
-                let value = self.body_mut().swizzle_floating(source).unwrap_or(source.value);
-                source = Source { value, swizzle: Swizzle::identity(source.swizzle.count()) };
+    /// same. Returns a bit for each that is a constant.
+    #[inline(always)]
+    fn resolve_all(&mut self, operands: &mut [Source]) -> u32 {
+        let has_facts = !self.state.facts.is_empty();
+        let mut constants = 0;
+        for (index, operand) in operands.iter_mut().enumerate() {
+            let mut operation = self.body().operation(operand.value);
+            if has_facts || matches!(operation, Operation::Alu(op) if op == AluOp::Imov || op.is_vec()) {
+                *operand = self.resolve(*operand);
+                operation = self.body().operation(operand.value);
             }
-            resolved.push(source);
+            if let Operation::Constant = operation {
+                constants |= 1 << index;
+                if self.body().whole(*operand).is_none() {
+                    let value = self.body_mut().swizzle_floating(*operand).unwrap_or(operand.value);
+                    *operand = Source { value, swizzle: Swizzle::identity(operand.swizzle.count()) };
+                }
+            }
         }
-        all_constant
+        constants
     }
 
-    /// Puts commuting operands in one order: a constant last, and otherwise the older value first.
-    #[inline]
-    pub(super) fn order(&self, op: AluOp, operands: &mut [Source]) {
-        let rank =
-            |source: Source| (matches!(self.body().operation(source.value), Operation::Constant), source);
-        if op.info().first_two_commute() && rank(operands[0]) > rank(operands[1]) {
-            operands.swap(0, 1);
-        }
-    }
-
-    pub(crate) fn emit_alu(&mut self, op: AluOp, instruction: Instruction<'_>) -> Source {
-        let mut operands = Sources::new();
-        let all_constant = self.resolve_all(instruction.operands, &mut operands);
+    /// Builds `instruction` with `operands` in place of its own.
+    pub(crate) fn emit_alu(
+        &mut self,
+        op: AluOp,
+        instruction: &Instruction<'_>,
+        operands: &mut [Source],
+    ) -> Source {
+        let constants = self.resolve_all(operands);
         let is_move = matches!(op, AluOp::Imov | AluOp::Fmov);
         if is_move || op.is_vec() {
             if self.features.contains(Features::COPIES)
-                && let Some(source) = if is_move { Some(operands[0]) } else { self.gather(&operands) }
+                && let Some(source) = if is_move { Some(operands[0]) } else { self.gather(operands) }
             {
                 return source;
             }
-            return self.number(instruction.with_operands(&operands), |_, _| true).into();
+            return self.number(instruction.with_operands(operands), |_, _| true).into();
         }
-        if all_constant && self.features.contains(Features::FOLD) && self.context.fire("fold") {
-            return self.fold(op, instruction.ty, &operands).into();
+        if constants + 1 == 1 << operands.len()
+            && self.features.contains(Features::FOLD)
+            && self.context.fire("fold")
+        {
+            return self.fold(op, instruction.ty, operands).into();
         }
-        if self.features.intersects(Features::NUMBER | Features::RULES) {
-            self.order(op, &mut operands);
+        // Commuting operands have one order: a constant last, and otherwise the older value first.
+        let info = op.info();
+        if info.first_two_commute()
+            && (constants & 1, operands[0]) > (constants >> 1 & 1, operands[1])
+            && self.features.intersects(Features::NUMBER | Features::RULES)
+        {
+            operands.swap(0, 1);
         }
-        let instruction = instruction.with_operands(&operands);
+        let instruction = instruction.with_operands(operands);
         if self.splits(op, &instruction) {
             return self.emit_split(op, instruction);
         }
@@ -150,7 +158,6 @@ impl Simplifier<'_> {
         if let Some(known) = self.implied(op, &instruction).or_else(|| self.apply_rules(&instruction)) {
             return known;
         }
-        let info = op.info();
         let movable =
             !info.is_library() && (!info.has_undefined_corner() || self.context.target.speculate_undefined);
         self.place(key, instruction, twin, movable).into()

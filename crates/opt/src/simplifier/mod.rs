@@ -192,7 +192,11 @@ impl Build for Simplifier<'_> {
 
     fn emit(&mut self, instruction: Instruction<'_>) -> Source {
         match instruction.operation {
-            Operation::Alu(op) => return self.emit_alu(op, instruction),
+            Operation::Alu(op) => {
+                let mut operands = Sources::new();
+                instruction.operands.iter().for_each(|&operand| operands.push(operand));
+                return self.emit_alu(op, &instruction, &mut operands);
+            }
             Operation::Intrinsic(Intrinsic::LOAD) => {
                 let loaded = self.emit_load(instruction);
                 return self.value(loaded).into();

@@ -46,23 +46,27 @@ impl Hasher for Mixer {
     }
 }
 
-/// The hash of an instruction, flags and attributes aside.
+/// The hash of an instruction, its flags and type aside.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Key(u32);
 
 impl Key {
-    #[inline]
+    #[inline(always)]
     pub(super) fn of(instruction: &Instruction<'_>) -> Self {
         let mut mixer = Mixer(0);
         match instruction.operation {
             Operation::Alu(op) => mixer.write_u32(op as u32),
-            operation => {
-                (operation, instruction.attributes.iter().fold(0u32, |all, word| all.rotate_left(7) ^ word))
-                    .hash(&mut mixer)
-            }
+            _ => mixer = Self::mix_other(instruction),
         }
         instruction.operands.iter().for_each(|operand| operand.hash(&mut mixer));
         Self((mixer.0 >> 32) as u32)
+    }
+
+    fn mix_other(instruction: &Instruction<'_>) -> Mixer {
+        let mut mixer = Mixer(0);
+        instruction.operation.hash(&mut mixer);
+        mixer.write_u32(instruction.attributes.iter().fold(0, |all, word| all.rotate_left(7) ^ word));
+        mixer
     }
 
     #[inline]

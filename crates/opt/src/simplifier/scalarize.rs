@@ -54,9 +54,8 @@ impl Simplifier<'_> {
 
     pub(super) fn emit_split(&mut self, op: AluOp, instruction: Instruction<'_>) -> Source {
         let operands = instruction.operands;
-        let lanes = self.split(op, &instruction, operands[0].swizzle.count(), |_, index, lane| {
-            operands[index].lane(lane)
-        });
+        let lanes = self
+            .split(op, &instruction, operands[0].swizzle.count(), |index, lane| operands[index].lane(lane));
         self.vector(&lanes)
     }
 
@@ -67,15 +66,12 @@ impl Simplifier<'_> {
         op: AluOp,
         instruction: &Instruction<'_>,
         count: u8,
-        mut operand: impl FnMut(&mut Self, usize, u8) -> Source,
+        operand: impl Fn(usize, u8) -> Source,
     ) -> Sources {
         let ty = ValueType::number(instruction.ty.bits(), 1);
-        let scalar = |builder: &mut Self, op: AluOp, operands: &[Source]| {
-            let result = builder.emit_alu(
-                op,
-                Instruction::new(Operation::Alu(op), ty, operands).with_flags(instruction.flags),
-            );
-            result.lane(0)
+        let scalar = |builder: &mut Self, op: AluOp, operands: &mut [Source]| {
+            let like = Instruction::new(Operation::Alu(op), ty, &[]).with_flags(instruction.flags);
+            builder.emit_alu(op, &like, operands).lane(0)
         };
         let (lane_op, join) = reduction(op).map_or((op, None), |(lane_op, join)| (lane_op, Some(join)));
         let fuses = lane_op == AluOp::Fmul
@@ -87,17 +83,17 @@ impl Simplifier<'_> {
             let lane = if join.is_some() && fuses { count - 1 - step } else { step };
             operands.clear();
             for index in 0..instruction.operands.len() {
-                operands.push(operand(self, index, lane));
+                operands.push(operand(index, lane));
             }
             let Some((join, so_far)) = join.zip(results.first().copied()) else {
-                results.push(scalar(self, lane_op, &operands));
+                results.push(scalar(self, lane_op, &mut operands));
                 continue;
             };
             results[0] = if fuses {
-                scalar(self, AluOp::Ffma, &[operands[0], operands[1], so_far])
+                scalar(self, AluOp::Ffma, &mut [operands[0], operands[1], so_far])
             } else {
-                let result = scalar(self, lane_op, &operands);
-                scalar(self, join, &[so_far, result])
+                let result = scalar(self, lane_op, &mut operands);
+                scalar(self, join, &mut [so_far, result])
             };
         }
         results

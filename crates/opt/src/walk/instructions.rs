@@ -49,7 +49,7 @@ impl Walk<'_> {
             let pool = &self.scratch.lanes;
             let operand =
                 |index: usize, lane| lane_of(pool, mapped[index], operands[index].swizzle.get(lane));
-            let lanes = self.out.split(op, &instruction, count, |_, index, lane| operand(index, lane));
+            let lanes = self.out.split(op, &instruction, count, operand);
             return self.lanes(&lanes);
         }
         if instruction.ty.lanes() > 1
@@ -59,7 +59,7 @@ impl Walk<'_> {
         }
         let mut sources = Sources::new();
         operands.iter().for_each(|&operand| sources.push(self.source(operand)));
-        Mapped::Source(self.out.emit_alu(op, instruction.with_operands(&sources)))
+        Mapped::Source(self.out.emit_alu(op, &instruction, &mut sources))
     }
 
     /// The lanes of a move or a vector, where vectors are only taken apart again.
@@ -102,11 +102,11 @@ impl Walk<'_> {
             self.out.vector(&scalars)
         } else {
             let swizzle = Swizzle::new(&kept)?;
-            let sources: Sources =
+            let mut sources: Sources =
                 instruction.operands.iter().map(|operand| self.source(operand.swizzled(swizzle))).collect();
-            let mut narrow = instruction.with_operands(&sources);
+            let mut narrow = *instruction;
             narrow.ty = ValueType::number(instruction.ty.bits(), swizzle.count());
-            self.out.emit_alu(op, narrow)
+            self.out.emit_alu(op, &narrow, &mut sources)
         };
         let position = |lane: u8| kept.iter().position(|&other| other == lane).unwrap_or(0) as u8;
         Some(narrowed.swizzled(Swizzle::new(&(0..count).map(position).collect::<ArrayVec<u8, 5>>())?))

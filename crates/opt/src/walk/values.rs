@@ -60,7 +60,7 @@ impl<'a> Walk<'a> {
         mapped
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn define(&mut self, value: Value, mapped: Mapped) {
         let uses = self.frame.body.use_count(value);
         match mapped {
