@@ -5,7 +5,7 @@ use nacre_ir::{ConstructKind, Function, Linkage, Module, PassContext, PassError,
 use crate::features::Features;
 use crate::survey::{Fate, Survey};
 use crate::sweep::{Sweep, Swept};
-use crate::walk::{self, Plan};
+use crate::walk::{self, Plan, falls_through};
 use crate::{probe, trips};
 
 /// Where a function stands.
@@ -188,7 +188,12 @@ impl Engine {
                 let header = body.header(construct);
                 !shape.is_empty
                     && (shape.flattens
-                        || body.block_operand(header).is_some_and(|operand| body.constant(operand).is_some())
+                        || body.block_operand(header).is_some_and(|operand| {
+                            body.constant(operand).is_some()
+                                || body.kind(construct) == ConstructKind::Switch
+                                    && walk::two_choices(body, operand.into()).is_some()
+                                    && !falls_through(body, construct)
+                        })
                         || body.kind(construct) == ConstructKind::Loop
                             && (body.predecessors(header.next()).len() == 1 || unrolls(construct)))
             })

@@ -32,8 +32,8 @@ fn opposite(op: AluOp) -> Option<AluOp> {
 impl Simplifier<'_> {
     #[inline]
     fn fact(&self, value: Value) -> Option<Value> {
-        let fact = self.state.facts.get(value.index()).copied().flatten()?;
-        self.state.dominators.covers(Some(fact.since)).then_some(fact.constant)
+        let facts = self.state.facts.get(value.index())?.iter().flatten();
+        facts.copied().find(|fact| self.state.dominators.covers(Some(fact.since))).map(|fact| fact.constant)
     }
 
     /// `source`, or the constant that it is known to be here.
@@ -59,9 +59,11 @@ impl Simplifier<'_> {
         let constant = constant & u64::MAX >> (64 - ty.bits());
         let fact = Fact { since, constant: self.constant(ty.bits(), &[constant]) };
         if self.state.facts.len() <= value.index() {
-            self.state.facts.resize(value.index() + 1, None);
+            self.state.facts.resize(value.index() + 1, [None; 2]);
         }
-        self.state.facts[value.index()] = Some(fact);
+        // The first arm's fact is kept too: it holds again after the `if` when the second arm jumps away.
+        let facts = &mut self.state.facts[value.index()];
+        *facts = [Some(fact), facts[0]];
         let (Operation::Alu(op), 1, 1..) = (self.body().operation(value), ty.bits(), depth) else { return };
         match (op, constant, self.body().operands(value)) {
             (AluOp::Inot, _, &[operand]) => self.assume_within(operand.value, constant ^ 1, depth - 1),

@@ -31,7 +31,7 @@ pub(crate) struct State {
     /// The block before each open loop.
     loop_headers: Vec<Block>,
     /// By value.
-    facts: Vec<Option<Fact>>,
+    facts: Vec<[Option<Fact>; 2]>,
     /// By value: how many uses it is expected to get.
     uses: Vec<u8>,
     memory: Memory,

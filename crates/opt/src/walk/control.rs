@@ -10,7 +10,7 @@
 //! if something leaves it early. Phis go through cells, so they follow whatever shape results.
 
 use nacre_ir::{
-    AluOp, Block, Build, Construct, ConstructKind, Flags, Hint, Operation, Role, Source, Terminator,
+    AluOp, Block, Body, Build, Construct, ConstructKind, Flags, Hint, Operation, Role, Source, Terminator,
 };
 
 use super::unroll::Unrolling;
@@ -37,6 +37,21 @@ pub(super) enum Became {
     Flattened(Source),
     /// The innermost of the loops that are being unrolled, or one around it.
     Unrolled(u32),
+}
+
+pub(crate) fn falls_through(body: &Body, switch: Construct) -> bool {
+    body.arms(switch).iter().any(|&arm| body.predecessors(arm).len() > 1)
+}
+
+/// The condition and the two constants, if `selector` is one or the other.
+pub(crate) fn two_choices(body: &Body, selector: Source) -> Option<(Source, [u64; 2])> {
+    let operand = |index: usize| body.operands(selector.value)[index].lane(selector.swizzle.get(0));
+    let choices = match body.operation(selector.value) {
+        Operation::Alu(AluOp::B2i8 | AluOp::B2i16 | AluOp::B2i32 | AluOp::B2i64) => [1, 0],
+        Operation::Alu(AluOp::Bcsel) => [body.constant_splat(operand(1))?, body.constant_splat(operand(2))?],
+        _ => return None,
+    };
+    Some((operand(0), choices))
 }
 
 impl Walk<'_> {
@@ -160,10 +175,20 @@ impl Walk<'_> {
         if kind == ConstructKind::If {
             return self.branch(construct, operand, [0, 1]);
         }
-        if let (Some(second), None, true) = (second, third, prunes)
-            && let Some(step) = self.switch_as_branch(construct, operand, [first, second])
-        {
-            return step;
+        if prunes && !falls_through(body, construct) {
+            if let Some((condition, choices)) = two_choices(self.out.body(), operand)
+                && self.out.context.fire("switch-to-if")
+            {
+                return match choices.map(|choice| body.arm_for(construct, choice)) {
+                    [one, other] if one == other => self.keep_one_arm(construct, one, false),
+                    arms => self.branch(construct, condition, arms),
+                };
+            }
+            if let (Some(second), None) = (second, third)
+                && let Some(step) = self.switch_as_branch(construct, operand, [first, second])
+            {
+                return step;
+            }
         }
         let new = self.out.open(kind, Some(operand), body.hint(construct));
         *self.became(construct) = Became::Switch { new, selector: operand };
@@ -221,8 +246,7 @@ impl Walk<'_> {
         }
         let value = single(arms[0])?;
         let bits = self.out.ty(selector).bits();
-        let falls = body.arms(construct).iter().any(|&arm| body.predecessors(arm).len() > 1);
-        if falls || !self.out.context.target.has(AluOp::Ieq, bits) || !self.out.context.fire("switch-to-if") {
+        if !self.out.context.target.has(AluOp::Ieq, bits) || !self.out.context.fire("switch-to-if") {
             return None;
         }
         self.out.set_flags(Flags::NONE);

@@ -20,6 +20,7 @@ use nacre_ir::{
 };
 
 use self::control::Became;
+pub(crate) use self::control::{falls_through, two_choices};
 use self::inline::Call;
 use self::promote::Place;
 use self::unroll::Unrolling;
