@@ -12,6 +12,7 @@ mod run;
 mod snapshots;
 mod subjects;
 
+use std::path::Path;
 use std::rc::Rc;
 
 use nacre::ir::analysis::CloseLoops;
@@ -41,6 +42,10 @@ fn maybe_optimized(program: &Program, choices: &mut Choices, target: &'static st
 fn generated_programs_are_valid_and_run() {
     let result = TestRunner::new(harness::config(100)).run(&recipe::recipes(), |recipe| {
         let module = generator::generate(&recipe);
+        if let Some(folder) = std::env::var_os("NACRE_SAVE") {
+            std::fs::write(Path::new(&folder).join(format!("{}.nacre", recipe.seed)), module.to_string())
+                .unwrap();
+        }
         let error =
             Outcome::of(&module, Corners::Ir).err().filter(|error| !error.contains("undefined value"));
         proptest::prop_assert!(error.is_none(), "{}\n{module}", error.unwrap());

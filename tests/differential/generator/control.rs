@@ -3,7 +3,7 @@
 use nacre::ir::{
     AluOp, Build, Construct, ConstructKind, FloatMode, Hint, Intrinsic, Source, Value, ValueType,
 };
-use nacre::opcodes::evaluate;
+use nacre::opcodes::{evaluate, float_to_bits};
 
 use super::{Flavor, Generator};
 use crate::recipe::Step;
@@ -503,15 +503,16 @@ impl Counter {
     fn odd(generator: &mut Generator<'_>, trips: usize) -> Self {
         use AluOp::*;
         let choices = &mut generator.choices;
-        let bits = if generator.features.widths { choices.pick(&[8, 8, 16, 32, 64]) } else { 32 };
+        let floats = generator.features.floats && choices.chance(40);
+        let bits = if generator.features.widths && !floats { choices.pick(&[8, 8, 16, 32, 64]) } else { 32 };
         let apply = |op, left: u64, right: u64| {
             let mut result = [0];
             evaluate(op, bits, &[&[left], &[right]], &mut result, FloatMode::default());
             result[0]
         };
         loop {
-            let (start, any) = (choices.integer(bits), choices.integer(bits));
-            let step = choices.pick(&[
+            let (mut start, any) = (choices.integer(bits), choices.integer(bits));
+            let mut step = choices.pick(&[
                 (Iadd, 1),
                 (Iadd, 2),
                 (Iadd, u64::MAX),
@@ -522,12 +523,19 @@ impl Counter {
                 (Ushr, 1),
                 (Imul, 3),
             ]);
+            let mut tests = [Ieq, Ine, Ilt, Ige, Ult, Uge];
+            if floats {
+                let [first, stride] =
+                    [(); 2].map(|()| float_to_bits(choices.pick(&[-1.0, 0.1, 0.25, 1.0, 3.0]), 32));
+                (start, step, tests) =
+                    (first, (choices.pick(&[Fadd, Fsub]), stride), [Flt, Flt, Fge, Fge, Feq, Fne]);
+            }
             let counts: Vec<u64> =
                 std::iter::successors(Some(start), |&count| Some(apply(step.0, count, step.1)))
                     .take(trips + 1)
                     .collect();
             let end = apply(Iadd, counts[trips], choices.pick(&[0, 0, 1, u64::MAX]));
-            let (test, swapped) = (choices.pick(&[Ieq, Ine, Ilt, Ige, Ult, Uge]), choices.chance(40));
+            let (test, swapped) = (choices.pick(&tests), choices.chance(40));
             let verdict =
                 |count: u64| if swapped { apply(test, end, count) } else { apply(test, count, end) } != 0;
             let exits_if = verdict(counts[trips]);

@@ -154,11 +154,20 @@ impl Generator<'_> {
     }
 
     pub(super) fn index(&mut self, count: u32) -> Source {
-        let fitting: Vec<Source> =
-            self.bounded.iter().filter(|known| known.1 <= count).map(|known| known.0).collect();
-        if let Some(index) = self.choices.recent(&fitting).filter(|_| self.choices.chance(65)) {
-            let last = self.constant(32, u64::from(count) - 1);
-            return if self.choices.chance(20) { self.alu(AluOp::Isub, &[last, index]) } else { index };
+        let fitting: Vec<(Source, u32)> =
+            self.bounded.iter().copied().filter(|known| known.1 <= count).collect();
+        if let Some((index, bound)) = self.choices.recent(&fitting).filter(|_| self.choices.chance(65)) {
+            let (last, room) =
+                (self.constant(32, u64::from(count) - 1), self.choices.below((count - bound) as usize + 1));
+            return match self.choices.below(10) {
+                0 | 1 => self.alu(AluOp::Isub, &[last, index]),
+                2..6 if room > 0 => self.with_constant(AluOp::Iadd, index, room as u64),
+                6 if self.features.widths => {
+                    let bits = self.choices.pick(&[16, 64]);
+                    self.resize(index, bits, false)
+                }
+                _ => index,
+            };
         }
         if !self.choices.chance(self.features.dynamic_indices) {
             let index = self.choices.below(count as usize);

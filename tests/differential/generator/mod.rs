@@ -108,7 +108,8 @@ impl Features {
         } else {
             choices.pick(&[1, 32, 32, 32])
         };
-        ValueType::number(bits, if self.vectors { choices.pick(&[1, 1, 1, 2, 3, 4]) } else { 1 })
+        let widest = if self.flavor == Flavor::Kernel { choices.pick(&[4, 8, 16]) } else { 4 };
+        ValueType::number(bits, if self.vectors { choices.pick(&[1, 1, 1, 2, 3, widest]) } else { 1 })
     }
 }
 
