@@ -42,7 +42,7 @@ impl Dominators {
 
     /// Takes in the blocks that are new, and makes the last of them current.
     pub(super) fn advance(&mut self, body: &Body) {
-        for block in body.blocks().skip(self.blocks.len()) {
+        for block in (self.blocks.len()..body.blocks().len()).map(Block::from_index) {
             // Backwards, so that a long row of exits is climbed once.
             let predecessors = body.predecessors(block).iter().rev().copied().filter(|&other| other < block);
             let parent = predecessors.reduce(|first, second| self.meet(first, second));
