@@ -49,3 +49,36 @@ impl Pass for Fuse {
         Ok(FUSE.run(module, context))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use nacre::ir::{Pass, PassContext, cache, text};
+    use nacre::opt::Optimize;
+
+    const SOURCE: &str = "nacre 1
+        export fn @f(%x: 32) -> 32 {
+          %constant: 32 = toy.mad 6, 7, 8
+          %first: 32 = toy.load_descriptor %x [first=1]
+          %same: 32 = toy.load_descriptor %x [first=1]
+          %unused: 32 = toy.load_descriptor %x [first=2]
+          %result: 32 = toy.mad %first, %same, %constant
+          return %result
+        }";
+
+    #[test]
+    fn they_are_folded_merged_removed_and_stored_like_any_other() {
+        let mut module = text::parse_with(SOURCE, super::registry()).unwrap();
+        Optimize::default().run(&mut module, &mut PassContext::default()).unwrap();
+        let printed = module.to_string();
+        assert!(printed.contains("toy.mad %1, %1, 50"), "{printed}");
+        assert_eq!(printed.matches("toy.").count(), 2, "{printed}");
+        let reloaded = cache::read_with(&cache::write(&module), super::registry()).unwrap();
+        assert_eq!(reloaded.to_string(), printed);
+    }
+
+    #[test]
+    fn their_signatures_are_checked() {
+        let source = SOURCE.replace("%unused: 32", "%unused: 16");
+        assert!(text::parse_with(&source, super::registry()).is_err());
+    }
+}
