@@ -69,11 +69,13 @@ impl AluType {
     }
 
     /// How the bits are read.
+    #[inline]
     pub const fn base(self) -> BaseType {
         self.base
     }
 
     /// The bit size; 0 is unsized.
+    #[inline]
     pub const fn bits(self) -> u8 {
         self.bits
     }
@@ -100,21 +102,25 @@ impl AluOperand {
     }
 
     /// The lane count; 0 is per lane, as wide as the result.
+    #[inline]
     pub const fn lanes(self) -> u8 {
         self.lanes
     }
 
     /// The bit size; 0 is unsized. All unsized operands of an operation share one size.
+    #[inline]
     pub const fn bits(self) -> u8 {
         self.ty.bits
     }
 
     /// The bit size, where the unsized operands have `unsized_bits`.
+    #[inline]
     pub const fn bits_or(self, unsized_bits: u8) -> u8 {
         if self.ty.bits == 0 { unsized_bits } else { self.ty.bits }
     }
 
     /// How the bits are read.
+    #[inline]
     pub const fn base(self) -> BaseType {
         self.ty.base
     }
@@ -175,16 +181,19 @@ impl AluInfo {
     }
 
     /// The inputs, in order.
+    #[inline]
     pub const fn inputs(&self) -> &'static [AluOperand] {
         self.inputs
     }
 
     /// The result.
+    #[inline]
     pub const fn output(&self) -> AluOperand {
         self.output
     }
 
     /// Whether the [conversion selector](crate::Conversion) can choose the operation to change a type.
+    #[inline]
     pub const fn is_conversion(&self) -> bool {
         self.flags & flag::CONVERSION != 0
     }
@@ -201,6 +210,7 @@ impl AluInfo {
     }
 
     /// Whether swapping the first two inputs never changes a bit of the result.
+    #[inline]
     pub const fn first_two_commute(&self) -> bool {
         self.flags & (flag::COMMUTATIVE | flag::COMMUTES) != 0
     }
@@ -211,27 +221,32 @@ impl AluInfo {
     }
 
     /// Whether any operand is unsized.
+    #[inline]
     pub const fn is_unsized(&self) -> bool {
         self.sizes != 0
     }
 
     /// Whether the unsized operands may have this size. True of every size if there are none.
+    #[inline]
     pub const fn supports_bits(&self, bits: u8) -> bool {
         self.sizes == 0 || (bits.is_power_of_two() && self.sizes & bits != 0)
     }
 
     /// Whether the result depends on neighbouring invocations. The IR holds these as intrinsics.
+    #[inline]
     pub const fn is_derivative(&self) -> bool {
         self.flags & flag::DERIVATIVE != 0
     }
 
     /// Whether some inputs are undefined behaviour in SPIR-V (integer division, float to integer),
     /// so that the operation is speculated only if the target allows it.
+    #[inline]
     pub const fn has_undefined_corner(&self) -> bool {
         self.flags & flag::CORNER != 0
     }
 
     /// Whether this is an OpenCL function that a driver takes from its precise math library.
+    #[inline]
     pub const fn is_library(&self) -> bool {
         self.flags & flag::LIBRARY != 0
     }
@@ -284,6 +299,7 @@ impl AluOp {
     }
 
     /// The operation that builds a vector of `lanes` scalars. There is none for one lane.
+    #[inline]
     pub const fn vec(lanes: u8) -> Option<AluOp> {
         Some(match lanes {
             2 => AluOp::Vec2,

@@ -114,6 +114,17 @@ pub(crate) fn tan_pi(a: f64) -> f64 {
     sin / cos
 }
 
+pub(crate) fn modulo(width: Width, a: f64, b: f64) -> f64 {
+    let remainder = libm::fmod(a, b);
+    if remainder == 0.0 {
+        remainder.copysign(b)
+    } else if (remainder < 0.0) == (b < 0.0) {
+        remainder
+    } else {
+        width.add(remainder, b)
+    }
+}
+
 pub(crate) fn logb(a: f64) -> f64 {
     if a == 0.0 {
         f64::NEG_INFINITY

@@ -120,6 +120,7 @@ fn library_functions() {
         cl_rootn 32 -27,16,-1,0 3,-2,2,-3 = -3,0.25,NaN,inf; cl_powr 32 -1,0,4 2,0,0.5 = NaN,NaN,2; cl_pown 32 -2 3 = -8
         cl_remainder 32 7 2 = -1; cl_remquo 32 -7,259 2,1 = -4,3; cl_fmod 32 1e10 3 = 1; cl_round 32 2.5 = 3
         cl_nextafter 16 0,1,-1 -1,0,-2 = 0x8001,0x3bff,0xbc01; cl_ilogb 32 10,NaN = 3,0x7fffffff; cl_logb 32 0,10 = -inf,3
+        cl_mod 32 1e10,-1e10,6 3,3,-3 = 1,2,-0
         cl_lgamma_sign 32 -0.5 = -1; cl_tgamma 32 5 = 24; cl_hypot 32 3 4 = 5; cl_atan2pi 32 1 -1 = 0.75; cl_exp10 32 2 = 100",
     );
 }

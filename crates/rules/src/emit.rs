@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use nacre_ir_opcodes::{AluOp, BaseType};
 
 use crate::rule::{Expr, Kind, Literal, Operator, Rule, unsized_class};
-use crate::tree::{Decision, Key, Question, Row, Tree, commute, operator_key};
+use crate::tree::{Decision, Key, Row, Tree, commute, operator_key};
 use crate::{Rules, TooLarge};
 
 /// Lists that share one table, each stored once.
@@ -24,16 +24,17 @@ impl Pool {
     }
 }
 
-fn key(key: Key) -> String {
+/// The matcher's number for a key.
+fn key(key: Key) -> usize {
     match key {
-        Key::Builtin(op) => format!("{}", op as u16),
-        Key::Custom(index) => format!("FIRST_CUSTOM + {index}"),
-        Key::Undef => "UNDEF".into(),
-        Key::Zero => "ZERO".into(),
-        Key::One => "ONE".into(),
-        Key::AllOnes => "ALL_ONES".into(),
-        Key::FloatOne => "FLOAT_ONE".into(),
-        Key::OtherConstant => "OTHER_CONSTANT".into(),
+        Key::Builtin(op) => op as usize,
+        Key::Custom(index) => AluOp::ALL.len() + index,
+        Key::Undef => 0xfff0,
+        Key::Zero => 0xfff1,
+        Key::One => 0xfff2,
+        Key::AllOnes => 0xfff3,
+        Key::FloatOne => 0xfff4,
+        Key::OtherConstant => 0xfff5,
     }
 }
 
@@ -96,36 +97,41 @@ fn make_steps(rule: &Rule, expr: &Expr, order: &[usize], folding: bool, steps: &
     expr.inputs().iter().for_each(|input| make_steps(rule, input, order, folding || fold, steps));
 }
 
-/// Tests on the top two levels that any match passes, and that need no swizzles or captures.
-fn screen(rule: &Rule, pattern: &Expr) -> String {
-    let (mut once, mut keys, mut same) = (0, Vec::new(), None);
-    let mut variables: Vec<(usize, String)> = Vec::new();
-    for (index, input) in pattern.inputs().iter().enumerate() {
-        once |= u8::from(input.once) << index;
-        let below = input
-            .inputs()
-            .iter()
-            .enumerate()
-            .map(|(inner, expr)| (format!("[{index}, {inner}]"), expr, true));
-        for (place, expr, is_inner) in [(format!("[{index}, ITSELF]"), input, false)].into_iter().chain(below)
-        {
-            match &expr.kind {
-                Kind::Apply(operator, _) if is_inner => {
-                    keys.push(format!("({place}, {})", key(operator_key(operator))))
-                }
-                _ if is_inner && rule.is_constant(expr) => keys.push(format!("({place}, OTHER_CONSTANT)")),
-                _ => {}
+/// One bit for what produces an input of an input. The lowest stands for a constant.
+fn kind_bit(key: Key) -> u64 {
+    use AluOp::*;
+    match key {
+        Key::Builtin(Fmul | Imul) => 2,
+        Key::Builtin(Fsub | Isub) => 4,
+        Key::Builtin(Fneg | Ineg | Inot) => 8,
+        Key::Builtin(Fadd | Iadd | Ffma) => 16,
+        _ => 32,
+    }
+}
+
+/// What a form needs of the top two levels, laid out as the matcher's `traits` computes it.
+fn needs(rule: &Rule, pattern: &Expr) -> u64 {
+    let mut needs = 0;
+    let mut variables: Vec<(usize, usize)> = Vec::new();
+    for (index, input) in pattern.inputs().iter().enumerate().take(3) {
+        needs |= u64::from(input.once) << (54 + index);
+        for (inner, expr) in input.inputs().iter().enumerate().take(3) {
+            let bit = match &expr.kind {
+                Kind::Apply(operator, _) => kind_bit(operator_key(operator)),
+                _ => rule.is_constant(expr).into(),
+            };
+            needs |= bit << (18 * index + 6 * inner);
+        }
+        for expr in input.inputs().iter().take(3).chain([input]) {
+            let variable = if let Kind::Variable(variable) = expr.kind { Some(variable) } else { expr.name };
+            let Some(variable) = variable else { continue };
+            for &(_, other) in variables.iter().filter(|known| known.0 == variable && known.1 != index) {
+                needs |= 1 << (56 + other + index);
             }
-            if let Kind::Variable(variable) = expr.kind {
-                if let Some((_, earlier)) = variables.iter().find(|known| known.0 == variable) {
-                    same.get_or_insert(format!("[{earlier}, {place}]"));
-                }
-                variables.push((variable, place));
-            }
+            variables.push((variable, index));
         }
     }
-    keys.resize(2, "([0, 0], OPAQUE)".into());
-    format!("Screen({once}, {}, [{}])", same.unwrap_or("[[0, 0]; 2]".into()), keys.join(", "))
+    needs
 }
 
 fn has_floats(rule: &Rule) -> bool {
@@ -141,7 +147,7 @@ fn has_floats(rule: &Rule) -> bool {
 
 pub(crate) fn rule_set(rules: &Rules, ir: &str) -> Result<String, TooLarge> {
     let (mut matches, mut makes) = (Pool::default(), Pool::default());
-    let mut forms = Vec::new();
+    let (mut forms, mut form_needs) = (Vec::new(), Vec::new());
     let mut rows: BTreeMap<Key, Vec<Row>> = BTreeMap::new();
     for (index, general) in rules.rules.iter().enumerate() {
         let mut seen = BTreeSet::new();
@@ -165,12 +171,12 @@ pub(crate) fn rule_set(rules: &Rules, ir: &str) -> Result<String, TooLarge> {
                 let row = Row::new(forms.len(), pattern, |variable| rule.variables[variable].constant);
                 rows.entry(operator_key(operator)).or_default().push(row);
                 let (length, start) = (make.len(), makes.add(make));
+                form_needs.push(needs(&rule, pattern));
                 forms.push(format!(
-                    "Form::new({index}, {unless:#x}, {sizes:#x}, {}, [{start}, {}, {}], {})",
+                    "Form::new({index}, {unless:#x}, {sizes:#x}, {}, [{start}, {}, {}])",
                     matches.add(steps),
                     start + guard_steps,
                     start + length,
-                    screen(&rule, pattern),
                 ));
             }
         }
@@ -188,22 +194,20 @@ pub(crate) fn rule_set(rules: &Rules, ir: &str) -> Result<String, TooLarge> {
     let decisions: Vec<String> = (tree.decisions.iter())
         .map(|decision| match decision {
             Decision::Try(forms) => {
-                format!(
-                    "Decision::Try({}, {})",
-                    candidates.add(forms.iter().map(usize::to_string).collect()),
-                    forms.len()
-                )
+                let start = candidates.add(forms.iter().map(usize::to_string).collect());
+                let wanted = forms.iter().fold(0, |all, &form| all | form_needs[form]);
+                format!("Decision::Try({start}, {}, {wanted:#x})", forms.len())
             }
             Decision::Same { inputs: (a, b), yes, no } => format!("Decision::Same({a}, {b}, {yes}, {no})"),
-            Decision::Switch(question, edges, otherwise) => {
-                let place = match question {
-                    Question::InputOfInput(input, inner) => format!("{input}, {inner}"),
-                    Question::Input(input) | Question::Same(input, _) => format!("{input}, ITSELF"),
-                };
-                let first_key = keys.add(edges.iter().map(|edge| key(edge.0)).collect());
-                let next = edges.iter().map(|edge| edge.1).chain([*otherwise]);
+            Decision::Switch(input, edges, otherwise) => {
+                let first_key = keys.add(edges.iter().map(|edge| key(edge.0).to_string()).collect());
+                let next = [*otherwise].into_iter().chain(edges.iter().map(|edge| edge.1));
                 let first_target = targets.add(next.map(|index| index.to_string()).collect());
-                format!("Decision::Switch({place}, {}, {first_key}, {first_target})", edges.len())
+                let present = edges.iter().fold(0u64, |all, edge| all | 1 << (key(edge.0) % 64));
+                format!(
+                    "Decision::Switch({input}, {first_key}, {}, {first_target}, {present:#x})",
+                    edges.len()
+                )
             }
         })
         .collect();
@@ -215,6 +219,8 @@ pub(crate) fn rule_set(rules: &Rules, ir: &str) -> Result<String, TooLarge> {
         ("keys", keys.items),
         ("targets", targets.items),
         ("candidates", candidates.items),
+        ("kinds", AluOp::ALL.iter().map(|&op| kind_bit(Key::Builtin(op)).to_string()).collect()),
+        ("needs", form_needs.iter().map(|needs| format!("{needs:#x}")).collect()),
         ("forms", forms),
         ("matches", matches.items),
         ("makes", makes.items),

@@ -215,6 +215,9 @@ impl<'a> Parser<'a> {
         let once = self.place == Place::Pattern && self.tokens.eat("!");
         let mut expr =
             if !constant && self.tokens.eat("(") { self.call(word)? } else { self.variable(word, constant)? };
+        if once && !matches!(expr.kind, Kind::Apply(..)) {
+            return Err(format!("`{word}!` is not an operation"));
+        }
         expr.once = once;
         self.restrict(expr.class, sizes).map(|()| expr)
     }

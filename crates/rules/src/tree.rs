@@ -1,8 +1,8 @@
 //! Builds the decision tree that narrows a set of rules to the few that can match an instruction.
 //!
-//! A path looks at what produces each input, and then at no more than one input of an input, which
-//! keeps the tables within a processor's cache. No place is looked at twice,
-//! and equal subtrees are shared. A leaf lists its forms in the order of the rule file.
+//! A path looks once at what produces each input, and equal subtrees are shared. A leaf lists its
+//! forms in the order of the rule file. Deeper levels would multiply the tree's size, so each form
+//! has a mask of what it needs from them instead.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -29,14 +29,13 @@ pub(crate) enum Question {
     /// Whether two inputs are one value.
     Same(usize, usize),
     Input(usize),
-    InputOfInput(usize, usize),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Decision {
     Try(Vec<usize>),
     /// The next decision for each key, and for any other.
-    Switch(Question, Vec<(Key, usize)>, usize),
+    Switch(usize, Vec<(Key, usize)>, usize),
     Same {
         inputs: (usize, usize),
         yes: usize,
@@ -76,9 +75,6 @@ impl Row {
         let mut needs = BTreeMap::new();
         for (index, input) in pattern.inputs().iter().enumerate() {
             needs.extend(keys(input).map(|keys| (Question::Input(index), keys)));
-            for (inner, input) in input.inputs().iter().enumerate() {
-                needs.extend(keys(input).map(|keys| (Question::InputOfInput(index, inner), keys)));
-            }
             let repeats =
                 |earlier: &Expr| matches!(input.kind, Kind::Variable(_)) && earlier.kind == input.kind;
             if let Some(earlier) = pattern.inputs()[..index].iter().position(repeats) {
@@ -105,9 +101,6 @@ pub(crate) struct Tree {
     solved: BTreeMap<Vec<Row>, usize>,
 }
 
-/// Below this many forms, matching each is as quick as looking deeper, and the tree stays small.
-const WORTH_LOOKING_DEEPER: usize = 3;
-
 impl Tree {
     pub(crate) fn new() -> Tree {
         let nothing = Decision::Try(Vec::new());
@@ -118,12 +111,7 @@ impl Tree {
         if let Some(&index) = self.solved.get(&rows) {
             return index;
         }
-        // By `Question`'s order, a producer is known before its inputs are asked for.
         let question = rows.iter().filter_map(|row| row.needs.keys().next().copied()).min();
-        let question = match question {
-            Some(Question::InputOfInput(..)) => most_needed(&rows),
-            other => other,
-        };
         let decision = match question {
             None => Decision::Try(rows.iter().map(|row| row.form).collect()),
             Some(question @ Question::Same(a, b)) => Decision::Same {
@@ -131,13 +119,13 @@ impl Tree {
                 yes: self.decide(rows.iter().map(|row| row.given_same(a, b)).collect()),
                 no: self.answer(&rows, question, |_| false),
             },
-            Some(question) => {
+            Some(question @ Question::Input(input)) => {
                 let keys: BTreeSet<Key> =
                     rows.iter().filter_map(|row| row.needs.get(&question)).flatten().copied().collect();
                 let edges = keys
                     .into_iter()
                     .map(|key| (key, self.answer(&rows, question, |keys| keys.contains(&key))));
-                Decision::Switch(question, edges.collect(), self.answer(&rows, question, |_| false))
+                Decision::Switch(input, edges.collect(), self.answer(&rows, question, |_| false))
             }
         };
         let index = *self.shared.entry(decision).or_insert_with_key(|decision| {
@@ -151,20 +139,8 @@ impl Tree {
     fn answer(&mut self, rows: &[Row], question: Question, accepts: impl Fn(&[Key]) -> bool) -> usize {
         let mut rows = rows.to_vec();
         rows.retain_mut(|row| row.needs.remove(&question).is_none_or(|keys| accepts(&keys)));
-        if let Question::InputOfInput(..) = question {
-            rows.iter_mut().for_each(|row| row.needs.clear());
-        }
         self.decide(rows)
     }
-}
-
-fn most_needed(rows: &[Row]) -> Option<Question> {
-    let mut counts = BTreeMap::new();
-    for question in rows.iter().flat_map(|row| row.needs.keys()) {
-        *counts.entry(*question).or_insert(0) += 1;
-    }
-    let (question, count) = counts.into_iter().max_by_key(|&(_, count)| count)?;
-    (count >= WORTH_LOOKING_DEEPER).then_some(question)
 }
 
 /// Every order of a pattern's commuting inputs.

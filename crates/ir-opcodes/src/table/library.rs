@@ -69,6 +69,8 @@ macro_rules! library_rows { ($($rest:tt)*) => { collect! { $($rest)*
     ClAtan2pi cl_atan2pi(a: F, b: F) -> F [LIBRARY] |_| libm::atan2(a, b) / PI;
     /// The exact remainder with the sign of the dividend.
     ClFmod cl_fmod(a: F, b: F) -> F [LIBRARY] |_| libm::fmod(a, b);
+    /// The exact remainder with the sign of the divisor, rounded once: a kernel's `OpFMod`.
+    ClMod cl_mod(a: F, b: F) -> F [LIBRARY] |w| real::modulo(w, a, b);
     /// The exact remainder of the quotient rounded to nearest even.
     ClRemainder cl_remainder(a: F, b: F) -> F [LIBRARY] |_| libm::remainder(a, b);
     /// The sign and low seven bits of the quotient of `cl_remainder`.

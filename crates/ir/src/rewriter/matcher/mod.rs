@@ -1,7 +1,8 @@
 //! Applies the rules that a build script has compiled with `nacre-rules`.
 //!
 //! A decision tree looks at what produces an instruction's inputs, and usually finds that no rule
-//! can match. Otherwise it leaves a few, which are matched in full through swizzles, on all lanes.
+//! can match. Otherwise it leaves a few. A mask of the next level's traits rules out most of those,
+//! and the rest are matched in full through swizzles, on all lanes.
 
 mod floats;
 mod integers;
@@ -33,33 +34,57 @@ impl RuleSet {
     #[inline]
     pub fn apply<R: Rewriter>(&self, rewriter: &mut R, instruction: &Instruction<'_>) -> Option<Source> {
         let root = *self.0.roots.get(usize::from(self.operation_key(rewriter, instruction.operation)))?;
-        let candidates = self.candidates(rewriter, root, instruction.operands);
-        let passes = |&form: &u16| self.passes_screen(rewriter, form, instruction.operands);
-        let first = candidates.iter().position(passes)?;
-        self.try_each(rewriter, instruction, &candidates[first..])
+        let (candidates, wanted) = self.candidates(rewriter, root, instruction.operands);
+        if candidates.is_empty() { None } else { self.screen(rewriter, instruction, candidates, wanted) }
     }
 
+    #[inline(never)]
+    fn screen<R: Rewriter>(
+        &self,
+        rewriter: &mut R,
+        instruction: &Instruction<'_>,
+        candidates: &[u16],
+        wanted: u64,
+    ) -> Option<Source> {
+        let lacks = !self.traits(rewriter, instruction.operands, wanted);
+        let first = candidates.iter().position(|&form| self.0.needs[usize::from(form)] & lacks == 0)?;
+        self.try_each(rewriter, instruction, &candidates[first..], lacks)
+    }
+
+    /// What the first three inputs are like, so that one mask rules out most near misses. Each has
+    /// 18 bits for what produces its own inputs. From bit 54, three tell which are used once, and
+    /// three which two of them may have something in common. Bits not `wanted` may be left out.
     #[inline]
-    fn passes_screen(&self, rewriter: &impl Rewriter, form: u16, operands: &[Source]) -> bool {
-        let Screen(once, [first, second], keys) = self.0.forms[usize::from(form)].screen;
+    fn traits(&self, rewriter: &impl Rewriter, operands: &[Source], wanted: u64) -> u64 {
         let body = rewriter.body();
-        let at = |[input, inner]: Place| match operands[usize::from(input)].value {
-            value if inner == ITSELF => Some(value),
-            value => body.operands(value).get(usize::from(inner)).map(|operand| operand.value),
-        };
-        let produces = |(place, key): (Place, u16)| {
-            key == OPAQUE
-                || at(place).is_some_and(|value| match body.operation(value) {
-                    Operation::Constant => key == OTHER_CONSTANT,
-                    operation => key == self.operation_key(rewriter, operation),
-                })
-        };
-        (first == second || at(first) == at(second))
-            && keys.into_iter().all(produces)
-            && (once == 0
-                || (0..)
-                    .zip(operands)
-                    .all(|(bit, &operand)| once >> bit & 1 == 0 || rewriter.is_used_once(operand)))
+        let digest = |value: Value, lane: u8| 1u64 << ((value.index() * 5 + usize::from(lane)) % 64);
+        let (mut traits, mut digests) = (0, [0; 3]);
+        for ((index, &operand), seen) in (0..).zip(operands).zip(&mut digests) {
+            let lane = operand.swizzle.get(0);
+            *seen = digest(operand.value, lane);
+            if wanted & (0x3ffff << (18 * index) | 1 << (54 + index) | 7 << 57) == 0 {
+                continue;
+            }
+            match body.operation(operand.value) {
+                Operation::Alu(op) if op.info().output().lanes() == 0 => {}
+                // No lane of these need be that lane of their inputs, so they claim everything.
+                Operation::Extension(_) => return u64::MAX,
+                _ => continue,
+            }
+            traits |= u64::from(rewriter.is_used_once(operand)) << (54 + index);
+            for (inner, operand) in (0..3).zip(body.operands(operand.value)) {
+                *seen |= digest(operand.value, operand.swizzle.get(lane));
+                let kind = match body.operation(operand.value) {
+                    Operation::Alu(op) => self.0.kinds[op as usize],
+                    Operation::Constant => 1,
+                    Operation::Extension(_) => 32,
+                    _ => 0,
+                };
+                traits |= u64::from(kind) << (18 * index + 6 * inner);
+            }
+        }
+        let [a, b, c] = digests;
+        traits | u64::from(a & b != 0) << 57 | u64::from(a & c != 0) << 58 | u64::from(b & c != 0) << 59
     }
 
     #[inline]
@@ -78,12 +103,14 @@ impl RuleSet {
 
     /// A constant is classed by the first lane that is read, which is enough to rule out a literal.
     #[inline]
-    fn key(&self, rewriter: &impl Rewriter, value: Value, lane: impl FnOnce() -> u8) -> u16 {
+    fn key(&self, rewriter: &impl Rewriter, source: Source) -> u16 {
         let body = rewriter.body();
-        let Some(lanes) = body.constant(value) else {
-            return self.operation_key(rewriter, body.operation(value));
+        let lanes = match body.operation(source.value) {
+            Operation::Constant => body.constant(source.value).unwrap_or_default(),
+            operation => return self.operation_key(rewriter, operation),
         };
-        match (lanes[usize::from(lane())], body.ty(value).bits()) {
+        let Some(&lane) = lanes.get(usize::from(source.swizzle.get(0))) else { return OPAQUE };
+        match (lane, body.ty(source.value).bits()) {
             (0, _) => ZERO,
             (lane, bits) if lane == u64::MAX >> (64 - bits) => ALL_ONES,
             (1, _) => ONE,
@@ -93,11 +120,18 @@ impl RuleSet {
     }
 
     #[inline]
-    fn candidates(&self, rewriter: &impl Rewriter, mut next: u16, operands: &[Source]) -> &'static [u16] {
+    fn candidates(
+        &self,
+        rewriter: &impl Rewriter,
+        mut next: u16,
+        operands: &[Source],
+    ) -> (&'static [u16], u64) {
         let tables = &self.0;
-        loop {
+        while next != 0 {
             next = match tables.decisions[usize::from(next)] {
-                Decision::Try(start, count) => return &tables.candidates[start.into()..][..count.into()],
+                Decision::Try(start, count, wanted) => {
+                    return (&tables.candidates[start.into()..][..count.into()], wanted);
+                }
                 Decision::Same(a, b, yes, no) => {
                     if operands[usize::from(a)] == operands[usize::from(b)] {
                         yes
@@ -105,20 +139,18 @@ impl RuleSet {
                         no
                     }
                 }
-                Decision::Switch(input, inner, count, keys, targets) => {
-                    let outer = operands[usize::from(input)];
-                    let key = if inner == ITSELF {
-                        self.key(rewriter, outer.value, || outer.swizzle.get(0))
-                    } else {
-                        let inner = rewriter.body().operands(outer.value)[usize::from(inner)];
-                        self.key(rewriter, inner.value, || inner.swizzle.get(outer.swizzle.get(0)))
-                    };
-                    let keys = &tables.keys[keys.into()..][..count.into()];
-                    let edge = if key == OPAQUE { None } else { keys.iter().position(|&known| known == key) };
-                    tables.targets[usize::from(targets) + edge.unwrap_or(keys.len())]
+                Decision::Switch(input, keys, count, targets, present) => {
+                    let key = self.key(rewriter, operands[usize::from(input)]);
+                    let mut edge = 0;
+                    if present >> (key % 64) & 1 != 0 {
+                        let keys = &tables.keys[keys.into()..][..count.into()];
+                        edge = keys.iter().position(|&known| known == key).map_or(0, |edge| edge + 1);
+                    }
+                    tables.targets[usize::from(targets) + edge]
                 }
             };
         }
+        (&[], 0)
     }
 
     #[inline(never)]
@@ -127,6 +159,7 @@ impl RuleSet {
         rewriter: &mut R,
         instruction: &Instruction<'_>,
         candidates: &[u16],
+        lacks: u64,
     ) -> Option<Source> {
         let mut found = Captures {
             set: self,
@@ -138,10 +171,7 @@ impl RuleSet {
             integer: None,
             float: None,
         };
-        for &candidate in candidates {
-            if candidate != candidates[0] && !self.passes_screen(rewriter, candidate, instruction.operands) {
-                continue;
-            }
+        for &candidate in candidates.iter().filter(|&&form| self.0.needs[usize::from(form)] & lacks == 0) {
             let form = &self.0.forms[usize::from(candidate)];
             let [guards, replacement, end] = form.makes.map(usize::from);
             let steps = &self.0.makes[replacement..end];

@@ -7,17 +7,14 @@ use nacre_ir_opcodes::{AluOp, float_to_bits};
 use super::RuleSet;
 
 // A key says what produces a value: the number of an ALU operation, or one of these.
-pub const FIRST_CUSTOM: u16 = AluOp::ALL.len() as u16;
-pub const UNDEF: u16 = 0xfff0;
-pub const ZERO: u16 = 0xfff1;
-pub const ONE: u16 = 0xfff2;
-pub const ALL_ONES: u16 = 0xfff3;
-pub const FLOAT_ONE: u16 = 0xfff4;
-pub const OTHER_CONSTANT: u16 = 0xfff5;
-pub const OPAQUE: u16 = 0xffff;
-
-/// In a [`Decision::Switch`], the input itself rather than one of its own.
-pub const ITSELF: u8 = 0xff;
+pub(super) const FIRST_CUSTOM: u16 = AluOp::ALL.len() as u16;
+pub(super) const UNDEF: u16 = 0xfff0;
+pub(super) const ZERO: u16 = 0xfff1;
+pub(super) const ONE: u16 = 0xfff2;
+pub(super) const ALL_ONES: u16 = 0xfff3;
+pub(super) const FLOAT_ONE: u16 = 0xfff4;
+pub(super) const OTHER_CONSTANT: u16 = 0xfff5;
+pub(super) const OPAQUE: u16 = 0xffff;
 
 #[derive(Debug)]
 pub struct Tables {
@@ -29,6 +26,10 @@ pub struct Tables {
     pub keys: &'static [u16],
     pub targets: &'static [u16],
     pub candidates: &'static [u16],
+    /// By ALU operation, its bit among the traits of an input of an input.
+    pub kinds: &'static [u8],
+    /// By form, the traits that an instruction must have.
+    pub needs: &'static [u64],
     pub forms: &'static [Form],
     pub matches: &'static [Match],
     pub makes: &'static [Make],
@@ -42,12 +43,13 @@ impl Tables {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Decision {
-    /// The start and count of the candidates to try.
-    Try(u16, u16),
+    /// The start and count of the candidates to try, and all the traits that they ask about.
+    Try(u16, u16, u64),
     /// Two inputs, and where to go if they are one value and if not.
     Same(u8, u8, u16, u16),
-    /// An input, an input of that, the count of keys, their start, and the start of one more target.
-    Switch(u8, u8, u8, u16, u16),
+    /// An input; the start and count of the keys; the start of the targets, the first of which is
+    /// for any other key; and a bit for each key, modulo 64.
+    Switch(u8, u16, u8, u16, u64),
 }
 
 /// A rule, with one order of its commuting inputs.
@@ -60,28 +62,11 @@ pub struct Form {
     pub(super) pattern: u16,
     /// Where the guards start, where the replacement starts, and where it ends.
     pub(super) makes: [u16; 3],
-    pub(super) screen: Screen,
 }
 
-/// An input, and an input of that or [`ITSELF`].
-pub type Place = [u8; 2];
-
-/// Cheap tests that most near misses fail: a bit for each input that is used once, two places that
-/// hold one value, and what produces two others. [`OPAQUE`] accepts anything, and
-/// [`OTHER_CONSTANT`] any constant.
-#[derive(Debug)]
-pub struct Screen(pub u8, pub [Place; 2], pub [(Place, u16); 2]);
-
 impl Form {
-    pub const fn new(
-        rule: u16,
-        unless: u16,
-        sizes: u128,
-        pattern: u16,
-        makes: [u16; 3],
-        screen: Screen,
-    ) -> Self {
-        Self { rule, unless, sizes: sizes.to_le_bytes(), pattern, makes, screen }
+    pub const fn new(rule: u16, unless: u16, sizes: u128, pattern: u16, makes: [u16; 3]) -> Self {
+        Self { rule, unless, sizes: sizes.to_le_bytes(), pattern, makes }
     }
 }
 
