@@ -112,7 +112,7 @@ impl Group<'_> {
     fn scan(&self, members: &[Member]) -> Vec<Datum> {
         let (op, ty) = (AluOp::ALL[self.instruction.attributes[1] as usize], self.instruction.ty);
         let mut totals: Vec<Datum> = Vec::new();
-        for &Member { ref operands, .. } in members {
+        for Member { operands, .. } in members {
             let combine =
                 |&total| alu::apply(op, ty.bits(), &[total, operands[0]], ty.lanes(), self.code.mode);
             totals.push(totals.last().map_or(operands[0], combine));

@@ -107,7 +107,9 @@ fn constant(globals: &mut Globals, choices: &mut Choices, ty: Type) -> Constant 
     let count = types.part_count(ty).unwrap_or(1);
     let data = match (types.value_type(ty), &types[ty]) {
         (Some(number), _) => lanes(number, 1),
-        (_, &TypeKind::Array { element, .. }) if count % 2 == 0 && types.value_type(element).is_some() => {
+        (_, &TypeKind::Array { element, .. })
+            if count.is_multiple_of(2) && types.value_type(element).is_some() =>
+        {
             lanes(types.value_type(element).unwrap(), count)
         }
         _ if choices.chance(15) => ConstantData::Zero,
