@@ -120,3 +120,30 @@ fn precise_operations_become_calls_where_the_library_has_them() {
     assert!(text.contains("cl_exp2") && !text.contains("cl_sin") && !text.contains("cl_cos"), "{text}");
     assert_eq!(run(&module, [1.0, -2.0].map(f32::to_bits)), [0.25, 16.0].map(f32::to_bits));
 }
+
+#[test]
+fn a_modulo_is_made_of_the_librarys_remainder() {
+    let library = module(
+        r#"OpDecorate %fmod LinkageAttributes "_Z4fmodff" Export"#,
+        "%on_floats = OpTypeFunction %f32 %f32 %f32 %fmod = OpFunction %f32 None %on_floats
+        %x = OpFunctionParameter %f32 %y = OpFunctionParameter %f32 %a = OpLabel
+        %ratio = OpFDiv %f32 %x %y %whole = OpExtInst %f32 %cl trunc %ratio %part = OpFMul %f32 %whole %y
+        %rest = OpFSub %f32 %x %part OpReturnValue %rest OpFunctionEnd",
+    );
+    let unlinked = module(
+        r#"OpEntryPoint Kernel %main "main""#,
+        "%pair = OpTypePointer CrossWorkgroup %f32x2 %on_pair = OpTypeFunction %void %pair
+        %main = OpFunction %void None %on_pair %data = OpFunctionParameter %pair %a = OpLabel %x = OpLoad %f32x2 %data
+        %swapped = OpVectorShuffle %f32x2 %x %x 1 0 %result = OpFMod %f32x2 %x %swapped
+        OpStore %data %result OpReturn OpFunctionEnd",
+    );
+    let mut linked = unlinked.clone();
+    link_math(&mut linked, &library).unwrap();
+    assert!(unlinked.to_string().contains("cl_mod") && !linked.to_string().contains("cl_"), "{linked}");
+    for (input, output) in [([7.0, 3.0], [1.0, 3.0]), ([7.0, -3.0], [-2.0, 4.0]), ([6.0, -3.0], [-0.0, 3.0])]
+    {
+        for module in [&unlinked, &linked] {
+            assert_eq!(run(module, input.map(f32::to_bits)), output.map(f32::to_bits));
+        }
+    }
+}

@@ -119,16 +119,8 @@ impl Context<'_> {
     pub(super) fn exact_remainder(&mut self, op: Op, ty: Ty, words: &[u32]) -> Result<Source> {
         ensure!(ty.sort == Sort::Float, "a remainder cannot have the type {ty}");
         let (dividend, divisor) = (self.like(words[3], ty)?, self.like(words[4], ty)?);
-        let builder = &mut self.builder;
-        let remainder = builder.cl_fmod(dividend, divisor);
-        if op == Op::FRem {
-            return Ok(remainder);
-        }
-        let (zero, signs) = (builder.integer(ty.bits, 0), builder.ixor(remainder, divisor));
-        let (differs, is_zero) = (builder.ilt(signs, zero), builder.feq(remainder, zero));
-        let (negated, shifted) = (builder.fneg(remainder), builder.fadd(remainder, divisor));
-        let turned = builder.bcsel(is_zero, negated, shifted);
-        Ok(builder.bcsel(differs, turned, remainder))
+        let exact = if op == Op::FRem { AluOp::ClFmod } else { AluOp::ClMod };
+        Ok(self.builder.alu(exact, &[dividend, divisor]))
     }
 
     /// The two members that `OpIAddCarry` and its kin give.

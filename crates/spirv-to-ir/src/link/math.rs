@@ -17,6 +17,8 @@ fn mangled(op: AluOp, bits: u8) -> String {
     let (name, pointer) = match op {
         AluOp::ClLgamma | AluOp::ClLgammaSign => ("lgamma_r", "Pi"),
         AluOp::ClRemquo => ("remquo", "Pi"),
+        // OpenCL C has no such function, so `with_sign_of_divisor` finishes the work.
+        AluOp::ClMod => ("fmod", ""),
         _ => (op.name().trim_start_matches("cl_"), ""),
     };
     let letters = op.info().inputs().iter().map(|input| match (input.base(), bits) {
@@ -108,5 +110,18 @@ fn call_for_each_lane(builder: &mut Builder<'_>, instruction: &Instruction<'_>, 
         Source::from(pointer.filter(|_| gives_stored).map_or(result, |pointer| builder.load(pointer)))
     };
     let lanes: ArrayVec<Source, 16> = (0..instruction.ty.lanes()).map(call).collect();
-    builder.vector(&lanes)
+    let result = builder.vector(&lanes);
+    match instruction.operation {
+        Operation::Alu(AluOp::ClMod) => with_sign_of_divisor(builder, result, instruction.operands[1]),
+        _ => result,
+    }
+}
+
+/// Turns the result of `cl_fmod` into that of `cl_mod`.
+fn with_sign_of_divisor(builder: &mut Builder<'_>, remainder: Source, divisor: Source) -> Source {
+    let (zero, signs) = (builder.integer(builder.ty(remainder).bits(), 0), builder.ixor(remainder, divisor));
+    let (differs, is_zero) = (builder.ilt(signs, zero), builder.feq(remainder, zero));
+    let (negated, shifted) = (builder.fneg(remainder), builder.fadd(remainder, divisor));
+    let turned = builder.bcsel(is_zero, negated, shifted);
+    builder.bcsel(differs, turned, remainder)
 }
