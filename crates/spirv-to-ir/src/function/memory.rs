@@ -147,6 +147,8 @@ impl Context<'_> {
         let marks = self.index.definitions[id as usize].marks;
         let (content, initializer) = self.index.variable_content(id)?;
         let held = match content {
+            // Some tools declare one for the result of a function that has none. It has no bytes to access.
+            Some(content) if content.sort == Sort::Void => Held::Known(KnownId::UNDEF),
             Some(content) if marks & (Marks::TRACKED | Marks::ESCAPES) == Marks::TRACKED => {
                 self.new_place(content)?
             }

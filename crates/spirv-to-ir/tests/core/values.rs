@@ -103,3 +103,15 @@ fn a_stored_load_that_has_another_use_keeps_its_value() {
     };
     assert_eq!(shader.run([1, 5, 6, 0])[3], 5);
 }
+
+#[test]
+fn a_local_of_no_type_is_accepted_but_cannot_be_loaded() {
+    let shader = Shader {
+        globals: "%local_void = OpTypePointer Function %void",
+        locals: "%nothing = OpVariable %local_void Function",
+        code: "OpStore %pd %a",
+        ..Shader::default()
+    };
+    assert_eq!(shader.run([1, 2, 3, 4]), [1, 2, 3, 1]);
+    assert!(Shader { code: "%loaded = OpLoad %void %nothing", ..shader }.lower().is_err());
+}
