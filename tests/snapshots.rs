@@ -1,16 +1,24 @@
 //! Each `snapshots/TOPIC/NAME.spvasm` beside its lowered and its optimized IR.
 //!
 //! A comment such as `; target: scalar` picks a preset, or `spirv` for code that goes back to
-//! SPIR-V. `INSTA_GLOB_FILTER='**/TOPIC/*'` runs one topic.
+//! SPIR-V. `; source lines: keep` does that, and `; link: NAME` links an input of the same topic
+//! before the passes run. `INSTA_GLOB_FILTER='**/TOPIC/*'` runs one topic.
 
 use std::error::Error;
 use std::path::Path;
 
-use nacre::Pipeline;
 use nacre::ir::{Module, Target};
+use nacre::{Input, Options, Pipeline};
+
+fn setting<'a>(source: &'a str, name: &str) -> Option<&'a str> {
+    source
+        .lines()
+        .find_map(|line| line.strip_prefix("; ")?.strip_prefix(name)?.strip_prefix(": "))
+        .map(str::trim)
+}
 
 fn target(source: &str) -> Result<Target, String> {
-    match source.lines().find_map(|line| line.strip_prefix("; target: ")).map(str::trim) {
+    match setting(source, "target") {
         None => Ok(Target::default()),
         Some("spirv") => Ok(Target::default().for_spirv()),
         Some(name) => Target::from_name(name).ok_or_else(|| format!("there is no target `{name}`")),
@@ -30,8 +38,14 @@ fn text(module: &Module) -> Result<String, Box<dyn Error>> {
 
 fn lowered_and_optimized(path: &Path) -> Result<[String; 2], Box<dyn Error>> {
     let source = std::fs::read_to_string(path)?;
-    let mut module = nacre::load(&source)?;
+    let mut options = Options::default();
+    options.frontend.keep_source_lines = setting(&source, "source lines") == Some("keep");
+    let mut module = Input::recognize(source.as_bytes())?.module(&options)?;
     let lowered = text(&module)?;
+    if let Some(name) = setting(&source, "link") {
+        let library = nacre::load(std::fs::read(path.with_file_name(name))?)?;
+        nacre::frontend::link(&mut module, &library)?;
+    }
     Pipeline::for_target(target(&source)?).set_validation(true).run(&mut module)?;
     Ok([lowered, text(&module)?])
 }
