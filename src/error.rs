@@ -40,6 +40,7 @@ pub enum Error {
     UnknownPass(String),
     /// A pass stands before one that it requires.
     #[error("the pass `{pass}` needs `{required}` to have run before it")]
+    #[non_exhaustive]
     Order {
         /// The pass.
         pass: &'static str,
@@ -48,6 +49,7 @@ pub enum Error {
     },
     /// A pass gave up.
     #[error("{cause}, in the pass `{pass}`")]
+    #[non_exhaustive]
     Pass {
         /// The pass.
         pass: &'static str,
@@ -56,6 +58,7 @@ pub enum Error {
     },
     /// The validator found a fault.
     #[error("{}{cause}", after.map_or(String::new(), |pass| format!("after the pass `{pass}`: ")))]
+    #[non_exhaustive]
     Invalid {
         /// The pass that left the fault, unless the module came with it.
         after: Option<&'static str>,
@@ -67,5 +70,17 @@ pub enum Error {
 impl From<ValidationError> for Error {
     fn from(cause: ValidationError) -> Self {
         Self::Invalid { after: None, cause }
+    }
+}
+
+impl From<nacre_spirv::TextError> for Error {
+    fn from(cause: nacre_spirv::TextError) -> Self {
+        Self::Decode(cause.into())
+    }
+}
+
+impl From<nacre_spirv::ReadError> for Error {
+    fn from(cause: nacre_spirv::ReadError) -> Self {
+        Self::Frontend(cause.into())
     }
 }

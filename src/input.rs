@@ -82,7 +82,9 @@ impl<'a> Input<'a> {
         }
         let module = self.module(options)?;
         let index = find(name, module.entry_points().iter().map(|entry| &*entry.name))?;
-        Ok(module.into_shader(index).expect("the entry point was just found"))
+        #[expect(clippy::missing_panics_doc, reason = "it cannot")]
+        let shader = module.into_shader(index).expect("the entry point was just found");
+        Ok(shader)
     }
 }
 

@@ -4,15 +4,18 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::{Duration, Instant};
 
+use nacre_ir::analysis::CloseLoops;
 use nacre_ir::{Module, Pass, PassContext, Target};
 use nacre_opt::Optimize;
 
 use crate::Error;
 
-/// Every built-in pass: those of [`opt`](crate::opt), then those of [`lower`](crate::lower).
+/// Every built-in pass: those of [`opt`](crate::opt), those of [`lower`](crate::lower), and
+/// [`lcssa`](CloseLoops).
 pub fn passes() -> Vec<Box<dyn Pass>> {
     let mut all = nacre_opt::passes();
     all.extend(nacre_lower::passes());
+    all.push(Box::new(CloseLoops));
     all
 }
 
@@ -129,7 +132,7 @@ impl Pipeline {
         self
     }
 
-    /// Adds a pass at the end. [`extend`](Extend::extend) adds boxed ones.
+    /// Adds a pass at the end.
     pub fn push(&mut self, pass: impl Pass + 'static) -> &mut Self {
         self.insert(self.stages.len(), Stage::Other(Box::new(pass)))
     }

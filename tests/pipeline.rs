@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use nacre::interp::Interpreter;
 use nacre::ir::{
     Build, Edit, IntrinsicInfo, Module, Operation, Pass, PassContext, PassError, Registry, Shape, Target,
     cache, rewrite,
 };
+use nacre::opcodes::{Denormals, FloatMode};
 use nacre::{Error, Input, Options, Pipeline};
 
 const TINT: &str = include_str!("../examples/shaders/tint.spvasm");
@@ -37,7 +39,7 @@ fn a_pass_must_follow_what_it_requires() {
     let mut pipeline = Pipeline::empty(Target::default());
     assert!(!run(&mut pipeline).unwrap());
     pipeline.push(idle("select", &["inline"]));
-    assert!(matches!(run(&mut pipeline), Err(Error::Order { pass: "select", required: "inline" })));
+    assert!(matches!(run(&mut pipeline), Err(Error::Order { pass: "select", required: "inline", .. })));
     assert!(run(pipeline.push_named("inline").unwrap()).is_err());
     assert!(run(pipeline.assume("inline")).unwrap());
     // The optimizer includes inlining.
@@ -90,4 +92,48 @@ fn the_registry_reaches_every_form() {
     assert!(shader(TINT.as_bytes()).globals().registry().find("toy.halt").is_some());
     assert!(matches!(nacre::load(text), Err(Error::Text(_))));
     assert!(matches!(nacre::load(&stored), Err(Error::Cache(_))));
+}
+
+#[test]
+fn an_evaluator_is_told_the_operands_types_and_the_float_mode() {
+    let mut registry = Registry::new();
+    let describe = IntrinsicInfo::alu("toy.describe", &[("a", Shape::FLOAT)], Shape::U32);
+    registry.add(describe.with_evaluator(|input, result| {
+        let (ty, flushes) = (input.operand_types[0], input.float_mode.denormals(16) == Denormals::Flush);
+        result[0] = 1 << 32 | u64::from_le_bytes([ty.bits(), ty.lanes(), flushes.into(), 0, 0, 0, 0, 0]);
+    }));
+    let text = "nacre 1
+        var @word: storage u32 [Binding 0]
+        entry compute @main [LocalSize 1 1 1]
+        fn @main() {
+          %pair: 16x2 = vec2 1, 2
+          %facts: 32 = toy.describe %pair.y
+          store @word, %facts
+        }";
+    let mut module = nacre::ir::text::parse_with(text, Arc::new(registry)).unwrap();
+    let main = module.entry_points()[0].function;
+    module.functions_mut()[main].float_mode = FloatMode::default().with_denormals(16, Denormals::Flush);
+    for is_folded in [false, true] {
+        assert_eq!(module.to_string().contains("toy.describe"), !is_folded);
+        let mut interpreter = Interpreter::new(&module, 0).unwrap();
+        interpreter.set_buffer(0, 0, vec![0xff; 4]);
+        interpreter.dispatch([1, 1, 1]).unwrap();
+        assert_eq!(interpreter.buffer(0, 0).unwrap(), [16, 1, 1, 0]);
+        Pipeline::default().run(&mut module).unwrap();
+    }
+}
+
+#[test]
+fn every_built_in_pass_has_a_name_of_its_own_and_is_in_the_manual() {
+    let manual = [
+        include_str!("../docs/passes.md"),
+        include_str!("../docs/rules.md"),
+        include_str!("../docs/lowering.md"),
+        include_str!("../docs/analyses.md"),
+    ];
+    let mut names = std::collections::BTreeSet::new();
+    for name in nacre::passes().iter().map(Pass::name) {
+        assert!(names.insert(name), "two passes are called `{name}`");
+        assert!(manual.concat().contains(&format!("`{name}`")), "no page mentions `{name}`");
+    }
 }

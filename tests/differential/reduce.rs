@@ -26,7 +26,7 @@ fn size(module: &Module) -> usize {
 
 fn remove_unused(module: &mut Module) {
     let (globals, functions) = module.parts_mut();
-    for body in functions.iter_mut().filter_map(|(_, function)| function.body.as_mut()) {
+    for body in functions.bodies_mut() {
         for value in body.values().rev().collect::<Vec<Value>>() {
             let is_idle = || !globals.effects(body, &body.instruction(value)).intersects(Effects::OBSERVABLE);
             if body.block(value).is_some() && body.use_count(value) == 0 && is_idle() {

@@ -142,7 +142,7 @@ fn compare(expected: &Results, actual: &Results) -> Result<(), String> {
 }
 
 fn make_exact(module: &mut Module) {
-    for body in module.functions_mut().iter_mut().filter_map(|(_, function)| function.body.as_mut()) {
+    for body in module.functions_mut().bodies_mut() {
         for value in body.values().collect::<Vec<Value>>() {
             let restrictions = match body.operation(value) {
                 Operation::Alu(_) => Flags::EXACT,

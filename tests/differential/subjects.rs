@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use nacre::ir::analysis::CloseLoops;
 use nacre::ir::{AddressFormat, AddressSpace, Module, Pass, PassContext, Target, cache};
 use nacre::{Pipeline, backend};
 
@@ -19,10 +18,9 @@ pub(crate) fn target(name: &str) -> Target {
             "wide_booleans" => target.wide_booleans = true,
             "pairs" => target.set_lanes(|_, bits| if bits <= 32 { 2 } else { 1 }),
             "no_selects" => target.select_elements = 0,
-            "words" => {
-                target.has_access =
-                    |access| access.bits <= 32 && access.lanes == 1 && access.alignment >= access.bytes()
-            }
+            "words" => target.set_accesses(|access| {
+                access.bits <= 32 && access.lanes == 1 && access.alignment >= access.bytes()
+            }),
             format => {
                 let format = AddressFormat::from_name(format).expect("an option");
                 target.set_address_format(AddressSpace::Storage, format);
@@ -37,8 +35,7 @@ pub(crate) fn names(passes: Vec<Box<dyn Pass>>) -> Vec<&'static str> {
 }
 
 fn find(name: &str) -> Box<dyn Pass> {
-    let mut passes = nacre::passes().into_iter().chain([Box::new(CloseLoops) as Box<dyn Pass>]);
-    passes.find(|pass| pass.name() == name).expect("a known pass")
+    nacre::passes().into_iter().find(|pass| pass.name() == name).expect("a known pass")
 }
 
 pub(crate) fn pass(program: &Program, name: &'static str, target_name: &'static str) -> Verdict<Program> {

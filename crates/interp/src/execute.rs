@@ -2,7 +2,8 @@
 
 use nacre_ir::spirv::{SamplerAddressingMode, SamplerFilterMode};
 use nacre_ir::{
-    AddressSpace, AluOp, Instruction, Intrinsic, Operation, Stage, Text, TextureKind, Type, Value, ValueType,
+    AddressSpace, AluOp, Evaluation, Instruction, Intrinsic, Operation, Stage, Text, TextureKind, Type,
+    Value, ValueType,
 };
 use smallvec::SmallVec;
 
@@ -83,7 +84,14 @@ impl<'a> Machine<'a> {
                 self.module.globals().registry()[extension].evaluator().map(|evaluator| {
                     let operands: SmallVec<[&[u64]; 4]> = step.operands.iter().map(Datum::lanes).collect();
                     let mut result = Datum::zero(ty.lanes());
-                    evaluator(ty, &operands, attributes, result.lanes_mut());
+                    let types: SmallVec<[ValueType; 4]> = (step.types.iter().zip(&operands))
+                        .map(|(&ty, lanes)| {
+                            if ty.is_number() { ValueType::number(ty.bits(), lanes.len() as u8) } else { ty }
+                        })
+                        .collect();
+                    let mut evaluation = Evaluation::new(ty, &operands, &types);
+                    (evaluation.attributes, evaluation.float_mode) = (attributes, step.code.mode);
+                    evaluator(&evaluation, result.lanes_mut());
                     result.tainted(step.has_undefined_operand())
                 })
             }

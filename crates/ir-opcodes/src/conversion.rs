@@ -130,6 +130,9 @@ impl Conversion {
     }
 
     /// The operation that performs the conversion.
+    ///
+    /// # Errors
+    /// If no operation does.
     pub fn select(self) -> Result<AluOp, ConversionError> {
         self.find().ok_or(ConversionError(self))
     }

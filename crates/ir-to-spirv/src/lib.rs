@@ -41,6 +41,7 @@ pub enum Error {
     Unsupported(String),
     /// The output would pass one of SPIR-V's limits.
     #[error("unsupported in SPIR-V output: more than {limit} {what}")]
+    #[non_exhaustive]
     Limit {
         /// What there is too much of.
         what: &'static str,
@@ -64,6 +65,9 @@ pub enum Error {
 /// assert!(nacre_spirv::disassemble(&words)?.contains("OpEntryPoint Vertex"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+///
+/// # Errors
+/// If the module is a kernel, holds what SPIR-V cannot express, or would pass a limit.
 ///
 /// # Panics
 /// It may, if the module does not pass [`Module::validate`].

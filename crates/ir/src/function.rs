@@ -105,6 +105,11 @@ impl Functions {
         self.0.values().filter_map(|function| function.body.as_ref())
     }
 
+    /// The body of every function that has one, to change it.
+    pub fn bodies_mut(&mut self) -> impl Iterator<Item = &mut Body> {
+        self.0.values_mut().filter_map(|function| function.body.as_mut())
+    }
+
     /// A number above the [`index`](Function::index) of every function.
     pub fn bound(&self) -> usize {
         self.0.capacity() + 1

@@ -165,6 +165,7 @@ impl<'a> Instruction<'a> {
 
 /// A place in the source that an instruction came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Location {
     /// The file's name.
     pub file: Text,
@@ -172,4 +173,11 @@ pub struct Location {
     pub line: u32,
     /// The column.
     pub column: u32,
+}
+
+impl Location {
+    /// A place in a file.
+    pub const fn new(file: Text, line: u32, column: u32) -> Self {
+        Self { file, line, column }
+    }
 }

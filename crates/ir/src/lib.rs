@@ -44,7 +44,7 @@ pub use globals::{ConstantData, Globals, VariableData};
 pub use handle::{Block, Constant, Construct, Extension, Function, Slot, Text, Type, Value, Variable};
 pub use instruction::{Deref, Flags, Instruction, Location, Operation};
 pub use intrinsic::{
-    Attribute, AttributeKind, Class, Divergence, Evaluator, Intrinsic, IntrinsicInfo, Shape,
+    Attribute, AttributeKind, Class, Divergence, Evaluation, Evaluator, Intrinsic, IntrinsicInfo, Shape,
 };
 pub use module::{EntryPoint, Header, Module, Shader, Stage};
 pub use nacre_ir_opcodes::{AluOp, FloatMode};
@@ -52,13 +52,13 @@ pub use nacre_spirv as spirv;
 pub use pass::{Pass, PassContext, PassError};
 pub use registry::Registry;
 pub use rewrite::{Edit, rebuild, rewrite};
-pub use rewriter::*;
+pub use rewriter::{Rewriter, matcher};
 pub use source::{Source, Swizzle};
 pub use space::AddressSpace;
-pub use target::*;
+pub use target::{AddressFormat, MemoryAccess, Target, TextureForms};
 pub use texture::{Texture, TextureKind, TextureOperand, TextureOptions};
 pub use types::{Extent, Image, Member, Scalar, Struct, TypeKind, Types, ValueType};
-pub use validate::*;
+pub use validate::ValidationError;
 
 const _: () = {
     const fn can_be_shared<T: Send + Sync + Clone + 'static>() {}

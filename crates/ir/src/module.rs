@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use nacre_spirv::{AddressingModel, Capability, ExecutionMode, ExecutionModel, MemoryModel, Version};
 
 use crate::named::named_enum;
-use crate::{ExecutionModes, Function, Functions, Globals, Variable};
+use crate::{Body, ExecutionModes, Function, Functions, Globals, Variable};
 
 named_enum! {
     /// A stage of a pipeline.
@@ -220,6 +220,14 @@ impl Shader {
     /// If it has been removed through [`Module::entry_points_mut`].
     pub fn entry_point(&self) -> &EntryPoint {
         &self.0.entry_points[0]
+    }
+
+    /// The code of the entry point, which is all of the shader's once calls are inlined.
+    ///
+    /// # Panics
+    /// If the entry point or its body has been removed.
+    pub fn body(&self) -> &Body {
+        self.functions[self.entry_point().function].body.as_ref().expect("an entry point has a body")
     }
 
     /// The module.

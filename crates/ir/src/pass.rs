@@ -32,6 +32,28 @@ pub trait Pass: Send {
     fn run(&mut self, module: &mut Module, context: &mut PassContext) -> Result<bool, PassError>;
 }
 
+impl<P: Pass + ?Sized> Pass for Box<P> {
+    fn name(&self) -> &'static str {
+        (**self).name()
+    }
+
+    fn summary(&self) -> &'static str {
+        (**self).summary()
+    }
+
+    fn requires(&self) -> &'static [&'static str] {
+        (**self).requires()
+    }
+
+    fn includes(&self) -> &'static [&'static str] {
+        (**self).includes()
+    }
+
+    fn run(&mut self, module: &mut Module, context: &mut PassContext) -> Result<bool, PassError> {
+        (**self).run(module, context)
+    }
+}
+
 /// Why a pass gave up.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]

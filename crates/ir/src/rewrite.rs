@@ -51,6 +51,9 @@ impl From<Value> for Edit {
 /// }
 /// assert!(!lower_subtraction(&mut Module::default()));
 /// ```
+///
+/// # Panics
+/// If `edit` leaves a construct open, or builds something that control cannot get past.
 pub fn rewrite(
     module: &mut Module,
     mut wanted: impl FnMut(&Body, &Instruction<'_>) -> bool,
@@ -58,7 +61,7 @@ pub fn rewrite(
 ) -> bool {
     let (globals, functions) = module.parts_mut();
     let mut changed = false;
-    for body in functions.iter_mut().filter_map(|(_, function)| function.body.as_mut()) {
+    for body in functions.bodies_mut() {
         let mut picks = |value: Value| body.block(value).is_some() && wanted(body, &body.instruction(value));
         let picked: Vec<Value> = body
             .values()
@@ -83,6 +86,9 @@ pub fn rewrite(
 
 /// A compact copy of `old` in which `edit` has had its way with every instruction but the phis,
 /// as in [`rewrite`]. It is also told the instruction's handle in `old`, for the analyses there.
+///
+/// # Panics
+/// If `edit` leaves a construct open, or builds something that control cannot get past.
 pub fn rebuild(
     globals: &mut Globals,
     old: &Body,

@@ -147,9 +147,9 @@ pub fn rounds(target: &Target) -> Vec<Vec<Lowering>> {
     let is_explicit = |space| target.address_format(space) != AddressFormat::Logical;
     let addresses = AddressSpace::ALL.iter().any(|&space| is_explicit(space));
     let (interface, operations) = (target.explicit_interface, !target.has_every_operation());
-    let subgroups = !stage::subgroups::EXPANDED.into_iter().all(target.has_subgroup_operation);
+    let subgroups = !stage::subgroups::EXPANDED.into_iter().all(|it| target.has_subgroup_operation(it));
     let textures = target.texture_forms != Target::generic().texture_forms;
-    let (sizes, selects) = (target.descriptor_size.is_some(), target.select_elements > 0);
+    let (sizes, selects) = (target.descriptor_sizes().is_some(), target.select_elements > 0);
     let (loops, simple, booleans) =
         (!target.non_uniform_descriptors, target.simple_control_flow, target.wide_booleans);
     let tables = is_explicit(AddressSpace::Private) && is_explicit(AddressSpace::Constant);

@@ -19,11 +19,11 @@ fn target(description: &str) -> Target {
             "global" => target.set_address_format(AddressSpace::Storage, AddressFormat::Global),
             "bounded" => target.set_address_format(AddressSpace::Storage, AddressFormat::BoundedGlobal),
             "words" => {
-                target.has_access = |access| (access.bits, access.lanes) == (32, 1) && access.alignment >= 4
+                target.set_accesses(|access| (access.bits, access.lanes) == (32, 1) && access.alignment >= 4)
             }
             "pairs" => target.set_lanes(|_, bits| if bits == 16 { 2 } else { 1 }),
             "plain_textures" => target.texture_forms = TextureForms::NONE,
-            "local_index" => target.has_system_value = |it| it == BuiltIn::LocalInvocationIndex,
+            "local_index" => target.set_system_values(|it| it == BuiltIn::LocalInvocationIndex),
             "small_subgroups" => target.most_subgroup_size = 32,
             _ => panic!("no option {word}"),
         }

@@ -103,7 +103,7 @@ fn from_ballot_and_shuffle_alone() {
         for (size, most) in [(8, 32), (64, 64), (128, 128)] {
             let mut target = Target::minimal();
             target.most_subgroup_size = most;
-            target.has_subgroup_operation = |it| matches!(it, Intrinsic::BALLOT | Intrinsic::SHUFFLE);
+            target.set_subgroup_operations(|it| matches!(it, Intrinsic::BALLOT | Intrinsic::SHUFFLE));
             let mut module = original.clone();
             assert_eq!(
                 Lowering::Subgroups.run(&mut module, &mut PassContext::new(target)),

@@ -25,8 +25,3 @@ mod walk;
 
 pub use passes::passes;
 pub use pipeline::Optimize;
-
-/// The name of every algebraic rule, as it appears in [`PassContext::counts`](nacre_ir::PassContext::counts).
-pub fn rule_names() -> impl Iterator<Item = &'static str> {
-    algebra::rule_names()
-}

@@ -63,7 +63,7 @@ struct Single {
 
 pub(crate) fn for_each_body(module: &mut Module, context: &mut PassContext, change: BodyChange) -> bool {
     let (globals, functions) = module.parts_mut();
-    let bodies = functions.iter_mut().filter_map(|(_, function)| function.body.as_mut());
+    let bodies = functions.bodies_mut();
     bodies.fold(false, |changed, body| change(globals, body, context) | changed)
 }
 

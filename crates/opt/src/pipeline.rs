@@ -38,6 +38,7 @@ impl Optimize {
     ///
     /// # Errors
     /// If inlining would pass [`PassContext::inlined_size_limit`].
+    #[doc(hidden)]
     pub fn run_observed(
         &mut self,
         module: &mut Module,

@@ -68,6 +68,9 @@ pub struct Rules {
 
 impl Rules {
     /// Parses the text of one file. `file` names it in errors.
+    ///
+    /// # Errors
+    /// For the first line that is malformed or ill-typed, or repeats a name.
     pub fn parse(file: &str, text: &str) -> Result<Rules, Error> {
         let mut rules = Rules::default();
         rules.add(file, text)?;
@@ -75,6 +78,9 @@ impl Rules {
     }
 
     /// Appends the rules of another file, which may use the operations declared so far.
+    ///
+    /// # Errors
+    /// As for [`parse`](Self::parse). The rules before the fault have been added.
     pub fn add(&mut self, file: &str, text: &str) -> Result<(), Error> {
         for (line, text) in (1..).zip(text.lines()) {
             let code = text.split_once("//").map_or(text, |(code, _)| code).trim();
@@ -109,6 +115,9 @@ impl Rules {
 
     /// A constant Rust expression of type `matcher::RuleSet`, for `include!`. `ir` is the path by
     /// which the including crate knows the IR crate: `nacre_ir` or `nacre::ir`.
+    ///
+    /// # Errors
+    /// If the tables would be too large.
     pub fn to_rust(&self, ir: &str) -> Result<String, TooLarge> {
         emit::rule_set(self, ir)
     }

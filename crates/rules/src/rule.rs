@@ -326,6 +326,7 @@ pub struct Instance(pub(crate) Rule);
 
 impl Instance {
     /// The greatest bit size that differs between the instances of `rule`; 0 if it has one instance.
+    #[doc(hidden)]
     pub fn width(&self, rule: &Rule) -> u8 {
         let varying = self.0.classes.iter().zip(&rule.classes).filter(|(_, sizes)| !sizes.is_power_of_two());
         varying.map(|(&bits, _)| bits).max().unwrap_or(0)

@@ -17,6 +17,7 @@ pub struct Counterexample {
 }
 
 /// An expression that a rule's pattern matches.
+#[doc(hidden)]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[allow(missing_docs)]
@@ -246,6 +247,9 @@ impl Instance {
 
     /// Compares the two sides on `trials` sets of values, in the float modes that the rule allows,
     /// and returns to how many it applied. If an exact rule has no more sets than that, it tries each.
+    ///
+    /// # Errors
+    /// With the first values on which the sides differ.
     pub fn sample(&self, trials: u64) -> Result<u64, Counterexample> {
         let float = self.0.yields_float();
         let mut random = Random(0);
@@ -257,6 +261,7 @@ impl Instance {
 
     /// Expressions that the pattern matches, each with values for which the guards hold, from
     /// `trials` attempts. They are for testing a matcher, and a set of rules for loops.
+    #[doc(hidden)]
     pub fn examples(&self, trials: u64) -> impl Iterator<Item = Example> {
         self.value_sets(trials).filter_map(|values| {
             let trial = Trial { instance: self, values: &values, mode: FloatMode::default() };

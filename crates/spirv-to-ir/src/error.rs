@@ -78,11 +78,6 @@ impl Error {
         self.0.kind
     }
 
-    /// Whether the module may be valid, but is beyond Nacre or the driver.
-    pub fn is_unsupported(&self) -> bool {
-        matches!(self.0.kind, ErrorKind::Unsupported | ErrorKind::Unavailable)
-    }
-
     /// The index of the first word of the instruction at fault, if one is.
     pub fn offset(&self) -> Option<usize> {
         self.0.offset

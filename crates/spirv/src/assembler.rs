@@ -27,11 +27,17 @@ pub struct AssembleOptions {
 /// assert_eq!(words.last(), Some(&0.5_f32.to_bits()));
 /// # Ok::<(), nacre_spirv::TextError>(())
 /// ```
+///
+/// # Errors
+/// At the first word of the text that does not fit the grammar.
 pub fn assemble(text: &str) -> Result<Vec<u32>, TextError> {
     assemble_with(text, &AssembleOptions::default())
 }
 
 /// Assembles a module.
+///
+/// # Errors
+/// As for [`assemble`].
 pub fn assemble_with(text: &str, options: &AssembleOptions) -> Result<Vec<u32>, TextError> {
     let mut assembler = Assembler::new(text, options.preserve_numeric_ids);
     while assembler.instruction()?.is_some() {}

@@ -113,6 +113,9 @@ impl fmt::Display for Language {
 /// assert!(decode(b"#version 450\nvoid main() {}").unwrap_err().to_string().contains("GLSL"));
 /// # Ok::<(), nacre_spirv::DecodeError>(())
 /// ```
+///
+/// # Errors
+/// If the bytes are not SPIR-V in any form, or are faulty assembly.
 pub fn decode(bytes: &[u8]) -> Result<Vec<u32>, DecodeError> {
     if let Some(words) = binary(bytes) {
         return words;

@@ -33,11 +33,17 @@ pub struct DisassembleOptions {
 /// assert!(nacre_spirv::disassemble(&words)?.ends_with("%float_0_5 = OpConstant %float 0.5\n"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+///
+/// # Errors
+/// If the header or an instruction does not fit the grammar.
 pub fn disassemble(words: &[u32]) -> Result<String, ReadError> {
     disassemble_with(words, &DisassembleOptions::default())
 }
 
 /// Disassembles a module.
+///
+/// # Errors
+/// As for [`disassemble`].
 pub fn disassemble_with(words: &[u32], options: &DisassembleOptions) -> Result<String, ReadError> {
     let reader = Reader::new(words)?;
     let names = if options.raw_ids { Names::default() } else { Names::of(reader.clone()) };

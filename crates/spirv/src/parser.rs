@@ -50,6 +50,9 @@ impl<'a> Parser<'a> {
     }
 
     /// The operands of the next instruction, its result type and result included.
+    ///
+    /// # Errors
+    /// If its words do not fit the grammar.
     pub fn operands(&mut self, instruction: &Instruction<'a>) -> Result<&[Operand<'a>], ReadError> {
         self.split(instruction).map_err(|kind| instruction.error(kind))?;
         self.context.record(instruction.op(), instruction.operands());

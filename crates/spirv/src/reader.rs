@@ -99,6 +99,9 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     /// Checks the header of a module in the host's byte order.
+    ///
+    /// # Errors
+    /// If it is cut short or malformed, or has an unknown version.
     pub fn new(words: &'a [u32]) -> Result<Self, ReadError> {
         let fail = |offset, kind| Err(ReadError { offset, kind });
         if let Some(&magic) = words.first().filter(|magic| **magic != MAGIC) {
@@ -233,6 +236,9 @@ impl<'a> Instruction<'a> {
     }
 
     /// The string that starts at `operands()[index]`, and the words after it.
+    ///
+    /// # Errors
+    /// If the instruction ends before the string does.
     pub fn string(&self, index: usize) -> Result<(LiteralString<'a>, &'a [u32]), ReadError> {
         LiteralString::split(self.operands().get(index..).unwrap_or_default())
             .ok_or_else(|| self.error(ReadErrorKind::UnterminatedString(self.op())))

@@ -289,6 +289,9 @@ impl Features {
     ///
     /// This applies the grammar alone. The specification has exceptions in prose: the built-ins
     /// `ClipDistance` and `CullDistance` need their capability only when they are used.
+    ///
+    /// # Errors
+    /// With what is missing.
     #[inline]
     pub fn check(&self, needs: &Requirements) -> Result<(), Missing> {
         if needs.unconditional { Ok(()) } else { self.check_conditions(needs) }
@@ -327,6 +330,7 @@ pub enum Missing {
     /// Any one of these capabilities.
     Capability(&'static [Capability]),
     /// A later version or an extension.
+    #[non_exhaustive]
     Version {
         /// The first version that would do.
         first: Option<Version>,

@@ -57,6 +57,9 @@ impl Writer {
     }
 
     /// The module: the header, and then the instructions.
+    ///
+    /// # Errors
+    /// If an instruction had more than 65,535 words.
     pub fn finish(mut self, header: Header) -> Result<Vec<u32>, InstructionTooLong> {
         self.words.splice(..0, header.to_words());
         self.error.map_or(Ok(self.words), Err)

@@ -19,13 +19,12 @@ pub(crate) fn registry() -> Arc<Registry> {
 
     let mut registry = Registry::new();
     // With an evaluator, the optimizer folds it and the interpreter runs it.
-    let mad =
-        IntrinsicInfo::alu("toy.mad", FACTORS, Shape::INTEGER).with_evaluator(|ty, operands, _, result| {
-            for (lane, result) in result.iter_mut().enumerate() {
-                let sum = operands[0][lane].wrapping_mul(operands[1][lane]).wrapping_add(operands[2][lane]);
-                *result = sum & u64::MAX >> (64 - ty.bits());
-            }
-        });
+    let mad = IntrinsicInfo::alu("toy.mad", FACTORS, Shape::INTEGER).with_evaluator(|input, result| {
+        for (lane, result) in result.iter_mut().enumerate() {
+            let [a, b, c] = [0, 1, 2].map(|operand| input.operands[operand][lane]);
+            *result = a.wrapping_mul(b).wrapping_add(c);
+        }
+    });
     // With no effects, equal loads are merged and unused ones removed.
     let load_descriptor = IntrinsicInfo::new("toy.load_descriptor", &[("index", Shape::U32)], Shape::U32)
         .with_attributes(FIRST)

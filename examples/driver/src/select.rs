@@ -22,8 +22,7 @@ struct Selector<'a> {
 }
 
 pub(crate) fn select(shader: &Shader) -> Result<Program, String> {
-    let function = shader.entry_point().function;
-    let body = shader.functions()[function].body.as_ref().ok_or("the entry point has no code")?;
+    let (function, body) = (shader.entry_point().function, shader.body());
     if shader.entry_point().workgroup_size() != Some([1, 1, 1]) {
         return Err("the machine runs workgroups of one invocation".into());
     }

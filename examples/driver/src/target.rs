@@ -54,6 +54,6 @@ pub(crate) fn target() -> Target {
         AluOp::Iand | AluOp::Ior | AluOp::Ixor | AluOp::Ieq => bits == 1 || bits == 32,
         _ => bits == 32 && opcode(op).is_some(),
     });
-    target.has_access = |access| access.bits == 32 && access.lanes == 1 && access.alignment >= 4;
+    target.set_accesses(|access| access.bits == 32 && access.lanes == 1 && access.alignment >= 4);
     target
 }

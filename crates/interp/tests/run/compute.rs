@@ -228,7 +228,7 @@ fn a_driver_operation_runs_by_its_evaluator_or_its_host() {
 
     let mut registry = Registry::new();
     let triple = IntrinsicInfo::alu("acme.triple", &[("a", Shape::U32)], Shape::U32);
-    registry.add(triple.with_evaluator(|_, operands, _, result| result[0] = 3 * operands[0][0]));
+    registry.add(triple.with_evaluator(|input, result| result[0] = 3 * input.operands[0][0]));
     registry.add(IntrinsicInfo::new("acme.count", &[("a", Shape::U32)], Shape::U32));
     let text =
         text(2, "", "%y: 32 = acme.triple %x; %z: 32 = acme.count %y; store %own, %z").replace("; ", "\n");

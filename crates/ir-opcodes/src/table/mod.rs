@@ -70,6 +70,7 @@ macro_rules! export_list {
         /// nacre_ir_opcodes::for_each_alu_op!(names);
         /// assert!(NAMES.contains(&"fadd"));
         /// ```
+        #[doc(hidden)]
         #[macro_export]
         macro_rules! for_each_alu_op {
             ($d callback:ident) => { $d callback! { $(($variant, $name, $doc, [$($input),*]))* } };

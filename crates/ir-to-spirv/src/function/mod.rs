@@ -214,7 +214,7 @@ impl Emitter<'_, '_> {
             return;
         }
         match location {
-            Some(Location { file, line, column }) => {
+            Some(Location { file, line, column, .. }) => {
                 let file = self.out.string(file);
                 self.out.statement(Op::Line, &[file, line, column]);
             }

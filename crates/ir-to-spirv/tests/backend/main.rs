@@ -153,5 +153,5 @@ fn deep_nests_take_little_stack_and_grow_linearly() {
     let [shallow, deep, too_deep] =
         small_stack.spawn(move || [100, 1000, 1100].map(size)).unwrap().join().unwrap();
     assert!(deep.unwrap() < 11 * shallow.unwrap());
-    assert_eq!(too_deep, Err(Error::Limit { what: "levels of nested control flow", limit: 1023 }));
+    assert!(matches!(too_deep, Err(Error::Limit { what: "levels of nested control flow", limit: 1023, .. })));
 }

@@ -150,7 +150,7 @@ impl Pass for CloseLoops {
 
     fn run(&mut self, module: &mut Module, _: &mut PassContext) -> Result<bool, PassError> {
         let (globals, functions) = module.parts_mut();
-        let bodies = functions.iter_mut().filter_map(|(_, function)| function.body.as_mut());
+        let bodies = functions.bodies_mut();
         Ok(bodies.fold(false, |changed, body| body.close_loops(globals) | changed))
     }
 }

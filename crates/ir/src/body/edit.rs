@@ -119,6 +119,9 @@ impl Body {
     }
 
     /// Gives a phi a source for each predecessor, adding a move there if the source is swizzled.
+    ///
+    /// # Panics
+    /// If the phi has been removed, or there are more sources than predecessors.
     pub fn set_phi_sources(&mut self, phi: Value, sources: &[Source]) {
         let block = self.block(phi).expect("a phi is in a block");
         let operands: SmallVec<[Source; 8]> = (sources.iter().enumerate())

@@ -1,7 +1,7 @@
 //! The methods that every builder has.
 
 use arrayvec::ArrayVec;
-use nacre_ir_opcodes::{AluOp, BaseType};
+use nacre_ir_opcodes::{AluOp, BaseType, float_to_bits};
 use smallvec::SmallVec;
 
 use crate::{
@@ -137,12 +137,7 @@ pub trait Build {
 
     /// The float of 16, 32 or 64 bits that is nearest to `number`.
     fn float(&mut self, bits: u8, number: f64) -> Value {
-        let lane = match bits {
-            16 => half::f16::from_f64_const(number).to_bits().into(),
-            32 => (number as f32).to_bits().into(),
-            _ => number.to_bits(),
-        };
-        self.constant(bits, &[lane])
+        self.constant(bits, &[float_to_bits(number, bits)])
     }
 
     /// A constant boolean.

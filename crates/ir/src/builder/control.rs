@@ -234,6 +234,7 @@ impl Builder<'_> {
 
     /// Does whatever starts `block` in `other`: opens an `else` or a case, or closes a construct.
     /// With [`copy_terminator`](Self::copy_terminator), this copies a body's control flow.
+    #[doc(hidden)]
     pub fn copy_role(&mut self, other: &Body, block: Block) {
         match other.role(block) {
             Role::Arm(construct, arm) if other.kind(construct) == ConstructKind::Switch => {
@@ -248,6 +249,7 @@ impl Builder<'_> {
 
     /// Ends the current block as `block` ends in `other`, with `operand` in place of its own.
     /// `constructs` holds the copy of each construct of `other` so far, and starts empty.
+    #[doc(hidden)]
     pub fn copy_terminator(
         &mut self,
         other: &Body,

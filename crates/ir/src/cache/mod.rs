@@ -45,6 +45,7 @@ pub enum CacheError {
     UnknownName(String),
     /// The checksum matches, but they make no sense.
     #[error("the cache is malformed at byte {offset}: {cause}")]
+    #[non_exhaustive]
     Malformed {
         /// How far they had been read.
         offset: usize,

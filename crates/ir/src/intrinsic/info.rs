@@ -1,5 +1,6 @@
 //! How an intrinsic, or a driver's own operation, is described.
 
+use nacre_ir_opcodes::FloatMode;
 use nacre_spirv::{Op, OperandKind};
 
 use crate::named::named_enum;
@@ -182,8 +183,31 @@ named_enum! {
     }
 }
 
-/// Computes a result's lanes from its type, the operands' lanes and the attributes.
-pub type Evaluator = fn(ty: ValueType, operands: &[&[u64]], attributes: &[u32], result: &mut [u64]);
+/// What an [`Evaluator`] is asked to compute.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Evaluation<'a> {
+    /// The type of the result.
+    pub ty: ValueType,
+    /// The lanes of each operand, zero-extended.
+    pub operands: &'a [&'a [u64]],
+    /// The type of each operand.
+    pub operand_types: &'a [ValueType],
+    /// The instruction's attributes.
+    pub attributes: &'a [u32],
+    /// The rounding and denormal modes of the instruction's function.
+    pub float_mode: FloatMode,
+}
+
+impl<'a> Evaluation<'a> {
+    /// An evaluation with no attributes, in the default float mode.
+    pub fn new(ty: ValueType, operands: &'a [&'a [u64]], operand_types: &'a [ValueType]) -> Self {
+        Self { ty, operands, operand_types, attributes: &[], float_mode: FloatMode::default() }
+    }
+}
+
+/// Writes the lanes of a result. Bits beyond the result's size are dropped.
+pub type Evaluator = fn(&Evaluation<'_>, &mut [u64]);
 
 /// The description of an intrinsic, or of an operation that a driver adds.
 #[derive(Clone, Copy, Debug)]

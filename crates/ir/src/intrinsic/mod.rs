@@ -7,7 +7,7 @@ mod info;
 
 use std::fmt;
 
-pub use info::{Attribute, AttributeKind, Class, Divergence, Evaluator, IntrinsicInfo, Shape};
+pub use info::{Attribute, AttributeKind, Class, Divergence, Evaluation, Evaluator, IntrinsicInfo, Shape};
 
 macro_rules! attribute_kind {
     (spirv $kind:ident) => {

@@ -11,6 +11,7 @@ use crate::{Build, Source, Target};
 /// A matcher is shown an ALU [`Instruction`](crate::Instruction) that does not exist yet, whose
 /// operands are values of [`Build::body`]. It builds any replacement through [`Build`], under
 /// [`Build::set_flags`], and gives back a source of the instruction's type.
+#[doc(hidden)]
 pub trait Rewriter: Build {
     /// The machine that code is compiled for.
     fn target(&self) -> &Target;

@@ -1,5 +1,6 @@
 //! What the machine that code is compiled for can do.
 
+mod callbacks;
 mod memory;
 mod operations;
 
@@ -8,10 +9,11 @@ use std::sync::Arc;
 use nacre_ir_opcodes::AluOp;
 use nacre_spirv::BuiltIn;
 
+use self::callbacks::{Callback, DescriptorSizes, Test};
 pub use self::memory::{AddressFormat, MemoryAccess};
 use self::operations::{EVERY_OPERATION, MINIMAL_OPERATIONS, OPERATIONS, SIZED};
 use crate::named::named_bits;
-use crate::{AddressSpace, Intrinsic, TypeKind};
+use crate::{AddressSpace, Intrinsic};
 
 const SIZES: [u8; 5] = [1, 8, 16, 32, 64];
 
@@ -79,14 +81,10 @@ pub struct Target {
     pub select_elements: u32,
     /// The most invocations in a subgroup: a power of two up to 128.
     pub most_subgroup_size: u32,
-    /// Whether the machine has a subgroup operation. It must have `ballot` and `shuffle`.
-    pub has_subgroup_operation: fn(Intrinsic) -> bool,
-    /// Whether the machine supplies a built-in input that could be computed from others.
-    pub has_system_value: fn(BuiltIn) -> bool,
-    /// Whether the machine can make a load or store in one instruction.
-    pub has_access: fn(MemoryAccess) -> bool,
-    /// The bytes of a descriptor in a heap, for an image, sampler, buffer or acceleration structure.
-    pub descriptor_size: Option<fn(&TypeKind) -> u32>,
+    subgroup_operations: Option<Callback<Test<Intrinsic>>>,
+    system_values: Option<Callback<Test<BuiltIn>>>,
+    accesses: Option<Callback<Test<MemoryAccess>>>,
+    descriptor_sizes: Option<Callback<DescriptorSizes>>,
     /// For each operation, the native bit sizes ORed together.
     operations: [u8; OPERATIONS],
     lanes: Option<Arc<[[u8; SIZES.len()]; OPERATIONS]>>,
@@ -122,10 +120,10 @@ impl Target {
                 | TextureForms::GATHER_OFFSETS,
             select_elements: 0,
             most_subgroup_size: 128,
-            has_subgroup_operation: |_| true,
-            has_system_value: |_| true,
-            has_access: |access| access.bytes() <= 128,
-            descriptor_size: None,
+            subgroup_operations: None,
+            system_values: None,
+            accesses: None,
+            descriptor_sizes: None,
             operations: EVERY_OPERATION,
             lanes: None,
             phi_lanes: [16; SIZES.len()],
@@ -148,18 +146,18 @@ impl Target {
             texture_forms: TextureForms::SAMPLE_OFFSET,
             select_elements: 8,
             most_subgroup_size: 64,
-            has_subgroup_operation: |intrinsic| {
-                matches!(intrinsic, Intrinsic::BALLOT | Intrinsic::SHUFFLE | Intrinsic::BROADCAST_FIRST)
-            },
-            has_system_value: |_| false,
-            has_access: |access| match access.bits {
-                32 => access.lanes <= 4 && access.alignment >= 4,
-                bits => bits < 32 && access.lanes == 1 && access.alignment >= access.bytes(),
-            },
-            descriptor_size: Some(|_| 32),
             operations: MINIMAL_OPERATIONS,
             ..Self::scalar()
         };
+        target.set_subgroup_operations(|intrinsic| {
+            matches!(intrinsic, Intrinsic::BALLOT | Intrinsic::SHUFFLE | Intrinsic::BROADCAST_FIRST)
+        });
+        target.set_system_values(|_| false);
+        target.set_accesses(|access| match access.bits {
+            32 => access.lanes <= 4 && access.alignment >= 4,
+            bits => bits < 32 && access.lanes == 1 && access.alignment >= access.bytes(),
+        });
+        target.set_descriptor_sizes(|_| 32);
         use AddressSpace::*;
         for space in [Function, Private, Workgroup, PushConstant] {
             target.set_address_format(space, AddressFormat::Offset);

@@ -8,7 +8,9 @@ fn info(source: &str) -> ShaderInfo {
 }
 
 fn locations(interface: &Interface) -> Vec<u32> {
-    interface.locations().iter().cloned().flatten().collect()
+    let listed: Vec<u32> = interface.locations().iter().cloned().flatten().collect();
+    assert!((0..64).all(|location| interface.has_location(location) == listed.contains(&location)));
+    listed
 }
 
 #[test]

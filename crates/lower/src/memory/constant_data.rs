@@ -41,7 +41,7 @@ pub(crate) fn run(module: &mut Module) -> Result<bool, PassError> {
     }
     let moved: Vec<Variable> = globals.variables().map(|it| it.0).filter(|it| moves[it.index()]).collect();
     moved.iter().for_each(|&variable| globals[variable].space = AddressSpace::Constant);
-    for body in functions.iter_mut().filter_map(|(_, function)| function.body.as_mut()) {
+    for body in functions.bodies_mut() {
         if body.variables().any(|(variable, _)| moves[variable.index()]) {
             *body = retype(globals, body, &mut Respace(body))?;
         }

@@ -23,7 +23,7 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassErro
     {
         return Ok(false);
     }
-    let Some(size_of) = target.descriptor_size else {
+    let Some(size_of) = target.descriptor_sizes() else {
         return unsupported("the target gives no descriptor sizes");
     };
     let (globals, functions) = module.parts_mut();
@@ -52,7 +52,7 @@ fn word(constant: &ConstantData) -> u64 {
 }
 
 /// For each constant, its equal that does not depend on the device.
-fn resolve_constants(globals: &mut Globals, size_of: fn(&TypeKind) -> u32) -> Vec<Constant> {
+fn resolve_constants(globals: &mut Globals, size_of: &dyn Fn(&TypeKind) -> u32) -> Vec<Constant> {
     let mut constants: Vec<Constant> = Vec::new();
     let count = globals.constants().len();
     for constant in (0..count).map(Constant::from_index) {
@@ -114,7 +114,7 @@ fn resolved(types: &[Type], ty: ValueType) -> ValueType {
 struct Resolver<'a> {
     old: &'a Body,
     types: &'a [Type],
-    size_of: fn(&TypeKind) -> u32,
+    size_of: &'a dyn Fn(&TypeKind) -> u32,
 }
 
 impl Retype for Resolver<'_> {

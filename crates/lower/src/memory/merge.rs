@@ -82,7 +82,7 @@ fn candidate(body: &Body, value: Value, order: usize) -> Option<Candidate> {
 pub(crate) fn run(module: &mut Module, context: &mut PassContext) -> bool {
     let (globals, functions) = module.parts_mut();
     let mut changed = false;
-    for body in functions.iter_mut().filter_map(|(_, function)| function.body.as_mut()) {
+    for body in functions.bodies_mut() {
         let mut runs = Vec::new();
         for block in body.blocks() {
             let (mut loads, mut stores) = (Vec::new(), Vec::<Candidate>::new());
@@ -132,7 +132,7 @@ fn find_runs(context: &mut PassContext, window: &mut Vec<Candidate>, runs: &mut 
                 break;
             }
             let merged = MemoryAccess::new(start.space, start.writes, start.bits, lanes, start.alignment);
-            if ValueType::is_lane_count(lanes) && (context.target.has_access)(merged) {
+            if ValueType::is_lane_count(lanes) && context.target.has_access(merged) {
                 count = index + 1;
             }
         }

@@ -22,9 +22,7 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassErro
     let anything = Target::generic();
     try_rewrite(
         module,
-        |_, body, instruction| {
-            Lowered::of(body, instruction).is_some_and(|it| !(target.has_access)(it.access))
-        },
+        |_, body, instruction| Lowered::of(body, instruction).is_some_and(|it| !target.has_access(it.access)),
         |builder, _, instruction| {
             let Some(lowered) = Lowered::of(builder.body(), &instruction) else { return Ok(Edit::Keep) };
             split(builder, &Formula::new(&anything, FloatMode::default()), target, lowered, &instruction)
@@ -39,7 +37,7 @@ fn largest(target: &Target, whole: MemoryAccess, bytes: u32, alignment: u32) -> 
         .flat_map(|bits| [1, 2, 3, 4, 8, 16].map(|lanes| (bits, lanes)));
     shapes
         .map(|(bits, lanes)| MemoryAccess::new(whole.space, whole.writes, bits, lanes, alignment))
-        .filter(|&access| access.bytes() <= bytes && (target.has_access)(access))
+        .filter(|&access| access.bytes() <= bytes && target.has_access(access))
         .max_by_key(|access| access.bytes())
 }
 
@@ -98,7 +96,7 @@ fn split<'a>(
             done += part.bytes();
             continue;
         }
-        if !(target.has_access)(MemoryAccess::new(whole.space, whole.writes, 32, 1, 4)) {
+        if !target.has_access(MemoryAccess::new(whole.space, whole.writes, 32, 1, 4)) {
             return unsupported(format!("the target cannot access a word of {} memory", whole.space));
         }
         let bits = if left.min(alignment) >= 2 { 16 } else { 8 };

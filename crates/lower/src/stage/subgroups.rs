@@ -38,7 +38,7 @@ fn is_wanted(target: &Target, instruction: &Instruction<'_>) -> bool {
         {
             true
         }
-        _ => EXPANDED.contains(&intrinsic) && !(target.has_subgroup_operation)(intrinsic),
+        _ => EXPANDED.contains(&intrinsic) && !target.has_subgroup_operation(intrinsic),
     }
 }
 
@@ -168,7 +168,7 @@ impl<'a> Group<'a> {
     }
 
     fn first(&self, value: Term<'a>) -> Term<'a> {
-        if !(self.target.has_subgroup_operation)(Intrinsic::BROADCAST_FIRST) {
+        if !self.target.has_subgroup_operation(Intrinsic::BROADCAST_FIRST) {
             return self.shuffle(value, self.lowest(&self.active()));
         }
         Self::moved(value, &|word| self.call(Intrinsic::BROADCAST_FIRST, ValueType::WORD, &[word])[0])

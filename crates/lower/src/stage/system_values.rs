@@ -28,7 +28,7 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassErro
         module,
         |_, _, it| {
             it.operation == Operation::Intrinsic(Intrinsic::LOAD_SYSTEM_VALUE)
-                && !(target.has_system_value)(BuiltIn(it.attributes[0]))
+                && !target.has_system_value(BuiltIn(it.attributes[0]))
         },
         |builder, function, instruction| {
             let formula = Formula::new(&anything, FloatMode::default());
@@ -62,8 +62,7 @@ struct Values<'a> {
 
 impl<'a> Values<'a> {
     fn get(&self, built_in: BuiltIn, ty: ValueType) -> Vec<Term<'a>> {
-        let computed =
-            if (self.target.has_system_value)(built_in) { None } else { self.compute(built_in, ty) };
+        let computed = if self.target.has_system_value(built_in) { None } else { self.compute(built_in, ty) };
         computed.unwrap_or_else(|| self.formula.intrinsic(Intrinsic::LOAD_SYSTEM_VALUE, ty, &[], built_in.0))
     }
 
@@ -82,7 +81,7 @@ impl<'a> Values<'a> {
     fn compute(&self, built_in: BuiltIn, ty: ValueType) -> Option<Vec<Term<'a>>> {
         let size = || self.fixed_size().unwrap_or_else(|| self.triple(BuiltIn::WorkgroupSize));
         let flatten = |id: &[Term<'a>], size: &[Term<'a>]| vec![(id[2] * size[1] + id[1]) * size[0] + id[0]];
-        let has = self.target.has_system_value;
+        let has = |built_in| self.target.has_system_value(built_in);
         Some(match built_in {
             // A kernel's last workgroup may be smaller than the size that it asks for.
             BuiltIn::WorkgroupSize if !self.is_kernel => self.fixed_size()?,

@@ -55,8 +55,3 @@ pub(crate) fn simplify_late(rewriter: &mut impl Rewriter, instruction: &Instruct
     LATE.apply(rewriter, instruction)
         .or_else(|| if rewriter.target().fuse_ffma { FUSE.apply(rewriter, instruction) } else { None })
 }
-
-/// The name of every rule, as it appears in firing counts.
-pub(crate) fn rule_names() -> impl Iterator<Item = &'static str> {
-    [&SIMPLIFY, &LATE, &FUSE].into_iter().flat_map(RuleSet::names).copied().chain([packing::NAME])
-}

@@ -215,12 +215,11 @@ impl Simplifier<'_> {
             return None;
         }
         let mut lanes = vec![0; instruction.ty.lanes().into()];
-        evaluator(
-            instruction.ty,
-            &inputs.iter().map(Vec::as_slice).collect::<Vec<_>>(),
-            instruction.attributes,
-            &mut lanes,
-        );
+        let operands: Vec<_> = inputs.iter().map(Vec::as_slice).collect();
+        let types: Vec<_> = instruction.operands.iter().map(|&operand| self.ty(operand)).collect();
+        let mut evaluation = nacre_ir::Evaluation::new(instruction.ty, &operands, &types);
+        (evaluation.attributes, evaluation.float_mode) = (instruction.attributes, self.float_mode);
+        evaluator(&evaluation, &mut lanes);
         Some(self.constant(instruction.ty.bits(), &lanes))
     }
 }

@@ -38,6 +38,7 @@ impl Query {
 
     /// One query for each setting of the float modes and boolean inputs. Together they ask what
     /// this one does, and a solver often finds the two sides of each to be the same term.
+    #[doc(hidden)]
     pub fn cases(&self) -> Vec<Query> {
         let settle = |setting: usize| {
             let mut case = Query { switches: Vec::new(), ..self.clone() };
@@ -52,6 +53,7 @@ impl Query {
     }
 
     /// The same question with left shifts as products, for a solver that expands polynomials.
+    #[doc(hidden)]
     pub fn with_shifts_as_products(&self) -> Query {
         let mut text = String::new();
         for bits in [1, 8, 16, 32, 64] {
@@ -345,6 +347,7 @@ impl Instance {
 
 /// A query that is unsatisfiable if the exact SMT meaning of `op` agrees with the evaluator on
 /// each list of inputs in `cases`. `None` if the operation has no such meaning.
+#[doc(hidden)]
 pub fn agreement(op: AluOp, bits: u8, mode: FloatMode, cases: &[Vec<u64>]) -> Option<Query> {
     let info = op.info();
     if info.output().lanes() != 0 {

@@ -247,7 +247,7 @@ impl<'a> Context<'a> {
 
     fn locate(&mut self, file: u32, line: u32, column: u32) -> Result<()> {
         let file = self.text(file)?;
-        self.builder.set_location(Some(Location { file, line, column }));
+        self.builder.set_location(Some(Location::new(file, line, column)));
         Ok(())
     }
 

@@ -237,7 +237,8 @@ impl<'a> Copier<'a> {
                 _ => {}
             }
         }
-        let location = body.location(value).map(|place| Location { file: self.text(place.file), ..place });
+        let location =
+            body.location(value).map(|place| Location::new(self.text(place.file), place.line, place.column));
         Ok(Head { operation, ty: self.value_type(instruction.ty)?, attributes, location })
     }
 

@@ -31,6 +31,7 @@ impl RuleSet {
 
     /// Applies the first rule that matches `instruction`, which need not exist, and returns what
     /// replaces it. A rule is passed over if it would create an operation that the target lacks.
+    #[doc(hidden)]
     #[inline]
     pub fn apply<R: Rewriter>(&self, rewriter: &mut R, instruction: &Instruction<'_>) -> Option<Source> {
         let root = *self.0.roots.get(usize::from(self.operation_key(rewriter, instruction.operation)))?;
