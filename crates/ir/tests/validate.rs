@@ -57,6 +57,7 @@ fn instructions() {
         ("%a: 32 = atomic @word, %x [operation=ineg]", "does not combine"),
         ("%a: 32 = array_length @data [member=0]", "not a run-time array"),
         ("%a: 32 = select %c, %x, %x", "bcsel"),
+        ("%a: 1 = pointer_equal @word, @data", "different spaces"),
         ("%a: 32 = reduce %x [scope=Subgroup, operation=iadd, cluster=3]", "no power of two"),
         ("%a: 1 = vote_all %v [scope=Subgroup]", "`value` cannot be"),
         ("%a: 1 = query_proceed @word", "`query` cannot be"),

@@ -181,6 +181,9 @@ pub(super) fn check(
             );
         }
         Intrinsic::ADDRESS_OF => same("the result", result, ValueType::number(types.address_bits(), 1))?,
+        Intrinsic::POINTER_EQUAL | Intrinsic::POINTER_DIFFERENCE => {
+            require!(pointer(0)?.0 == pointer(1)?.0, "the pointers are into different spaces");
+        }
         Intrinsic::SELECT => require!(!result.is_number(), "numbers are selected by bcsel"),
         Intrinsic::TEXEL_POINTER => {
             require!(types.image(pointer(0)?.1).is_some(), "`image` does not point to an image");
