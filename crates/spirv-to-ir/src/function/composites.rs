@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 use hashbrown::HashSet;
-use nacre_ir::{Build, Flags, Intrinsic, Source};
+use nacre_ir::{Build, Flags, Intrinsic, Source, Value};
 use nacre_spirv::Op;
 
 use super::MemoryOperands;
@@ -262,9 +262,7 @@ impl Context<'_> {
     pub(super) fn copy_logical(&mut self, ty: Ty, id: u32) -> Result<Held> {
         let (held, from) = self.operand(id)?;
         let (index, mut seen, mut pending) = (self.index, HashSet::new(), vec![(from, ty)]);
-        let mut has_pointers = false;
         while let Some((left, right)) = pending.pop() {
-            has_pointers |= left.sort == Sort::Pointer;
             if index.same_type(left, right) || !seen.insert((left.id, right.id)) {
                 continue;
             }
@@ -279,13 +277,39 @@ impl Context<'_> {
                 pending.push((index.part_type(left, position)?, index.part_type(right, position)?));
             }
         }
-        if !has_pointers {
+        if !index.facts(ty).has_pointers {
             return Ok(held);
         }
-        // Two structs may store one pointer type differently, so they cannot be copied whole.
-        if !index.is_small(ty) {
-            return Err(unsupported!("a logical copy of a large composite that holds pointers"));
+        if index.is_small(ty) {
+            return self.with_own_pointers(held, from, ty);
         }
+        let temporary = self.temporary_for(ty)?;
+        self.copy_parts(temporary, held, from, ty)?;
+        Ok(Held::Memory(temporary))
+    }
+
+    /// Two structs may store one pointer type differently, so they cannot be copied whole.
+    fn copy_parts(&mut self, target: Value, held: Held, from: Ty, ty: Ty) -> Result<()> {
+        let mut pending = vec![(target, held, from, ty)];
+        while let Some((target, mut held, from, ty)) = pending.pop() {
+            if self.index.is_small(ty) {
+                held = self.with_own_pointers(held, from, ty)?;
+            } else if self.index.facts(ty).has_pointers {
+                self.spend(self.index.part_count(ty).into())?;
+                for position in 0..self.index.part_count(ty) {
+                    let (part, part_type) = self.part(held, from, position)?;
+                    let place = self.builder.part(target, position);
+                    pending.push((place, part, part_type, self.index.part_type(ty, position)?));
+                }
+                continue;
+            }
+            self.write_memory(target, held, ty, MemoryOperands::default())?;
+        }
+        Ok(())
+    }
+
+    /// A small value as one of `ty`, with each pointer as it is outside any struct.
+    fn with_own_pointers(&mut self, held: Held, from: Ty, ty: Ty) -> Result<Held> {
         let mut leaves = Vec::new();
         self.each_leaf(held, from, &mut |_, source| leaves.push(source))?;
         let mut leaves = leaves.into_iter();

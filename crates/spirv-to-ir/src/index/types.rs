@@ -37,6 +37,8 @@ pub(crate) struct Facts {
     pub(crate) is_loadable: bool,
     /// Whether its leaves are all numbers and addresses, of which phis may be made.
     pub(crate) is_plain: bool,
+    /// Whether any leaf is a pointer.
+    pub(crate) has_pointers: bool,
     /// False for a pointer that has only been declared forward.
     pub(crate) is_complete: bool,
 }
@@ -52,6 +54,7 @@ const LEAF: Facts = Facts {
     is_buffer_block: false,
     is_loadable: true,
     is_plain: true,
+    has_pointers: false,
     is_complete: true,
 };
 const HANDLE: Facts = Facts { is_plain: false, ..LEAF };
@@ -65,6 +68,7 @@ impl Facts {
         self.marks |= part.marks;
         self.is_loadable &= part.is_loadable;
         self.is_plain &= part.is_plain;
+        self.has_pointers |= part.has_pointers;
     }
 }
 
@@ -341,7 +345,7 @@ impl Indexer<'_, '_> {
             self.checked[1] |= bit;
         }
         let is_plain = self.index.is_kernel || class == StorageClass::PhysicalStorageBuffer;
-        Ok(Facts { element, count: class.0, is_plain, ..LEAF })
+        Ok(Facts { element, count: class.0, is_plain, has_pointers: true, ..LEAF })
     }
 
     fn pointer_type(&mut self, id: u32, class: StorageClass, pointee: Option<u32>) -> Result<()> {

@@ -1,5 +1,7 @@
 //! Operations that are expanded, and composites on both sides of the size at which they are split.
 
+use nacre_spirv_to_ir::{Options, lower};
+
 use crate::harness::{Shader, run};
 
 const WIDE: Shader<'static> = Shader {
@@ -114,4 +116,31 @@ fn a_local_of_no_type_is_accepted_but_cannot_be_loaded() {
     };
     assert_eq!(shader.run([1, 2, 3, 4]), [1, 2, 3, 1]);
     assert!(Shader { code: "%loaded = OpLoad %void %nothing", ..shader }.lower().is_err());
+}
+
+#[test]
+fn a_logical_copy_keeps_the_addresses_in_a_composite_of_any_size() {
+    for length in [4, 400] {
+        let globals = format!(
+            "%length = OpConstant %u32 {length} OpTypeForwardPointer %link PhysicalStorageBuffer
+            %links = OpTypeArray %link %length %Node = OpTypeStruct %links %u32
+            %link = OpTypePointer PhysicalStorageBuffer %Node
+            %other_links = OpTypeArray %link %length %Other = OpTypeStruct %other_links %u32
+            %nothing = OpUndef %Node"
+        );
+        let shader = Shader {
+            capabilities: "OpCapability PhysicalStorageBufferAddresses",
+            globals: &globals,
+            code: "%address = OpCompositeConstruct %u32x2 %a %b %pointer = OpBitcast %link %address
+                %linked = OpCompositeInsert %Node %pointer %nothing 0 3 %node = OpCompositeInsert %Node %c %linked 1
+                %copy = OpCopyLogical %Other %node %kept = OpCompositeExtract %link %copy 0 3
+                %halves = OpBitcast %u32x2 %kept %low = OpCompositeExtract %u32 %halves 0
+                %count = OpCompositeExtract %u32 %copy 1 OpStore %pc %low OpStore %pd %count",
+            ..Shader::default()
+        };
+        let text = shader.text().replace("Logical GLSL450", "PhysicalStorageBuffer64 GLSL450");
+        let module = lower(&nacre_spirv::assemble(&text).unwrap(), &Options::default()).unwrap();
+        module.validate().unwrap();
+        assert_eq!(run(&module, [16, 0, 7, 0]), [16, 0, 16, 7], "{length}");
+    }
 }
