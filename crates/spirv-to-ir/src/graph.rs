@@ -2,20 +2,20 @@
 
 /// A list of numbers for each node, all in one allocation.
 #[derive(Debug, Default)]
-pub(super) struct Lists {
+pub(crate) struct Lists {
     ends: Vec<u32>,
     items: Vec<u32>,
 }
 
 impl Lists {
     /// Adds the next node's list.
-    pub(super) fn push(&mut self, items: impl IntoIterator<Item = u32>) {
+    pub(crate) fn push(&mut self, items: impl IntoIterator<Item = u32>) {
         self.items.extend(items);
         self.ends.push(self.items.len() as u32);
     }
 
     /// Sorts `(node, item)` pairs into `count` lists, keeping their order.
-    pub(super) fn group(count: usize, pairs: impl Iterator<Item = (u32, u32)> + Clone) -> Self {
+    pub(crate) fn group(count: usize, pairs: impl Iterator<Item = (u32, u32)> + Clone) -> Self {
         let mut ends = vec![0; count];
         pairs.clone().for_each(|(node, _)| ends[node as usize] += 1);
         let mut total = 0;
@@ -30,22 +30,22 @@ impl Lists {
         Self { ends, items }
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.ends.len()
     }
 
-    pub(super) fn of(&self, node: u32) -> &[u32] {
+    pub(crate) fn of(&self, node: u32) -> &[u32] {
         let start = node.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
         &self.items[start as usize..self.ends[node as usize] as usize]
     }
 
     /// The edges that leave `nodes`, turned around.
-    pub(super) fn reversed(&self, nodes: impl Iterator<Item = u32> + Clone) -> Self {
+    pub(crate) fn reversed(&self, nodes: impl Iterator<Item = u32> + Clone) -> Self {
         Self::group(self.len(), nodes.flat_map(|from| self.of(from).iter().map(move |&to| (to, from))))
     }
 
     /// The nodes that `root` reaches, each before its successors but for edges that close a cycle.
-    pub(super) fn reverse_postorder(&self, root: u32) -> Vec<u32> {
+    pub(crate) fn reverse_postorder(&self, root: u32) -> Vec<u32> {
         let mut seen = vec![false; self.len()];
         seen[root as usize] = true;
         let (mut order, mut path) = (Vec::new(), vec![(root, self.of(root).iter())]);
@@ -72,10 +72,10 @@ struct Link {
 }
 
 /// A tree that grows from its root, node 0.
-pub(super) struct Tree(Vec<Link>);
+pub(crate) struct Tree(Vec<Link>);
 
 impl Tree {
-    pub(super) fn new(count: usize) -> Self {
+    pub(crate) fn new(count: usize) -> Self {
         Self(vec![Link::default(); count])
     }
 
@@ -83,7 +83,7 @@ impl Tree {
         self.0[node as usize]
     }
 
-    pub(super) fn attach(&mut self, node: u32, parent: u32) {
+    pub(crate) fn attach(&mut self, node: u32, parent: u32) {
         let above = self.link(parent);
         let far = self.link(above.skip);
         let doubles = above.depth - far.depth == far.depth - self.depth(far.skip);
@@ -91,16 +91,16 @@ impl Tree {
         self.0[node as usize] = Link { parent, skip, depth: above.depth + 1 };
     }
 
-    pub(super) fn parent(&self, node: u32) -> u32 {
+    pub(crate) fn parent(&self, node: u32) -> u32 {
         self.link(node).parent
     }
 
-    pub(super) fn depth(&self, node: u32) -> u32 {
+    pub(crate) fn depth(&self, node: u32) -> u32 {
         self.link(node).depth
     }
 
     /// The ancestor of `node` at `depth`, or `node` if it is no deeper.
-    pub(super) fn ancestor(&self, mut node: u32, depth: u32) -> u32 {
+    pub(crate) fn ancestor(&self, mut node: u32, depth: u32) -> u32 {
         while self.depth(node) > depth {
             let link = self.link(node);
             node = if self.depth(link.skip) >= depth { link.skip } else { link.parent };
@@ -108,7 +108,7 @@ impl Tree {
         node
     }
 
-    pub(super) fn common_ancestor(&self, left: u32, right: u32) -> u32 {
+    pub(crate) fn common_ancestor(&self, left: u32, right: u32) -> u32 {
         let depth = self.depth(left).min(self.depth(right));
         let (mut left, mut right) = (self.ancestor(left, depth), self.ancestor(right, depth));
         while left != right {

@@ -34,6 +34,7 @@ mod extended;
 mod families;
 mod frontend;
 mod function;
+mod graph;
 mod id_table;
 mod import;
 mod index;

@@ -49,11 +49,21 @@ impl<'a> Context<'a> {
 
     /// The words of a block's merge instruction; none if it has no such instruction.
     #[inline]
-    pub(super) fn merge_words(&self, block: u32) -> &'a [u32] {
+    fn merge_words(&self, block: u32) -> &'a [u32] {
         match self.frame.blocks[block as usize].merge {
             0 => &[],
             offset => self.index.words_at(offset),
         }
+    }
+
+    /// The merge block of the construct that `block` heads, and the continue target if it is a loop.
+    #[inline]
+    pub(super) fn merge_of(&self, block: u32) -> Option<(u32, Option<u32>)> {
+        let words = self.merge_words(block);
+        let first = self.frame.function.blocks.start;
+        let number = |label: u32| self.index.definitions[label as usize].data - first;
+        let is_loop = Op(*words.first()? as u16) == Op::LoopMerge;
+        Some((number(words[1]), is_loop.then(|| number(words[2]))))
     }
 
     /// Whether the loop that a block heads asks to be unrolled.

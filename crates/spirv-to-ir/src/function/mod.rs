@@ -8,6 +8,7 @@ mod composites;
 mod conversions;
 mod dominance;
 mod environment;
+mod joins;
 mod matrices;
 mod memory;
 mod structured;

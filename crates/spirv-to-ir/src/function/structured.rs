@@ -13,11 +13,11 @@
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use nacre_ir::{Construct, ConstructKind, Hint, Source};
-use nacre_spirv::Op;
 
 use super::Exit;
 use crate::context::Context;
 use crate::error::Result;
+use crate::graph::Lists;
 use crate::{Error, Limit};
 
 /// What a branch to a block means.
@@ -80,6 +80,8 @@ struct Walk<'c, 'a, 'b> {
     memory: &'b Bump,
     states: &'b mut [State],
     stack: Vec<'b, Open<'b>>,
+    /// The joins that no construct declares, by the block that gives them scopes.
+    joins: Option<Lists>,
 }
 
 impl Context<'_> {
@@ -90,8 +92,8 @@ impl Context<'_> {
         let state =
             State { target: Target::Inline, is_lowered: false, is_scanned: false, arm: (u32::MAX, 0) };
         let states = memory.alloc_slice_fill_copy(count, state);
-        let mut walk =
-            Walk { context: self, memory: &memory, states, stack: Vec::with_capacity_in(8, &memory) };
+        let (stack, joins) = (Vec::with_capacity_in(8, &memory), self.undeclared_joins());
+        let mut walk = Walk { context: self, memory: &memory, states, stack, joins };
         let mut next = Some(0);
         loop {
             next = match next {
@@ -109,18 +111,9 @@ impl<'b> Walk<'_, '_, 'b> {
         self.states[block as usize].target
     }
 
-    /// The merge block of the construct that `block` heads, and the continue target if it is a loop.
-    fn merge_of(&self, block: u32) -> Option<(u32, Option<u32>)> {
-        let words = self.context.merge_words(block);
-        let first = self.context.frame.function.blocks.start;
-        let number = |label: u32| self.context.index.definitions[label as usize].data - first;
-        let is_loop = Op(*words.first()? as u16) == Op::LoopMerge;
-        Some((number(words[1]), is_loop.then(|| number(words[2]))))
-    }
-
     /// How many blocks branch to `block`, other than by a back edge.
     fn entries(&self, block: u32) -> u32 {
-        let is_loop = matches!(self.merge_of(block), Some((_, Some(_))));
+        let is_loop = matches!(self.context.merge_of(block), Some((_, Some(_))));
         self.context.frame.blocks[block as usize].predecessors.saturating_sub(is_loop.into())
     }
 
@@ -158,7 +151,7 @@ impl<'b> Walk<'_, '_, 'b> {
             let is_wanted = |next: u32| wanted(next, self.target(next));
             let goes_on = |next: u32| !is_wanted(next) && self.target(next) == Target::Inline;
             block = match (
-                self.merge_of(block).filter(|_| !std::mem::take(&mut inside)),
+                self.context.merge_of(block).filter(|_| !std::mem::take(&mut inside)),
                 self.context.successors(block),
             ) {
                 (Some((merge, _)), _) if goes_on(merge) => merge,
@@ -188,7 +181,7 @@ impl<'b> Walk<'_, '_, 'b> {
                 "the block %{label} is entered from two places, but no construct merges there"
             ));
         }
-        let merges = self.merge_of(block);
+        let merges = self.context.merge_of(block);
         if let Some((merge, Some(step))) = merges {
             let hint = self.context.loop_hint(block);
             let construct = self.open(ConstructKind::Loop, None, hint, Some(merge), Inside::Loop(block))?;
@@ -204,7 +197,18 @@ impl<'b> Walk<'_, '_, 'b> {
             }
         }
         let selection = merges.filter(|merges| merges.1.is_none()).map(|merges| merges.0);
-        match (self.context.lower_block(block)?, selection) {
+        let exit = self.context.lower_block(block)?;
+        if let Exit::Branch(condition, then, otherwise) = exit
+            && self.joins.is_some()
+            && merges.is_some()
+            && self.open_joins(block, selection)?
+            && selection.is_some()
+        {
+            let hint = self.context.selection_hint(block);
+            self.open(ConstructKind::If, Some(condition), hint, None, Inside::Then(otherwise))?;
+            return Ok(Some(then));
+        }
+        match (exit, selection) {
             (Exit::End, _) => Ok(None),
             (Exit::Jump(next), _) => Ok(Some(next)),
             (Exit::Branch(_, then, otherwise), None) if then == otherwise => Ok(Some(then)),
@@ -223,6 +227,20 @@ impl<'b> Walk<'_, '_, 'b> {
             }
             (Exit::Switch(selector), Some(merge)) => self.open_switch(block, selector, merge).map(|()| None),
         }
+    }
+
+    /// Opens a scope that ends at each undeclared join of the paths from `block`, and around those
+    /// one that ends at its merge block. Says whether there are any.
+    #[cold]
+    fn open_joins(&mut self, block: u32, merge: Option<u32>) -> Result<bool> {
+        let joins = self.joins.as_ref().map_or(&[][..], |joins| joins.of(block));
+        if joins.is_empty() {
+            return Ok(false);
+        }
+        for &end in self.memory.alloc_slice_copy(joins).iter().chain(&merge).rev() {
+            self.open(ConstructKind::Scope, None, Hint::Unspecified, Some(end), Inside::Other)?;
+        }
+        Ok(true)
     }
 
     fn has_one_target(&self, block: u32) -> bool {

@@ -39,9 +39,19 @@ pub(crate) struct BlockInfo {
     pub(crate) predecessors: u32,
     /// The last of those.
     last_predecessor: u32,
+    /// How many the structure accounts for: one, two for a loop's header, and any number for a
+    /// merge block, a continue target or a case.
+    expected_predecessors: u32,
     pub(crate) phis: u32,
     /// The latest value that it hands to a phi, counted from 1.
     pub(crate) moves: u32,
+}
+
+impl BlockInfo {
+    #[inline]
+    pub(crate) fn is_undeclared_join(&self) -> bool {
+        self.predecessors > self.expected_predecessors
+    }
 }
 
 /// A value that a block hands to a phi.
@@ -176,6 +186,7 @@ impl<'a> Indexer<'a, '_> {
             successors: 0..0,
             predecessors: 0,
             last_predecessor: u32::MAX,
+            expected_predecessors: 1,
             phis: (self.phis.len() - first_phi) as u32,
             moves: 0,
         });
@@ -310,10 +321,10 @@ impl<'a> Indexer<'a, '_> {
                 Op::Switch => {
                     let step = if self.index.definition(words[1])?.ty.bits == 64 { 3 } else { 2 };
                     ensure!(words[3..].len().is_multiple_of(step), "a case lacks its label");
-                    words[2..]
-                        .iter()
-                        .step_by(step)
-                        .try_for_each(|&label| self.edge(number, label, &blocks))?;
+                    for &label in words[2..].iter().step_by(step) {
+                        self.edge(number, label, &blocks)?;
+                        self.expect_join(label, &blocks)?;
+                    }
                 }
                 _ => {}
             }
@@ -326,7 +337,9 @@ impl<'a> Indexer<'a, '_> {
                 ensure!(fits, "{op} cannot follow this merge instruction");
                 words[1..2 + usize::from(is_loop)]
                     .iter()
-                    .try_for_each(|&label| self.label(label, &blocks).map(drop))?;
+                    .try_for_each(|&label| self.expect_join(label, &blocks))?;
+                let expected = &mut self.index.blocks[number as usize].expected_predecessors;
+                *expected = expected.saturating_add(is_loop.into());
             }
             for _ in 0..phis {
                 self.phi(self.phis[phi], number, &blocks)?;
@@ -341,6 +354,13 @@ impl<'a> Indexer<'a, '_> {
         let number = self.index.expect(id, Kind::Label)?.data;
         ensure!(blocks.contains(&number), "the label %{id} is in another function");
         Ok(number)
+    }
+
+    #[inline]
+    fn expect_join(&mut self, label: u32, blocks: &Range<u32>) -> Result<()> {
+        let number = self.label(label, blocks)?;
+        self.index.blocks[number as usize].expected_predecessors = u32::MAX;
+        Ok(())
     }
 
     fn edge(&mut self, from: u32, label: u32, blocks: &Range<u32>) -> Result<()> {

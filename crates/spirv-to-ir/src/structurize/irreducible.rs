@@ -1,6 +1,6 @@
 //! Finds the cycles that can be entered at more than one block.
 
-use super::graph::Lists;
+use crate::graph::Lists;
 
 /// Each level of nesting costs a walk over what is inside it. This many walks over the whole
 /// function are allowed, on top of an amount that no small function can use up.

@@ -18,7 +18,6 @@
 //! uses: a path through the switch leaves out only blocks of the cycle, and none of those dominates
 //! one of its entries.
 
-mod graph;
 mod irreducible;
 mod plan;
 #[cfg(test)]
@@ -26,11 +25,11 @@ mod tests;
 
 use nacre_ir::{Build, ConstructKind, Hint, ValueType};
 
-use self::graph::Lists;
 use self::plan::{Step, plan};
 use crate::context::Context;
 use crate::error::Result;
 use crate::function::Exit;
+use crate::graph::Lists;
 use crate::{Error, ErrorKind, Limit};
 
 /// The distinct successors of each block, in the order of their first edges.

@@ -1,7 +1,7 @@
 //! Decides where each block goes in the tree.
 
-use super::graph::{Lists, Tree};
 use super::irreducible::entry_sets;
+use crate::graph::{Lists, Tree};
 
 /// Below this depth a branch keeps both its arms inside it; past it, the larger one moves out.
 const COMFORTABLE_DEPTH: u32 = 32;

@@ -1,7 +1,7 @@
 //! Runs plans beside the graphs that they are made for.
 
-use super::graph::Lists;
 use super::plan::{Step, plan};
+use crate::graph::Lists;
 
 struct Random(u64);
 

@@ -96,3 +96,28 @@ fn a_loop_header_may_choose_between_two_bodies() {
     );
     assert_eq!(shader.run([3, 0, 0, 0]), [3, 2, 5, 0]);
 }
+
+#[test]
+fn paths_may_join_before_their_merge_block() {
+    let shader = code(
+        "%first = OpINotEqual %bool %a %c0 %second = OpINotEqual %bool %b %c0 %third = OpINotEqual %bool %c %c0
+        OpSelectionMerge %done None OpBranchConditional %first %early %test
+        %test = OpLabel OpBranchConditional %second %early %other
+        %other = OpLabel OpBranchConditional %third %late %done
+        %early = OpLabel %x = OpPhi %u32 %c1 %start %c2 %test OpBranch %late
+        %late = OpLabel %y = OpPhi %u32 %x %early %c3 %other OpBranch %done
+        %done = OpLabel %z = OpPhi %u32 %y %late %c4 %other OpStore %pd %z",
+    );
+    let inputs = [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [0; 4]];
+    assert_eq!(inputs.map(|input| shader.run(input)[3]), [1, 2, 3, 4]);
+}
+
+#[test]
+fn a_branch_to_a_join_needs_no_merge_block() {
+    let module = counted(
+        "OpSelectionMerge %add None OpBranchConditional %skips %left %right
+        %left = OpLabel OpBranch %join %right = OpLabel %low = OpULessThan %bool %i %c
+        OpBranchConditional %low %join %step %join = OpLabel OpBranch %add",
+    );
+    assert_eq!(run(&module, [9, 7, 3, 0])[0], 1 + 2 + 7);
+}
