@@ -76,6 +76,12 @@ fn instructions() {
 }
 
 #[test]
+fn built_ins_must_exist() {
+    refuses("var @unknown: input u32 [BuiltIn 111]", "no built-in 111");
+    refuses("struct $Unknown {\n  u32 [BuiltIn 111]\n}", "no built-in 111");
+}
+
+#[test]
 fn control_flow() {
     for (code, message) in [
         ("if %c { %a = ineg %x }; store @word, %a", "not defined on every path"),

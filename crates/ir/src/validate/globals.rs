@@ -4,8 +4,8 @@ use hashbrown::HashSet;
 
 use super::{Check, ValidationError};
 use crate::{
-    AddressSpace, Constant, ConstantData, Extent, Globals, Linkage, Type, TypeKind, Types, ValueType,
-    VariableData,
+    AddressSpace, Constant, ConstantData, Decorations, Extent, Globals, Linkage, Type, TypeKind, Types,
+    ValueType, VariableData,
 };
 
 impl Types {
@@ -87,7 +87,10 @@ fn check_type(globals: &Globals, ty: Type, kind: &TypeKind) -> Check {
             require!(length != Some(0), "an array has at least one element");
         }
         TypeKind::Struct(ref record) => {
-            record.members.iter().try_for_each(|member| stored(member.ty, member.offset))?;
+            for member in &record.members {
+                stored(member.ty, member.offset)?;
+                check_built_in(&member.decorations)?;
+            }
         }
         TypeKind::Pointer { pointee, .. } => drop(earlier(pointee)?),
         TypeKind::SampledImage(image) => {
@@ -97,6 +100,13 @@ fn check_type(globals: &Globals, ty: Type, kind: &TypeKind) -> Check {
             require!(rows > 0 && columns > 0, "a cooperative matrix has rows and columns");
         }
         _ => {}
+    }
+    Ok(())
+}
+
+fn check_built_in(decorations: &Decorations) -> Check {
+    if let Some(built_in) = decorations.built_in() {
+        require!(built_in.info().is_some(), "there is no built-in {}", built_in.0);
     }
     Ok(())
 }
@@ -143,6 +153,7 @@ fn check_variable(globals: &Globals, data: &VariableData, fitted: &mut HashSet<(
         require!(!matches!(types[data.ty], TypeKind::Void | TypeKind::Incomplete(_)), "its type has no size");
         require!(types.leaves(data.ty) != u64::MAX, "a {space} variable needs a fixed size");
     }
+    check_built_in(&data.decorations)?;
     require!(data.linkage == Linkage::Internal || data.name.is_some(), "linking needs a name");
     if let Some(initializer) = data.initializer {
         require!(space != AddressSpace::Function, "a function's variable has no initializer");
