@@ -9,9 +9,11 @@ fn is_exported(linkage: Linkage) -> bool {
 impl Body {
     /// The function that each call names.
     pub fn callees(&self) -> impl Iterator<Item = Function> {
-        self.values().filter_map(|value| match self.operation(value) {
-            Operation::Call(callee) => Some(callee),
-            _ => None,
+        self.may_call().then(|| self.values()).into_iter().flatten().filter_map(|value| {
+            match self.operation(value) {
+                Operation::Call(callee) => Some(callee),
+                _ => None,
+            }
         })
     }
 }

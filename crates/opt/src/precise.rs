@@ -29,10 +29,7 @@ pub(crate) fn is_wanted(module: &Module) -> bool {
     outputs.any(|(_, output)| {
         output.decorations.has(Decoration::Invariant) || has_invariant_member(globals, output.ty)
     }) || !globals.types().is_physical()
-        && module
-            .functions()
-            .bodies()
-            .any(|body| body.values().any(|value| body.flags(value).contains(Flags::NO_CONTRACTION)))
+        && module.functions().bodies().any(|body| body.possible_flags().contains(Flags::NO_CONTRACTION))
 }
 
 fn is_invariant(globals: &Globals, body: &Body, mut pointer: Value) -> bool {

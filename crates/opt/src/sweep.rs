@@ -9,7 +9,9 @@
 //! Everything is presumed dead until an effect needs it, so dead cycles and whole loops go too. A
 //! dead construct is only emptied here; the next walk drops it.
 
-use nacre_ir::{Block, Body, Construct, Effects, Globals, Operation, Source, Terminator, Value, ValueType};
+use nacre_ir::{
+    Block, Body, Construct, Effects, Globals, Operation, Role, Source, Swizzle, Terminator, Value, ValueType,
+};
 
 const ALL_LANES: u16 = u16::MAX;
 
@@ -35,15 +37,16 @@ struct Marker<'a> {
     body: &'a Body,
     live: &'a mut [u16],
     sweep: &'a mut Sweep,
-    /// Whether newly needed values are queued, rather than met later by a backward scan.
-    queues: bool,
+    /// The block that the backward scan is in.
+    reached: Block,
 }
 
 impl Marker<'_> {
-    #[inline]
-    fn need(&mut self, value: Value, lanes: u16) {
+    /// Needs lanes of a value. `AHEAD` promises that the scan is still to meet it; any other is queued.
+    #[inline(always)]
+    fn need<const AHEAD: bool>(&mut self, value: Value, lanes: u16) {
         let live = &mut self.live[value.index()];
-        if self.queues && *live | lanes != *live {
+        if !AHEAD && *live | lanes != *live && self.body.block(value) >= Some(self.reached) {
             self.sweep.pending.push(value);
         }
         *live |= lanes;
@@ -51,18 +54,20 @@ impl Marker<'_> {
 
     /// Needs what the live lanes of `value` are made from.
     #[inline(always)]
-    fn visit(&mut self, value: Value) {
+    fn visit<const AHEAD: bool>(&mut self, value: Value) {
         let body = self.body;
         let (operands, lanes) = (body.operands(value), self.live[value.index()]);
         match body.operation(value) {
             Operation::Alu(op)
                 if operands[0].swizzle.count() == 1 && !op.is_vec() && op.info().output().lanes() == 0 =>
             {
-                operands.iter().for_each(|operand| self.need(operand.value, 1 << operand.swizzle.get(0)));
+                operands
+                    .iter()
+                    .for_each(|operand| self.need::<AHEAD>(operand.value, 1 << operand.swizzle.get(0)));
             }
             Operation::Alu(op) if op.is_vec() => {
                 let live = (0..).zip(operands).filter(|(lane, _)| lanes >> lane & 1 != 0);
-                live.for_each(|(_, operand)| self.need(operand.value, 1 << operand.swizzle.get(0)));
+                live.for_each(|(_, operand)| self.need::<AHEAD>(operand.value, 1 << operand.swizzle.get(0)));
             }
             Operation::Alu(op) => {
                 // A lane that nothing reads may still divide by zero.
@@ -74,10 +79,12 @@ impl Marker<'_> {
                 if lanes == ALL_LANES {
                     self.live[value.index()] = ALL_LANES;
                 }
-                operands.iter().for_each(|&operand| self.need(operand.value, lanes_read(operand, lanes)));
+                operands
+                    .iter()
+                    .for_each(|&operand| self.need::<AHEAD>(operand.value, lanes_read(operand, lanes)));
             }
-            Operation::Phi => operands.iter().for_each(|operand| self.need(operand.value, lanes)),
-            _ => operands.iter().for_each(|operand| self.need(operand.value, ALL_LANES)),
+            Operation::Phi => operands.iter().for_each(|operand| self.need::<false>(operand.value, lanes)),
+            _ => operands.iter().for_each(|operand| self.need::<AHEAD>(operand.value, ALL_LANES)),
         }
     }
 
@@ -99,7 +106,7 @@ impl Marker<'_> {
         let body = self.body;
         let header = body.header(construct);
         if let Some(operand) = body.block_operand(header) {
-            self.need(operand, ALL_LANES);
+            self.need::<false>(operand, ALL_LANES);
         }
         // The jumps that name it decide what runs in it.
         let jumps =
@@ -107,23 +114,45 @@ impl Marker<'_> {
         self.sweep.pending_blocks.extend(jumps.copied().chain([header]));
     }
 
-    fn need_place_of(&mut self, value: Value) {
-        let Some(block) = self.body.block(value) else { return };
-        self.need_block(block);
-        if let (Operation::Phi, nacre_ir::Role::Merge(construct)) =
-            (self.body.operation(value), self.body.role(block))
+    /// A phi after a construct needs the way that was taken through it.
+    #[inline]
+    fn need_choice_of(&mut self, value: Value, block: Block) {
+        if let Operation::Phi = self.body.operation(value)
+            && let Role::Merge(construct) = self.body.role(block)
         {
             self.need_construct(construct);
+        }
+    }
+
+    /// Visits what has come to be needed behind the scan.
+    fn catch_up(&mut self) {
+        loop {
+            if let Some(value) = self.sweep.pending.pop() {
+                self.visit::<false>(value);
+                if let Some(block) = self.body.block(value) {
+                    self.need_block(block);
+                    self.need_choice_of(value, block);
+                }
+            } else if let Some(block) = self.sweep.pending_blocks.pop() {
+                self.need_block(block);
+            } else {
+                return;
+            }
         }
     }
 }
 
 #[inline]
 fn lanes_read(operand: Source, lanes: u16) -> u16 {
-    if operand.swizzle.count() == 1 {
-        return 1 << operand.swizzle.get(0);
+    let (swizzle, count) = (operand.swizzle, operand.swizzle.count());
+    let all = ALL_LANES >> (16 - count);
+    if swizzle == Swizzle::identity(count) {
+        lanes & all
+    } else if swizzle == Swizzle::splat(swizzle.get(0), count) {
+        1 << swizzle.get(0)
+    } else {
+        (0..count).fold(0, |read, at| read | (lanes >> at & 1) << swizzle.get(at))
     }
-    (0..).zip(operand.swizzle.iter()).fold(0, |read, (at, lane)| read | (lanes >> at & 1) << lane)
 }
 
 #[inline]
@@ -175,47 +204,37 @@ impl Sweep {
         swept
     }
 
+    /// One backward scan meets each value after its uses, but for what a loop carries round.
     fn mark(&mut self, globals: &Globals, body: &Body, live: &mut [u16]) {
-        let mut marker = Marker { body, live, sweep: self, queues: false };
-        // Without control flow, each value is seen after all its uses, and once is enough.
-        if body.blocks().len() == 1 {
-            body.block_operand(Block::ENTRY).into_iter().for_each(|result| marker.need(result, ALL_LANES));
-            for value in std::iter::successors(body.last(Block::ENTRY), |&value| body.previous(value)) {
-                if is_observable(globals, body, value) {
-                    marker.need(value, ALL_LANES);
-                }
-                if marker.live[value.index()] != 0 {
-                    marker.visit(value);
-                }
-            }
-            return;
-        }
-        marker.queues = true;
-        for block in body.blocks() {
-            for value in body.instructions(block).filter(|&value| is_observable(globals, body, value)) {
-                marker.need(value, ALL_LANES);
-            }
+        let mut marker = Marker { body, live, sweep: self, reached: Block::ENTRY };
+        for block in body.blocks().rev() {
+            marker.reached = block;
+            let mut is_needed = false;
             match (body.terminator(block), body.role(block)) {
                 // A loop that never ends is kept, and so is any construct that nothing gets past.
-                (_, nacre_ir::Role::Merge(construct)) if !body.is_reachable(block) => {
-                    marker.need_construct(construct)
-                }
+                (_, Role::Merge(construct)) if !body.is_reachable(block) => marker.need_construct(construct),
                 (Terminator::Return | Terminator::Unreachable, _) => {
-                    marker.need_block(block);
-                    body.block_operand(block).into_iter().for_each(|result| marker.need(result, ALL_LANES));
+                    is_needed = true;
+                    body.block_operand(block)
+                        .into_iter()
+                        .for_each(|result| marker.need::<true>(result, ALL_LANES));
                 }
                 _ => {}
             }
-        }
-        loop {
-            if let Some(value) = marker.sweep.pending.pop() {
-                marker.visit(value);
-                marker.need_place_of(value);
-            } else if let Some(block) = marker.sweep.pending_blocks.pop() {
-                marker.need_block(block);
-            } else {
-                return;
+            for value in std::iter::successors(body.last(block), |&value| body.previous(value)) {
+                if is_observable(globals, body, value) {
+                    marker.need::<true>(value, ALL_LANES);
+                }
+                if marker.live[value.index()] != 0 {
+                    is_needed = true;
+                    marker.visit::<true>(value);
+                    marker.need_choice_of(value, block);
+                }
             }
+            if is_needed {
+                marker.need_block(block);
+            }
+            marker.catch_up();
         }
     }
 }

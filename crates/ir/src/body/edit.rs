@@ -27,9 +27,13 @@ impl Body {
             records[operand.value.index()].uses += 1;
             operand
         }));
-        if !attributes.is_empty() {
-            self.attributes.extend_from_slice(attributes);
+        match *attributes {
+            [] => {}
+            // Loads and stores have three, which are copied without a call.
+            [a, b, c] => self.attributes.extend([a, b, c]),
+            _ => self.attributes.extend_from_slice(attributes),
         }
+        self.contents.add(operation, flags);
         let previous = self.make_room(value, block, before);
         self.records.push(Record {
             operation,
@@ -190,6 +194,7 @@ impl Body {
     /// Replaces the flags of an instruction.
     #[inline]
     pub fn set_flags(&mut self, value: Value, flags: Flags) {
+        self.contents.flags |= flags;
         self.record_mut(value).flags = flags;
     }
 

@@ -5,6 +5,7 @@
 //! until the body is next rebuilt. Every change goes through a method that keeps use counts exact
 //! and drops cached analyses.
 
+mod contents;
 pub(crate) mod control;
 mod edit;
 mod floating;
@@ -12,6 +13,7 @@ mod floating;
 use hashbrown::HashTable;
 use smallvec::SmallVec;
 
+use self::contents::Contents;
 use self::control::{BlockData, ConstructData};
 pub use self::control::{Case, ConstructKind, Hint, Role, Terminator};
 use crate::analysis::Cache;
@@ -48,6 +50,7 @@ pub struct Body {
     floating: HashTable<Value>,
     /// The floating pointers to variables, in order of first mention.
     variables: Vec<Value>,
+    contents: Contents,
     pub(crate) blocks: Vec<BlockData>,
     pub(crate) constructs: Vec<ConstructData>,
     pub(crate) analyses: Cache,
@@ -55,14 +58,17 @@ pub struct Body {
 
 impl Body {
     pub(crate) fn with_capacity(instructions: usize, blocks: usize) -> Self {
+        // A module may have thousands of helpers that only compute.
+        let is_tiny = instructions <= 16;
         let mut body = Self {
             records: Vec::with_capacity(instructions),
             operands: Vec::with_capacity(instructions * 2),
-            attributes: Vec::with_capacity(instructions),
-            lanes: Vec::with_capacity(instructions.min(64)),
+            attributes: Vec::with_capacity(if is_tiny { 0 } else { instructions }),
+            lanes: Vec::with_capacity((instructions / 2).min(64)),
             locations: Vec::new(),
             floating: HashTable::with_capacity((instructions / 3).min(200)),
-            variables: Vec::with_capacity(instructions.min(16)),
+            variables: Vec::with_capacity(if is_tiny { 0 } else { 16 }),
+            contents: Contents::NOTHING,
             blocks: Vec::with_capacity(blocks.max(1)),
             constructs: Vec::with_capacity(blocks / 3),
             analyses: Cache::default(),

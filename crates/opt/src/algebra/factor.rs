@@ -152,7 +152,7 @@ pub(super) fn factor(body: &mut Body, context: &mut PassContext) -> bool {
             && body.operands(value)[..2].iter().any(|&factor| is_private_sum(body, factor))
     };
     // The least that pays is two rows of two.
-    if body.values().filter(scales_sum).nth(3).is_none() {
+    if !(body.may_have(Fadd) || body.may_have(Ffma)) || body.values().filter(scales_sum).nth(3).is_none() {
         return false;
     }
     let first_new = body.value_bound();

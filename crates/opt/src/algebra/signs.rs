@@ -317,6 +317,9 @@ impl Pass for CancelNegations {
             else {
                 continue;
             };
+            if !body.may_have(Fneg) {
+                continue;
+            }
             let signs = Signs::gather(body);
             let is_legal = |node: &Node| {
                 let has = |op| context.target.has(op, body.ty(node.value).bits());

@@ -10,7 +10,7 @@ use nacre_ir::{
 };
 
 pub(crate) use self::set::Set;
-use self::slice::Slice;
+use self::slice::{Most, Slice};
 use crate::survey::{Outline, Shape};
 
 /// The most that a loop with no hint may cost once it is unrolled, and the same where unrolling
@@ -153,7 +153,9 @@ pub(crate) fn limit(
         return None;
     }
     let (shape, hint) = (outline.shape(repeated), body.hint(repeated));
-    let (most, exits) = (most_trips(shape, hint, target), exits(body, repeated));
+    let (exact, exits) = (most_trips(shape, hint, target), exits(body, repeated));
+    // A bound that only follows from the width of an integer says little.
+    let most = Most { exact, bounded: exact.min(target.unroll_trips) };
     let limits = exits.iter().filter_map(|&(exit, arm)| {
         let count = Slice::new(body, repeated, outside).run(
             body.block_operand(body.header(exit))?,
@@ -162,13 +164,7 @@ pub(crate) fn limit(
             mode,
         )?;
         let ending = if count.is_exact { Ending::Exact } else { Ending::AtLatest };
-        // A bound that only follows from the width of an integer says little.
-        (count.is_exact || count.repeats <= target.unroll_trips).then_some(Limit {
-            exit,
-            arm,
-            repeats: count.repeats,
-            ending,
-        })
+        Some(Limit { exit, arm, repeats: count.repeats, ending })
     });
     limits.min_by_key(|limit| limit.repeats).or_else(|| {
         let length =

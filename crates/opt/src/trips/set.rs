@@ -35,6 +35,10 @@ impl Set {
         if let [(first, last)] = self.ranges[..] { (first == last).then_some(first) } else { None }
     }
 
+    pub(super) fn size(&self) -> u128 {
+        self.ranges.iter().map(|&(first, last)| u128::from(last - first) + 1).sum()
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.ranges.is_empty()
     }

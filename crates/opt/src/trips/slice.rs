@@ -38,6 +38,14 @@ pub(super) struct Count {
     pub(super) is_exact: bool,
 }
 
+/// How many trips are tried.
+#[derive(Clone, Copy)]
+pub(super) struct Most {
+    pub(super) exact: u32,
+    /// Once the loop may have left.
+    pub(super) bounded: u32,
+}
+
 /// What a condition depends on, each node after its operands.
 pub(super) struct Slice<'a> {
     body: &'a Body,
@@ -118,8 +126,14 @@ impl<'a> Slice<'a> {
         })
     }
 
-    /// The first of the trips up to `most` in which `condition` must be `leaves`.
-    pub(super) fn run(mut self, condition: Value, leaves: bool, most: u32, mode: FloatMode) -> Option<Count> {
+    /// The first trip in which `condition` must be `leaves`.
+    pub(super) fn run(
+        mut self,
+        condition: Value,
+        leaves: bool,
+        most: Most,
+        mode: FloatMode,
+    ) -> Option<Count> {
         let condition = self.add(condition.lane(0), DEPTH)?;
         let mut carried = ArrayVec::<(usize, u8), NODES>::new();
         let mut index = 0;
@@ -131,7 +145,12 @@ impl<'a> Slice<'a> {
         }
         let mut guesses = [Guess::Unknown; NODES];
         let mut is_exact = true;
-        for repeats in 0..=most {
+        let is_one_test = !matches!(self.nodes[usize::from(condition)], Node::Alu(_, 1, _));
+        let (mut left, mut step) = (self.possibilities(), 0);
+        for repeats in 0..=most.exact {
+            if !is_exact && repeats > most.bounded {
+                break;
+            }
             for (index, &node) in self.nodes.iter().enumerate() {
                 guesses[index] = match node {
                     Node::Fixed(guess) | Node::Carried(_, guess) => guess,
@@ -145,6 +164,15 @@ impl<'a> Slice<'a> {
                 return Some(Count { repeats, is_exact });
             }
             is_exact &= is_known;
+            if is_one_test && !is_known {
+                // A counter that keeps its pace is far from the end of what its bound can be.
+                let ruled_out = left - self.possibilities();
+                left -= ruled_out;
+                if ruled_out > 0 && ruled_out == step && left / step > most.bounded.into() {
+                    break;
+                }
+                step = ruled_out;
+            }
             for &(phi, next) in &carried {
                 if let Node::Carried(_, guess) = &mut self.nodes[phi] {
                     *guess = guesses[usize::from(next)];
@@ -152,6 +180,10 @@ impl<'a> Slice<'a> {
             }
         }
         None
+    }
+
+    fn possibilities(&self) -> u128 {
+        self.unknowns.iter().map(Set::size).sum()
     }
 
     /// Whether a boolean can be `truth`, which is assumed from here on; none if nothing can be told.

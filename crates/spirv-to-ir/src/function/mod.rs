@@ -83,7 +83,9 @@ fn lower_function(
     tables.parts.clear();
     let (globals, functions) = module.parts_mut();
     // Constants and pointers to variables come on top of the weight.
-    let instructions = function.weight as usize + (function.weight as usize / 2).min(64) + 8;
+    let instructions = function.weight as usize
+        + (function.weight as usize / 2).min(64)
+        + if queued.is_entry_point { 12 } else { 2 };
     let frame = Frame {
         function,
         offset: function.words.start as usize,

@@ -1,0 +1,48 @@
+//! What a body may hold, so that a pass can be skipped without a look at each instruction.
+
+use nacre_ir_opcodes::AluOp;
+
+use super::Body;
+use crate::{Flags, Operation};
+
+/// What has ever been put into a body. Removing an instruction takes nothing away.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Contents {
+    /// A bit for each ALU operation, which a few share.
+    alu: [u64; 4],
+    pub(super) flags: Flags,
+    calls: bool,
+}
+
+impl Contents {
+    pub(super) const NOTHING: Self = Self { alu: [0; 4], flags: Flags::NONE, calls: false };
+
+    #[inline(always)]
+    pub(super) fn add(&mut self, operation: Operation, flags: Flags) {
+        self.flags |= flags;
+        match operation {
+            Operation::Alu(op) => self.alu[op as usize / 64 % 4] |= 1 << (op as usize % 64),
+            Operation::Call(_) => self.calls = true,
+            _ => {}
+        }
+    }
+}
+
+impl Body {
+    /// False if no instruction has this operation. It takes constant time, and may err towards true.
+    #[inline]
+    pub fn may_have(&self, op: AluOp) -> bool {
+        self.contents.alu[op as usize / 64 % 4] >> (op as usize % 64) & 1 != 0
+    }
+
+    /// Every flag that an instruction has, and maybe more.
+    #[inline]
+    pub fn possible_flags(&self) -> Flags {
+        self.contents.flags
+    }
+
+    #[inline]
+    pub(crate) fn may_call(&self) -> bool {
+        self.contents.calls
+    }
+}
