@@ -1,25 +1,27 @@
 //! Reading, lowering, each pass and the whole pipeline, each over all the inputs at once.
 //!
 //! The inputs are the project's own, or the modules in the folder that `NACRE_BENCH_DIR` names.
+//! An element of throughput is one SPIR-V instruction of the input.
 //!
 //! ```text
-//! cargo bench -p nacre
+//! cargo bench -p nacre -- --save-baseline before
 //! NACRE_BENCH_DIR=shaders cargo bench -p nacre -- pipeline
 //! ```
 
+use std::cell::LazyCell;
+use std::hint::black_box;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::time::Duration;
 
-use divan::{Bencher, black_box, counter::ItemsCount};
+use criterion::measurement::WallTime;
+use criterion::{BatchSize, BenchmarkGroup, Criterion, SamplingMode, Throughput};
 use nacre::frontend::{self, Options};
 use nacre::ir::{Module, Target, cache, text};
 use nacre::spirv::{self, Reader};
 use nacre::{Input, Pipeline};
 
-fn main() {
-    eprintln!("{} modules; an item is one SPIR-V instruction of the input", INPUTS.len());
-    divan::main();
-}
+type Group<'a> = BenchmarkGroup<'a, WallTime>;
 
 /// The words of each module that compiles.
 static INPUTS: LazyLock<Vec<Vec<u32>>> = LazyLock::new(|| {
@@ -54,94 +56,97 @@ fn after(mut pipeline: Pipeline) -> Vec<Module> {
         .collect()
 }
 
-fn instructions() -> usize {
-    INPUTS.iter().map(|words| Reader::new(black_box(words)).unwrap().count()).sum()
+fn optimized() -> Vec<Module> {
+    after(Pipeline::default())
 }
 
-fn counted<'a, 'b>(bencher: Bencher<'a, 'b>) -> Bencher<'a, 'b> {
-    bencher.counter(ItemsCount::new(instructions()))
+fn instructions(words: &[u32]) -> u64 {
+    Reader::new(black_box(words)).unwrap().count() as u64
 }
 
-/// Times `work` on each input. Its results are freed outside the timing.
-fn each<T: Sync, R>(bencher: Bencher<'_, '_>, inputs: &[T], work: impl Fn(&T) -> R) {
-    counted(bencher).bench_local(|| inputs.iter().map(&work).collect::<Vec<_>>());
+fn group<'a>(criterion: &'a mut Criterion, name: &str) -> Group<'a> {
+    let mut group = criterion.benchmark_group(name);
+    let total = INPUTS.iter().map(|words| instructions(words)).sum();
+    group.sampling_mode(SamplingMode::Flat).throughput(Throughput::Elements(total));
+    group
 }
 
-/// Times `pipeline` on fresh copies of the modules that it can handle.
-fn transform(bencher: Bencher<'_, '_>, mut modules: Vec<Module>, mut pipeline: Pipeline) {
-    modules.retain(|module| pipeline.run(&mut module.clone()).is_ok());
-    counted(bencher).with_inputs(|| modules.clone()).bench_local_refs(|modules| {
-        modules.iter_mut().for_each(|module| _ = pipeline.run(module));
+/// Times `work` on each input. The inputs are made only if the benchmark is chosen, and the results
+/// are freed outside the timing.
+fn each<T, R>(group: &mut Group<'_>, name: &str, inputs: impl FnOnce() -> Vec<T>, work: impl Fn(&T) -> R) {
+    let inputs = LazyCell::new(inputs);
+    group.bench_function(name, |bencher| {
+        let all = |inputs: &Vec<T>| inputs.iter().map(&work).collect::<Vec<_>>();
+        bencher.iter_batched(|| &*inputs, all, BatchSize::PerIteration);
     });
 }
 
-#[divan::bench]
-fn read(bencher: Bencher<'_, '_>) {
-    counted(bencher).bench(instructions);
+/// Times `pipeline` on fresh copies of the modules that it can handle.
+fn transform(group: &mut Group<'_>, name: &str, modules: impl Fn() -> Vec<Module>, mut pipeline: Pipeline) {
+    let mut handled = None;
+    group.bench_function(name, |bencher| {
+        let handled: &Vec<Module> = handled.get_or_insert_with(|| {
+            modules().into_iter().filter(|module| pipeline.run(&mut module.clone()).is_ok()).collect()
+        });
+        let all = |modules: &mut Vec<Module>| modules.iter_mut().for_each(|module| _ = pipeline.run(module));
+        bencher.iter_batched_ref(|| handled.clone(), all, BatchSize::PerIteration);
+    });
 }
 
-#[divan::bench]
-fn lower(bencher: Bencher<'_, '_>) {
+fn reading(group: &mut Group<'_>) {
     let options = Options::default();
-    each(bencher, &INPUTS, |words| frontend::lower(words, &options));
+    each(group, "read", || INPUTS.clone(), |words| instructions(words));
+    each(group, "lower", || INPUTS.clone(), |words| frontend::lower(words, &options));
+    each(group, "validate", lowered, Module::validate);
 }
 
-#[divan::bench]
-fn validate(bencher: Bencher<'_, '_>) {
-    each(bencher, &lowered(), Module::validate);
+/// Each pass alone, for the minimal target, on the frontend's output after the passes that it requires.
+fn passes(group: &mut Group<'_>) {
+    let all = nacre::passes();
+    for pass in &all {
+        let mut order = vec![pass.name()];
+        for next in 0.. {
+            let Some(&name) = order.get(next) else { break };
+            order.extend(all.iter().filter(|pass| pass.name() == name).flat_map(|pass| pass.requires()));
+        }
+        let prepared = || {
+            let mut before = Pipeline::empty(Target::minimal());
+            order[1..].iter().rev().for_each(|required| _ = before.push_named(required).unwrap());
+            after(before)
+        };
+        let mut alone = Pipeline::empty(Target::minimal());
+        order[1..].iter().for_each(|required| _ = alone.assume(required));
+        alone.push_named(pass.name()).unwrap();
+        transform(group, pass.name(), prepared, alone);
+    }
 }
 
-/// A pass alone, for the minimal target, on the frontend's output after the passes that it requires.
-#[divan::bench(args = nacre::passes().into_iter().map(|pass| pass.name()))]
-fn pass(bencher: Bencher<'_, '_>, name: &str) {
-    let requires =
-        |name: &str| nacre::passes().into_iter().find(|pass| pass.name() == name).unwrap().requires();
-    let mut order = vec![name];
-    for next in 0.. {
-        let Some(&name) = order.get(next) else { break };
-        order.extend(requires(name));
+fn pipelines(group: &mut Group<'_>) {
+    for name in Target::NAMES {
+        transform(group, name, lowered, Pipeline::for_target(Target::from_name(name).unwrap()));
     }
-    let (mut before, mut alone) = (Pipeline::empty(Target::minimal()), Pipeline::empty(Target::minimal()));
-    for required in order[1..].iter().rev() {
-        before.push_named(required).unwrap();
-        alone.assume(required);
-    }
-    alone.push_named(name).unwrap();
-    transform(bencher, after(before), alone);
 }
 
-#[divan::bench(args = Target::NAMES)]
-fn pipeline(bencher: Bencher<'_, '_>, target: &str) {
-    transform(bencher, lowered(), Pipeline::for_target(Target::from_name(target).unwrap()));
+fn forms(group: &mut Group<'_>) {
+    let texts = || optimized().iter().map(Module::to_string).collect();
+    let caches = || optimized().iter().map(cache::write).collect();
+    each(group, "disassemble", || INPUTS.clone(), |words| spirv::disassemble(words));
+    each(group, "print_text", optimized, Module::to_string);
+    each(group, "parse_text", texts, |source| text::parse(source).unwrap());
+    each(group, "write_cache", optimized, cache::write);
+    each(group, "read_cache", caches, |bytes| cache::read(bytes).unwrap());
 }
 
-mod forms {
-    use super::{Bencher, INPUTS, Module, Pipeline, after, cache, each, spirv, text};
-
-    #[divan::bench]
-    fn disassemble(bencher: Bencher<'_, '_>) {
-        each(bencher, &INPUTS, |words| spirv::disassemble(words));
-    }
-
-    #[divan::bench]
-    fn print_text(bencher: Bencher<'_, '_>) {
-        each(bencher, &after(Pipeline::default()), Module::to_string);
-    }
-
-    #[divan::bench]
-    fn parse_text(bencher: Bencher<'_, '_>) {
-        let texts: Vec<_> = after(Pipeline::default()).iter().map(Module::to_string).collect();
-        each(bencher, &texts, |source| text::parse(source).unwrap());
-    }
-
-    #[divan::bench]
-    fn write_cache(bencher: Bencher<'_, '_>) {
-        each(bencher, &after(Pipeline::default()), cache::write);
-    }
-
-    #[divan::bench]
-    fn read_cache(bencher: Bencher<'_, '_>) {
-        let stored: Vec<_> = after(Pipeline::default()).iter().map(cache::write).collect();
-        each(bencher, &stored, |bytes| cache::read(bytes).unwrap());
-    }
+fn main() {
+    // There are many benchmarks, so each is short unless the command line says otherwise.
+    let mut criterion = Criterion::default()
+        .sample_size(20)
+        .warm_up_time(Duration::from_millis(300))
+        .measurement_time(Duration::from_secs(1))
+        .configure_from_args();
+    reading(&mut group(&mut criterion, "frontend"));
+    passes(&mut group(&mut criterion, "pass"));
+    pipelines(&mut group(&mut criterion, "pipeline"));
+    forms(&mut group(&mut criterion, "forms"));
+    criterion.final_summary();
 }
