@@ -1,5 +1,6 @@
 //! The property: any input is an error, or IR that validates and then survives the pipeline.
 
+use nacre::interp::Interpreter;
 use nacre::ir::{Module, Target, cache, text};
 use nacre::{Error, Input, Options, Pipeline, backend, spirv};
 
@@ -63,9 +64,21 @@ fn analyse(mut module: Module) {
     validate(&module, "after closing loops");
 }
 
+/// It need not succeed, only return.
+fn interpret(module: &Module) {
+    let Ok(mut interpreter) = Interpreter::new(module, 0) else { return };
+    for binding in 0..3 {
+        interpreter.set_buffer(0, binding, (0..64u32).flat_map(|word| (word % 5).to_le_bytes()).collect());
+    }
+    interpreter.set_push_constants(vec![0; 64]);
+    interpreter.set_step_budget(2000);
+    _ = interpreter.dispatch([1, 1, 1]);
+}
+
 fn survives(module: Module) {
     validate(&module, "after reading");
     reads_back(&module);
+    interpret(&module);
     for (target, writes_spirv) in [(Target::generic().for_spirv(), true), (Target::minimal(), false)] {
         let mut module = module.clone();
         match Pipeline::for_target(target).set_validation(true).run(&mut module) {
