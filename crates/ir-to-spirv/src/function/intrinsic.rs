@@ -27,6 +27,7 @@ impl Emitter<'_, '_> {
             I::EMIT_VERTEX => self.on_stream(attributes[0], [Op::EmitVertex, Op::EmitStreamVertex]),
             I::END_PRIMITIVE => self.on_stream(attributes[0], [Op::EndPrimitive, Op::EndStreamPrimitive]),
             I::DEBUG_PRINTF => self.print(value),
+            I::ABORT => self.abort(value),
             I::TRACE_RAY if is_nv => self.with_payload_location(value, intrinsic, Op::TraceNV),
             I::TRACE_RAY_MOTION if is_nv => self.with_payload_location(value, intrinsic, Op::TraceMotionNV),
             I::EXECUTE_CALLABLE if is_nv => {

@@ -9,6 +9,7 @@ use super::pointer::Pointer;
 use super::value::{Carrier, Held};
 use crate::number::{Class, Shape};
 use crate::output::{Id, Words};
+use crate::types::Layout;
 
 /// How many loads and stores one copy may become.
 const MOST_COPIED_PARTS: usize = 1 << 16;
@@ -209,6 +210,16 @@ impl Emitter<'_, '_> {
             );
         }
         self.out.statement(Op::CopyMemorySized, &operands);
+    }
+
+    pub(super) fn abort(&mut self, abort: Value) {
+        let pointer = self.body.operand(abort, 0);
+        let (space, ty) = self.pointee(pointer);
+        let mut operands = self.memory_operands((space, ty), &[0; 3], false);
+        operands.insert(0, self.handle(pointer));
+        let (stored, laid_out) = (self.out.type_in(space, ty), self.out.ty(ty, Layout::Explicit));
+        let message = self.out.op(Op::Load, stored, &operands);
+        self.exit(Op::AbortKHR, &[laid_out, message]);
     }
 
     pub(super) fn atomic(&mut self, value: Value, intrinsic: Intrinsic) -> Held {

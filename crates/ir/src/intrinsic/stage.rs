@@ -54,6 +54,9 @@ intrinsics! {
     CLOCK "clock" () [scope: spirv Scope] -> INTEGER, READS | WRITES, Divergent = ReadClockKHR;
     /// Prints its operands by `format`. `types` has a word for each, naming its scalar type.
     DEBUG_PRINTF "debug_printf" (arguments: REST) [format: Text, types: Text] -> VOID, WRITES, Uniform;
+    /// Stops the device, and hands the application a message, laid out as its type says. Its block
+    /// ends here, as unreachable.
+    ABORT "abort" (message: POINTER) [] -> VOID, READS | BARRIER | TERMINATES, Uniform;
     /// The colour in an attachment at this fragment, of a sample if one is given.
     READ_TILE_COLOR "read_tile_color" (attachment: OPAQUE, sample: REST) []
         -> NUMBER, READS, Divergent = ColorAttachmentReadEXT;

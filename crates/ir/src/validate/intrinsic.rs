@@ -21,6 +21,7 @@ pub(super) fn ends_block(intrinsic: Intrinsic) -> bool {
             | Intrinsic::EMIT_MESH_TASKS
             | Intrinsic::IGNORE_INTERSECTION
             | Intrinsic::TERMINATE_RAY
+            | Intrinsic::ABORT
     )
 }
 
@@ -126,6 +127,9 @@ pub(super) fn check(
         Ok(())
     };
     let handle = |ty: ValueType| if let ValueType::Opaque(handle) = ty { Some(&types[handle]) } else { None };
+    let has_size = |ty: Type| {
+        !matches!(types[ty], TypeKind::Void | TypeKind::Incomplete(_)) && types.leaves(ty) != u64::MAX
+    };
     match intrinsic {
         Intrinsic::LOAD => {
             operation::alignment(attributes[1])?;
@@ -142,8 +146,7 @@ pub(super) fn check(
             writable()?;
             if intrinsic == Intrinsic::COPY {
                 let (target, source) = (pointer(0)?.1, pointer(1)?.1);
-                let sized = !matches!(types[target], TypeKind::Void | TypeKind::Incomplete(_));
-                require!(sized && types.leaves(target) != u64::MAX, "what is copied needs a fixed size");
+                require!(has_size(target), "what is copied needs a fixed size");
                 require!(globals::have_same_shape(types, target, source, alike), "the types differ in shape");
             }
         }
@@ -220,6 +223,7 @@ pub(super) fn check(
                 "it takes and gives an event"
             );
         }
+        Intrinsic::ABORT => require!(has_size(pointer(0)?.1), "a message needs a fixed size"),
         Intrinsic::LITERAL_SAMPLER => {
             require!(handle(result) == Some(&TypeKind::Sampler), "it gives a sampler")
         }

@@ -2,7 +2,7 @@
 //!
 //! A phi is a slot of the builder, which each predecessor writes at its end and the phi reads.
 
-use nacre_ir::{Build, Flags, Hint, Location, Source};
+use nacre_ir::{Build, Flags, Hint, Intrinsic, Location, Source, ValueType};
 use nacre_spirv::{ExtendedSet, Instruction, LoopControl, Op, SelectionControl, ShaderDebugInfo};
 
 use super::simple_operation;
@@ -124,12 +124,23 @@ impl<'a> Context<'a> {
             Op::Return => self.return_from(None)?,
             Op::ReturnValue => self.return_from(Some(words[1]))?,
             Op::Unreachable => self.builder.unreachable(),
+            Op::AbortKHR => self.abort(words[1], words[2])?,
             _ => {
                 families::lower(self, instruction)?;
                 self.builder.unreachable();
             }
         }
         Ok(Exit::End)
+    }
+
+    fn abort(&mut self, layout: u32, id: u32) -> Result<()> {
+        let ty = self.ty(layout)?;
+        self.importer().check_loadable(ty)?;
+        let held = self.copy_logical(ty, id)?;
+        let message = self.in_temporary(held, ty)?;
+        self.builder.intrinsic(Intrinsic::ABORT, ValueType::Void, &[message.into()], &[]);
+        self.builder.unreachable();
+        Ok(())
     }
 
     #[inline(always)]

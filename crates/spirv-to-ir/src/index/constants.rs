@@ -63,6 +63,10 @@ pub(super) fn first_known(capacity: usize) -> Vec<Known> {
     known
 }
 
+pub(super) fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |all, &byte| all << 8 | u64::from(byte))
+}
+
 impl Index<'_> {
     #[inline]
     pub(crate) fn known(&self, id: KnownId) -> Known {
@@ -246,6 +250,7 @@ impl Indexer<'_, '_> {
             | Op::SpecConstantComposite
             | Op::ConstantCompositeReplicateEXT
             | Op::SpecConstantCompositeReplicateEXT => self.replicated(ty, operands)?,
+            Op::ConstantDataKHR => self.data(ty, operands)?,
             Op::ConstantSampler => {
                 ensure!(self.index.op_of(ty.id) == Op::TypeSampler, "a sampler cannot have the type {ty}");
                 self.add_known(Known::Sampler(self.offset as u32))
@@ -293,6 +298,22 @@ impl Indexer<'_, '_> {
         let start = self.index.known_parts.len() as u32;
         for (position, &operand) in operands.iter().enumerate() {
             let part = self.typed_constant(operand, self.index.part_type(ty, position as u32)?)?;
+            self.index.known_parts.push(part);
+        }
+        Ok(self.add_known(Known::Parts(start)))
+    }
+
+    /// An array of integers that are packed into words, the lowest first.
+    fn data(&mut self, ty: Ty, words: &[u32]) -> Result<KnownId> {
+        let element = self.index.part_type(ty, 0)?;
+        let fits = ty.sort == Sort::Array && element.sort == Sort::Integer && element.lanes == 1;
+        ensure!(fits, "constant data cannot have the type {ty}");
+        let (count, width) = (self.index.part_count(ty) as usize, usize::from(element.bits / 8));
+        let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+        ensure!(count <= bytes.len() / width, "the data is too short for the {ty}");
+        let start = self.index.known_parts.len() as u32;
+        for bytes in bytes.chunks(width).take(count) {
+            let part = self.add_known(Known::Scalar(little_endian(bytes)));
             self.index.known_parts.push(part);
         }
         Ok(self.add_known(Known::Parts(start)))

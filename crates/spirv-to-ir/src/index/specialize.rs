@@ -5,7 +5,7 @@ use nacre_ir::{AluOp, FloatMode, Scalar};
 use nacre_ir_opcodes::{Rounding, evaluate, float_to_bits};
 use nacre_spirv::{Decoration, Op};
 
-use super::constants::Lanes;
+use super::constants::{Lanes, little_endian};
 use super::{Indexer, Known, KnownId};
 use crate::context::mismatch;
 use crate::error::Result;
@@ -181,8 +181,7 @@ impl Indexer<'_, '_> {
                 let width = usize::from(first_type.bits / 8);
                 let bytes: Vec<u8> =
                     lanes.iter().flat_map(|lane| lane.to_le_bytes().into_iter().take(width)).collect();
-                let join = |bytes: &[u8]| bytes.iter().rev().fold(0, |all, &byte| all << 8 | u64::from(byte));
-                let lanes: Lanes = bytes.chunks((ty.bits / 8).into()).map(join).collect();
+                let lanes: Lanes = bytes.chunks((ty.bits / 8).into()).map(little_endian).collect();
                 Ok(self.add_lanes(&lanes))
             }
             Op::UConvert
