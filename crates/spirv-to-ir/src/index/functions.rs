@@ -164,7 +164,10 @@ impl<'a> Indexer<'a, '_> {
                     }
                     break;
                 }
-                _ if merge != 0 => return Err(invalid!("only a branch may follow a merge instruction")),
+                // In a kernel a merge is only a hint, which the LLVM translator often misplaces.
+                _ if merge != 0 && !self.index.is_kernel => {
+                    return Err(invalid!("only a branch may follow a merge instruction"));
+                }
                 Op::SelectionMerge | Op::LoopMerge => merge = self.offset as u32,
                 Op::Phi => {
                     ensure!(previous.is_none(), "a phi must come before the other instructions of its block");
@@ -334,7 +337,7 @@ impl<'a> Indexer<'a, '_> {
                 let words = self.index.words_at(merge);
                 let is_loop = Op(words[0] as u16) == Op::LoopMerge;
                 let fits = op == Op::BranchConditional || op == if is_loop { Op::Branch } else { Op::Switch };
-                ensure!(fits, "{op} cannot follow this merge instruction");
+                ensure!(fits || self.index.is_kernel, "{op} cannot follow this merge instruction");
                 words[1..2 + usize::from(is_loop)]
                     .iter()
                     .try_for_each(|&label| self.expect_join(label, &blocks))?;
