@@ -28,6 +28,19 @@ fn the_natural_layout_is_opencls_in_kernels_and_scalar_elsewhere() {
 }
 
 #[test]
+fn each_member_is_found_in_a_struct_of_any_length() {
+    let mut module = Module::default();
+    let types = module.globals_mut().types_mut();
+    let pair = [types.vector(Scalar::U8, 1), types.vector(Scalar::U32, 1)];
+    for (pairs, packed) in [(100, false), (2, false), (200, true)] {
+        let ty = record(types, &pair.repeat(pairs as usize), packed);
+        let last = if packed { 5 * pairs } else { 8 * pairs } - 4;
+        assert_eq!(types.member_offset(ty, 2 * pairs - 1), Some(last.into()));
+        assert_eq!(types.member_offset(ty, 2 * pairs), None);
+    }
+}
+
+#[test]
 fn a_row_major_column_is_spread_over_the_rows() {
     let mut module = Module::default();
     let types = module.globals_mut().types_mut();

@@ -12,6 +12,9 @@ use crate::Type;
 /// The room of a handle, which only an interpreter stores.
 const HANDLE_SIZE: u32 = 8;
 
+/// The most members whose offsets are added up whenever one is asked for.
+const SHORT_STRUCT: usize = 64;
+
 fn round_up(size: u64, alignment: u32) -> u64 {
     size.checked_next_multiple_of(alignment.into()).unwrap_or(u64::MAX)
 }
@@ -44,7 +47,22 @@ impl Types {
     pub fn member_offset(&self, ty: Type, index: u32) -> Option<u64> {
         match self.members(ty).get(index as usize)?.offset {
             Extent::Bytes(offset) => Some(offset.into()),
-            _ => self.member_offsets(ty).nth(index as usize),
+            _ => match self.long_structs.binary_search_by_key(&ty, |kept| kept.0) {
+                Ok(position) => Some(self.long_structs[position].1[index as usize]),
+                Err(_) => self.member_offsets(ty).nth(index as usize),
+            },
+        }
+    }
+
+    /// Notes the offsets of a type that has just been added, if they would be slow to find.
+    #[inline]
+    pub(super) fn keep_offsets(&mut self, ty: Type) {
+        let members = self.members(ty);
+        if members.len() > SHORT_STRUCT
+            && members.iter().any(|member| !matches!(member.offset, Extent::Bytes(_)))
+        {
+            let offsets = self.member_offsets(ty).collect();
+            self.long_structs.push((ty, offsets));
         }
     }
 

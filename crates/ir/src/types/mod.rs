@@ -31,6 +31,8 @@ pub struct Types {
     interned: HashTable<Type>,
     hasher: DefaultHashBuilder,
     addressing: AddressingModel,
+    /// The offsets of each struct that is too long to add them up at every access, by type.
+    long_structs: Vec<(Type, Box<[u64]>)>,
 }
 
 impl Types {
@@ -40,6 +42,7 @@ impl Types {
             interned: HashTable::with_capacity(14),
             hasher: DefaultHashBuilder::default(),
             addressing,
+            long_structs: Vec::new(),
         }
     }
 
@@ -71,6 +74,7 @@ impl Types {
             _ => ValueType::Void,
         };
         self.entries.push(Entry { kind, value_type, leaves, size, alignment, depth });
+        self.keep_offsets(ty);
         ty
     }
 
