@@ -82,6 +82,7 @@ impl Arguments {
         let mut plan = self.settings.plan()?;
         if matches!(self.emit, Form::Spirv | Form::Spvasm) {
             plan.context.target = plan.context.target.for_spirv();
+            plan.options.frontend.keep_inverse_trigonometry = true;
         } else if self.drop_unused {
             return Err(Failure::usage("`--drop-unused` needs `--emit spirv` or `--emit spvasm`"));
         }

@@ -56,6 +56,10 @@ pub(crate) struct Output<'m> {
     strings: HashMap<Text, Id>,
     pub(crate) facts: Vec<TypeFacts>,
     pub(crate) types: HashMap<(Type, Layout), Id>,
+    /// The struct types, in order.
+    pub(crate) structs: Vec<Id>,
+    /// The physical pointers to them, by pointee and stride.
+    pub(crate) announced: HashMap<(Id, u32), Id>,
     pub(crate) constants: HashMap<(Constant, Id), Id>,
     pub(crate) variables: Vec<Option<Global>>,
     pub(crate) signatures: Vec<Option<Signature>>,
@@ -94,6 +98,8 @@ impl<'m> Output<'m> {
             strings: HashMap::new(),
             facts: TypeFacts::of(module.globals().types()),
             types: HashMap::new(),
+            structs: Vec::new(),
+            announced: HashMap::new(),
             constants: HashMap::new(),
             variables: vec![None; module.globals().variable_bound()],
             signatures: vec![None; module.functions().bound()],

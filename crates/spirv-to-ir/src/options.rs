@@ -105,6 +105,9 @@ pub struct Options {
     /// differently. It never does in a module with `Invariant` or `NoContraction`, nor under any
     /// float control.
     pub regroup_matrix_products: bool,
+    /// Whether `Asin`, `Acos`, `Atan` and `Atan2` become `cl_asin` and its kin rather than
+    /// polynomials. Code that goes back to SPIR-V then keeps the driver's own approximations.
+    pub keep_inverse_trigonometry: bool,
     /// How large an input may be.
     pub limits: Limits,
 }

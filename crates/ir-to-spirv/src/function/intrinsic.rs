@@ -5,8 +5,7 @@ use nacre_ir::{
     ValueType,
 };
 use nacre_spirv::{
-    AmdShaderExplicitVertexParameter, Capability, DebugPrintf, Extension, GlslStd450, Op, OperandKind,
-    StorageClass,
+    AmdShaderExplicitVertexParameter, Capability, DebugPrintf, GlslStd450, Op, OperandKind, StorageClass,
 };
 
 use super::Emitter;
@@ -73,8 +72,9 @@ impl Emitter<'_, '_> {
                 self.query_column(value, intrinsic)
             }
             I::CLOCK
-                if !self.out.has(Capability::ShaderClockKHR)
-                    && self.out.source.extensions.contains(Extension::SPV_AMD_gcn_shader) =>
+                if !self.out.may_use(Capability::ShaderClockKHR)
+                    && attributes[0] == nacre_spirv::Scope::Subgroup.0
+                    && body.ty(value).bits() == 64 =>
             {
                 let shape = self.shape(value, Class::Uint);
                 let ty = self.out.number_type(shape);

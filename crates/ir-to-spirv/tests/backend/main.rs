@@ -64,6 +64,65 @@ fn a_guarded_division_stays_guarded() {
 }
 
 #[test]
+fn a_maximum_keeps_the_order_of_its_operands() {
+    let optimized = |target| {
+        let source = "nacre 1\nexport fn @f(%x: 32) -> 32 {\n%most = fmax 2.0, %x\nreturn %most\n}";
+        let mut module: Module = source.parse().unwrap();
+        nacre_opt::Optimize::default().run(&mut module, &mut PassContext::new(target)).unwrap();
+        module.to_string()
+    };
+    assert!(optimized(Target::generic()).contains("fmax %0, 2.0"));
+    assert!(optimized(Target::generic().for_spirv()).contains("fmax 2.0, %0"));
+}
+
+#[test]
+fn inverse_trigonometry_can_be_left_to_the_driver() {
+    let module: Module = "nacre 1
+        var @in: input f32x2 [Location 0]
+        var @out: output f32x4 [Location 0]
+        entry vertex @main (@in, @out)
+        fn @main() {
+          %in = load @in
+          %a = cl_asin %in.x
+          %b = cl_acos %in.x
+          %c = cl_atan %in.x
+          %d = cl_atan2 %in.y, %in.x
+          %all = vec4 %a, %b, %c, %d
+          store @out, %all
+        }"
+    .parse()
+    .unwrap();
+    let words = write(&module, &Options::default()).unwrap();
+    let mut options = nacre_spirv_to_ir::Options::default();
+    options.keep_inverse_trigonometry = true;
+    let named = |module: Module| {
+        module.to_string().split(' ').filter(|word| word.starts_with("cl_")).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(
+        named(nacre_spirv_to_ir::lower(&words, &options).unwrap()),
+        "cl_asin cl_acos cl_atan cl_atan2"
+    );
+    assert_eq!(named(read_back(&words)), "");
+}
+
+#[test]
+fn a_clock_needs_no_capability_that_the_source_lacked() {
+    let written = |capability: &str| {
+        let source = format!(
+            "nacre 1
+            capability Shader
+            capability Int64
+            {capability}
+            entry compute @main [LocalSize 1 1 1]
+            fn @main() {{ %now: 64 = clock [scope=Subgroup] }}"
+        );
+        listing(&source.parse().unwrap(), &Options::default())
+    };
+    assert!(written("").contains("TimeAMD"));
+    assert!(written("capability ShaderClockKHR").contains("OpReadClockKHR"));
+}
+
+#[test]
 fn every_operation_computes_what_the_evaluator_does() {
     let mut options = Options::default();
     options.wrap_shifts = true;

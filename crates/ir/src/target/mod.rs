@@ -60,6 +60,8 @@ pub struct Target {
     pub speculate_undefined: bool,
     /// Whether a shift's count is taken modulo the bit size.
     pub shifts_wrap: bool,
+    /// Whether `fmin` and `fmax` give the same for a NaN, or zeroes of two signs, in either order.
+    pub extremes_commute: bool,
     /// Whether a multiplication and an addition should become `ffma`.
     pub fuse_ffma: bool,
     /// Whether arithmetic and phis should have one lane, whatever else is set.
@@ -107,6 +109,7 @@ impl Target {
         Self {
             speculate_undefined: true,
             shifts_wrap: true,
+            extremes_commute: true,
             fuse_ffma: false,
             scalar: false,
             unroll_trips: 32,
@@ -184,7 +187,7 @@ impl Target {
     /// The same target for code that goes back to SPIR-V, which promises nothing about undefined corners.
     #[must_use]
     pub fn for_spirv(self) -> Self {
-        Self { speculate_undefined: false, shifts_wrap: false, ..self }
+        Self { speculate_undefined: false, shifts_wrap: false, extremes_commute: false, ..self }
     }
 
     /// Whether the machine has `op` where its unsized operands have `bits` bits. If it has none,

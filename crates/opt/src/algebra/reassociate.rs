@@ -317,8 +317,10 @@ fn reassociate(body: &mut Body, mode: FloatMode, context: &mut PassContext) -> b
     let mut replacements = Vec::new();
     for tree in &trees {
         let has = |op| context.target.has(op, body.ty(tree.root).bits());
-        let is_legal =
-            has(tree.op) && (tree.op != Iadd || has(Isub)) && (tree.op != Fmul || (has(Fadd) && has(Fdiv)));
+        let is_legal = (context.target.extremes_commute || !matches!(tree.op, Fmin | Fmax))
+            && has(tree.op)
+            && (tree.op != Iadd || has(Isub))
+            && (tree.op != Fmul || (has(Fadd) && has(Fdiv)));
         if (tree.pays || tree.terms.iter().any(|term| is_shared(&pairs, term.atom)))
             && is_legal
             && context.fire("reassociate")

@@ -143,6 +143,7 @@ impl Simplifier<'_> {
         if info.first_two_commute()
             && (constants & 1, operands[0]) > (constants >> 1 & 1, operands[1])
             && self.features.intersects(Features::NUMBER | Features::RULES)
+            && (self.context.target.extremes_commute || !matches!(op, AluOp::Fmin | AluOp::Fmax))
         {
             operands.swap(0, 1);
         }

@@ -60,7 +60,12 @@ pub(super) fn lower(call: &mut Call<'_, '_>, instruction: Glsl) -> Result<()> {
         return call.alu(op);
     }
     let (arguments, result) = (call.arguments, call.result);
+    let is_kept = call.context.index.keep_inverse_trigonometry;
     match instruction {
+        Glsl::Asin if is_kept => call.alu(AluOp::ClAsin),
+        Glsl::Acos if is_kept => call.alu(AluOp::ClAcos),
+        Glsl::Atan if is_kept => call.alu(AluOp::ClAtan),
+        Glsl::Atan2 if is_kept => call.alu(AluOp::ClAtan2),
         Glsl::Radians => call.float(|builder, x| scale(builder, x, PI / 180.0)),
         Glsl::Degrees => call.float(|builder, x| scale(builder, x, 180.0 / PI)),
         Glsl::Tan => call.float(math::tan),
