@@ -108,8 +108,24 @@ impl Group<'_> {
         })
     }
 
+    fn are_equal(&self, members: [&Member; 2], as_floats: bool) -> bool {
+        let (op, ty) =
+            (if as_floats { AluOp::Feq } else { AluOp::Ieq }, self.code.body.ty(self.instruction.operand(0)));
+        let pair = members.map(|member| member.operands[0]);
+        !alu::apply(op, ty.bits(), &pair, ty.lanes(), self.code.mode).lanes().contains(&0)
+    }
+
+    /// How many invocations, from the first, a group operation takes in for invocation `id`.
+    fn reach(&self, group: u32, id: usize) -> usize {
+        match GroupOperation(group) {
+            GroupOperation::InclusiveScan => id + 1,
+            GroupOperation::ExclusiveScan => id,
+            _ => self.size,
+        }
+    }
+
     /// The combination of the first operands up to each member.
-    fn scan(&self, members: &[Member]) -> Vec<Datum> {
+    fn scan<'m>(&self, members: impl IntoIterator<Item = &'m Member>) -> Vec<Datum> {
         let (op, ty) = (AluOp::ALL[self.instruction.attributes[1] as usize], self.instruction.ty);
         let mut totals: Vec<Datum> = Vec::new();
         for Member { operands, .. } in members {
@@ -137,16 +153,29 @@ impl Group<'_> {
             Intrinsic::QUAD_ALL => self.vote(4, all),
             Intrinsic::QUAD_ANY => self.vote(4, any),
             Intrinsic::VOTE_EQUAL | Intrinsic::VOTE_FLOAT_EQUAL => {
-                let op = if intrinsic == Intrinsic::VOTE_EQUAL { AluOp::Ieq } else { AluOp::Feq };
-                let compared = self.code.body.ty(self.instruction.operand(0));
-                let agrees = |member: &Member| {
-                    let pair = [first.operands[0], member.operands[0]];
-                    !alu::apply(op, compared.bits(), &pair, compared.lanes(), self.code.mode)
-                        .lanes()
-                        .contains(&0)
-                };
-                self.vote(0, |members| Datum::boolean(members.iter().all(agrees)))
+                let agrees =
+                    |member| self.are_equal([first, member], intrinsic == Intrinsic::VOTE_FLOAT_EQUAL);
+                self.vote(0, |_| Datum::boolean(self.members.iter().all(agrees)))
             }
+            Intrinsic::PARTITION | Intrinsic::PARTITION_FLOAT => self.each(|member| {
+                let alike = self.members.iter().filter(|other| {
+                    other.id == member.id
+                        || self.are_equal([member, other], intrinsic == Intrinsic::PARTITION_FLOAT)
+                });
+                ballot(alike.filter(|other| other.id < 128).fold(0, |bits, other| bits | 1 << other.id))
+                    .tainted(self.members.iter().any(|other| other.operands[0].is_undefined()))
+            }),
+            Intrinsic::COMBINE_PART => {
+                let identity = Datum::new(&[identity(AluOp::ALL[attributes[1] as usize], ty.bits())?; 16]);
+                self.each(|Member { id, operands }| {
+                    let part = ballot_bits(&operands[1], self.reach(attributes[2], *id));
+                    let members =
+                        self.members.iter().filter(|other| other.id < 128 && part >> other.id & 1 != 0);
+                    self.scan(members).pop().unwrap_or(identity).tainted(operands[1].is_undefined())
+                })
+            }
+            Intrinsic::FREEZE => self.each(|member| Datum::new(member.operands[0].lanes())),
+            Intrinsic::ARITHMETIC_FENCE => self.each(|member| member.operands[0]),
             Intrinsic::BALLOT => self.vote(0, |members| {
                 let set = members.iter().filter(|member| truth(member) && member.id < 128);
                 ballot(set.fold(0, |bits, member| bits | 1 << member.id))
@@ -154,12 +183,7 @@ impl Group<'_> {
             Intrinsic::INVERSE_BALLOT => self.own(|id, operands| bit(&operands[0], id as u64)),
             Intrinsic::BALLOT_BIT => self.own(|_, operands| bit(&operands[0], operands[1].first())),
             Intrinsic::BALLOT_COUNT => self.own(|id, operands| {
-                let count = match GroupOperation(attributes[1]) {
-                    GroupOperation::InclusiveScan => id + 1,
-                    GroupOperation::ExclusiveScan => id,
-                    _ => size,
-                };
-                Datum::scalar(ballot_bits(&operands[0], count).count_ones().into())
+                Datum::scalar(ballot_bits(&operands[0], self.reach(attributes[1], id)).count_ones().into())
             }),
             Intrinsic::BALLOT_FIND_LSB => self.own(|_, operands| {
                 found(

@@ -100,7 +100,13 @@ impl Sets<'_> {
                 _ => {}
             }
         }
-        if matches!(intrinsic, Intrinsic::REDUCE | Intrinsic::INCLUSIVE_SCAN | Intrinsic::EXCLUSIVE_SCAN) {
+        if matches!(
+            intrinsic,
+            Intrinsic::REDUCE
+                | Intrinsic::INCLUSIVE_SCAN
+                | Intrinsic::EXCLUSIVE_SCAN
+                | Intrinsic::COMBINE_PART
+        ) {
             let operation = AluOp::ALL[self.body.attributes(value)[1] as usize];
             self.vote_base(value, operation.info().output().base() == BaseType::Float);
         }

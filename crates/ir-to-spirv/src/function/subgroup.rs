@@ -66,6 +66,11 @@ impl Emitter<'_, '_> {
             I::REDUCE => return self.combine(value, GroupOperation::Reduce),
             I::INCLUSIVE_SCAN => return self.combine(value, GroupOperation::InclusiveScan),
             I::EXCLUSIVE_SCAN => return self.combine(value, GroupOperation::ExclusiveScan),
+            I::PARTITION_FLOAT => (Op::GroupNonUniformPartitionEXT, false),
+            I::COMBINE_PART => {
+                return self
+                    .combine(value, GroupOperation(GroupOperation::PartitionedReduceEXT.0 + attributes[2]));
+            }
             I::QUAD_SWIZZLE => {
                 return Some(self.amd(value, intrinsic, AmdShaderBallot::SwizzleInvocationsAMD));
             }
@@ -93,7 +98,8 @@ impl Emitter<'_, '_> {
         let is_clustered = group == GroupOperation::ClusteredReduce;
         let only_older =
             self.out.has(Capability::Groups) && !self.out.has(Capability::GroupNonUniformArithmetic);
-        let op = older.filter(|_| only_older && !is_clustered).unwrap_or(core);
+        let part = self.body.operands(value).get(1).map(|part| part.value);
+        let op = older.filter(|_| only_older && !is_clustered && part.is_none()).unwrap_or(core);
         let class = match operation.info().output().base() {
             BaseType::Float => Class::Float,
             _ if matches!(operation, AluOp::Umin | AluOp::Umax) => Class::Uint,
@@ -110,6 +116,7 @@ impl Emitter<'_, '_> {
             self.number_as(self.body.operand(value, 0), class),
         ]);
         operands.extend(is_clustered.then(|| self.out.word(attributes[2])));
+        operands.extend(part.map(|part| self.number_as(part, Class::Uint)));
         Some(Held::Number(self.out.result(op, self.shape(value, class), &operands)))
     }
 

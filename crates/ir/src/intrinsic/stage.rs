@@ -79,4 +79,24 @@ intrinsics! {
     MATCH_ABSOLUTE "match_absolute"
         (target: OPAQUE, target_corner: U32X2, reference: OPAQUE, reference_corner: U32X2, size: U32X2) []
         -> FLOAT, NONE, Operands = ImageBlockMatchSADQCOM;
+    /// The least or greatest `match_squared` in the window of the target's sampler.
+    MATCH_WINDOW_SQUARED "match_window_squared"
+        (target: OPAQUE, target_corner: U32X2, reference: OPAQUE, reference_corner: U32X2, size: U32X2) []
+        -> FLOAT, NONE, Operands = ImageBlockMatchWindowSSDQCOM;
+    /// The least or greatest `match_absolute` in the window of the target's sampler.
+    MATCH_WINDOW_ABSOLUTE "match_window_absolute"
+        (target: OPAQUE, target_corner: U32X2, reference: OPAQUE, reference_corner: U32X2, size: U32X2) []
+        -> FLOAT, NONE, Operands = ImageBlockMatchWindowSADQCOM;
+    /// `match_squared` of one component, at four target corners side by side.
+    MATCH_GATHER_SQUARED "match_gather_squared"
+        (target: OPAQUE, target_corner: U32X2, reference: OPAQUE, reference_corner: U32X2, size: U32X2) []
+        -> FLOAT, NONE, Operands = ImageBlockMatchGatherSSDQCOM;
+    /// `match_absolute` of one component, at four target corners side by side.
+    MATCH_GATHER_ABSOLUTE "match_gather_absolute"
+        (target: OPAQUE, target_corner: U32X2, reference: OPAQUE, reference_corner: U32X2, size: U32X2) []
+        -> FLOAT, NONE, Operands = ImageBlockMatchGatherSADQCOM;
+    /// `value`, or if that is undefined, one value that every use sees.
+    FREEZE "freeze" (value: LIKE_RESULT) [] -> NUMBER, NONE, Divergent = FreezeKHR;
+    /// `value`, hidden from rewrites that would combine what computes it with what uses it.
+    ARITHMETIC_FENCE "arithmetic_fence" (value: LIKE_RESULT) [] -> FLOAT, NONE, Operands = ArithmeticFenceEXT;
 }

@@ -61,6 +61,15 @@ intrinsics! {
     /// Combines `value` over the active invocations below this one.
     EXCLUSIVE_SCAN "exclusive_scan" (value: LIKE_RESULT) [scope: spirv Scope, operation: AluOp]
         -> NUMBER, CONVERGENT, Divergent;
+    /// A ballot of the active invocations in which `value` has the same bits as in this one.
+    PARTITION "partition" (value: INTEGER) [] -> U32X4, CONVERGENT, Divergent = GroupNonUniformPartitionEXT;
+    /// A ballot of this invocation and the active ones in which `value` is an equal float.
+    PARTITION_FLOAT "partition_float" (value: FLOAT) [] -> U32X4, CONVERGENT, Divergent;
+    /// Combines `value` over the active invocations of `part`, a ballot on which they agree: all,
+    /// or those up to or below this one.
+    COMBINE_PART "combine_part"
+        (value: LIKE_RESULT, part: U32X4) [scope: spirv Scope, operation: AluOp, group: spirv GroupOperation]
+        -> NUMBER, CONVERGENT, Divergent;
     /// `value` in one invocation of the quad.
     QUAD_BROADCAST "quad_broadcast" (value: LIKE_RESULT, index: INDEX) [scope: spirv Scope]
         -> NUMBER, CONVERGENT, Operands = GroupNonUniformQuadBroadcast;

@@ -215,6 +215,13 @@ pub(super) fn check(
                 require!(cluster.is_power_of_two(), "the cluster size {cluster} is no power of two");
             }
         }
+        Intrinsic::COMBINE_PART => {
+            combiner(attributes[1], result)?;
+            require!(
+                attributes[2] <= nacre_spirv::GroupOperation::ExclusiveScan.0,
+                "it is a reduction or a scan"
+            );
+        }
         Intrinsic::ASYNC_COPY => {
             writable()?;
             require!(types.size(pointer(0)?.1) == types.size(pointer(1)?.1), "the pointees differ in size");

@@ -55,6 +55,9 @@ fn stage(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Option<Res
         Op::Fwidth => width(context, instruction, [Intrinsic::DDX, Intrinsic::DDY]),
         Op::FwidthFine => width(context, instruction, [Intrinsic::DDX_FINE, Intrinsic::DDY_FINE]),
         Op::FwidthCoarse => width(context, instruction, [Intrinsic::DDX_COARSE, Intrinsic::DDY_COARSE]),
+        Op::FreezeKHR if !context.result_type(instruction).is_number() => {
+            Err(unsupported!("freezing anything but a scalar or a vector"))
+        }
         Op::EmitVertex | Op::EmitStreamVertex => on_stream(context, instruction, Intrinsic::EMIT_VERTEX),
         Op::EndPrimitive | Op::EndStreamPrimitive => {
             on_stream(context, instruction, Intrinsic::END_PRIMITIVE)

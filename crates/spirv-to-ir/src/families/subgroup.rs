@@ -1,7 +1,7 @@
 //! The subgroup and work-group operations that are not exactly one row. The older extensions' and
 //! the kernels' forms become the same intrinsics as the core ones.
 
-use nacre_ir::{AluOp, Build, Intrinsic, Scalar, ValueType};
+use nacre_ir::{AluOp, Build, Intrinsic, Scalar, Source, ValueType};
 use nacre_ir_opcodes::Rounding;
 use nacre_spirv::{GroupOperation, Instruction, Op, Scope};
 
@@ -28,6 +28,7 @@ pub(super) fn lower(context: &mut Context<'_>, instruction: &Instruction<'_>) ->
         Op::SubgroupShuffleINTEL => in_subgroup(context, Intrinsic::SHUFFLE),
         Op::SubgroupShuffleXorINTEL => in_subgroup(context, Intrinsic::SHUFFLE_XOR),
         Op::SubgroupAllEqualKHR | Op::GroupNonUniformAllEqual => all_equal(context, instruction),
+        Op::GroupNonUniformPartitionEXT => partition(context, instruction),
         Op::GroupNonUniformBallotBitCount => bit_count(context, instruction),
         Op::GroupNonUniformRotateKHR => rotate(context, instruction),
         op => {
@@ -70,7 +71,8 @@ fn combine(context: &mut Context<'_>, instruction: &Instruction<'_>, op: AluOp, 
     let arguments = instruction.arguments();
     let (scope, group, op) = (scope(context, arguments[0])?, GroupOperation(arguments[1]), op as u32);
     let Some(info) = group.info() else { return Err(invalid!("{group} is not a group operation")) };
-    if group == GroupOperation::ClusteredReduce {
+    let is_partitioned = group.0 >= GroupOperation::PartitionedReduceEXT.0;
+    if group == GroupOperation::ClusteredReduce || is_partitioned {
         context.require(info.requirements(), group)?;
     }
     let (intrinsic, attributes): (_, &[u32]) = match (group, &arguments[3..]) {
@@ -80,12 +82,42 @@ fn combine(context: &mut Context<'_>, instruction: &Instruction<'_>, op: AluOp, 
         (GroupOperation::ClusteredReduce, &[size]) => {
             (Intrinsic::REDUCE, &[scope, op, cluster_size(context, size)?])
         }
-        _ if group.0 > GroupOperation::ClusteredReduce.0 => {
-            return Err(unsupported!("{group}, of the capability GroupNonUniformPartitionedEXT"));
+        (_, &[part]) if is_partitioned => {
+            let attributes = [scope, op, group.0 - GroupOperation::PartitionedReduceEXT.0];
+            let operands = [arguments[2], part];
+            return checked_intrinsic(context, instruction, Intrinsic::COMBINE_PART, &operands, &attributes);
         }
-        _ => return Err(invalid!("a cluster size goes with ClusteredReduce, and with nothing else")),
+        _ => {
+            return Err(invalid!(
+                "only a clustered or partitioned operation has a last operand, and it must"
+            ));
+        }
     };
     checked_intrinsic(context, instruction, intrinsic, &arguments[2..3], attributes)
+}
+
+/// The intrinsic that compares the number `id` rightly, and what to give it.
+fn compared(
+    context: &mut Context<'_>,
+    id: u32,
+    [by_bits, as_floats]: [Intrinsic; 2],
+) -> Result<(Intrinsic, Source)> {
+    let value = context.number(id)?;
+    Ok(match value.ty.sort {
+        Sort::Float => (as_floats, value.source),
+        Sort::OtherFloat => (
+            as_floats,
+            context.convert(value.source, value.ty.scalar, Scalar::F32, Rounding::Unspecified, false)?,
+        ),
+        _ => (by_bits, value.source),
+    })
+}
+
+fn partition(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()> {
+    let choices = [Intrinsic::PARTITION, Intrinsic::PARTITION_FLOAT];
+    let (intrinsic, source) = compared(context, instruction.arguments()[0], choices)?;
+    let ballot = context.builder.intrinsic(intrinsic, ValueType::number(32, 4), &[source], &[]);
+    context.define(instruction, ballot)
 }
 
 fn all_equal(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()> {
@@ -93,16 +125,7 @@ fn all_equal(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result
         [id, value] => (scope(context, id)?, value),
         ref arguments => (Scope::Subgroup.0, arguments[0]),
     };
-    let value = context.number(value)?;
-    let (intrinsic, source) = match value.ty.sort {
-        Sort::Float => (Intrinsic::VOTE_FLOAT_EQUAL, value.source),
-        Sort::OtherFloat => {
-            let wide =
-                context.convert(value.source, value.ty.scalar, Scalar::F32, Rounding::Unspecified, false)?;
-            (Intrinsic::VOTE_FLOAT_EQUAL, wide)
-        }
-        _ => (Intrinsic::VOTE_EQUAL, value.source),
-    };
+    let (intrinsic, source) = compared(context, value, [Intrinsic::VOTE_EQUAL, Intrinsic::VOTE_FLOAT_EQUAL])?;
     let equal = context.builder.intrinsic(intrinsic, ValueType::BOOL, &[source], &[scope]);
     context.define(instruction, equal)
 }

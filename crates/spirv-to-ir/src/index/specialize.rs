@@ -124,6 +124,9 @@ impl Indexer<'_, '_> {
     pub(super) fn constant_operation(&mut self, ty: Ty, op: Op, operands: &[u32]) -> Result<KnownId> {
         let least = op.info().map_or(0, |info| info.min_word_count().saturating_sub(3));
         ensure!(operands.len() >= least.max(1), "{op} lacks an operand");
+        if op == Op::CooperativeMatrixLengthNV {
+            return Err(crate::Error::unsupported_op(op));
+        }
         let (first, first_type) = self.constant_operand(operands[0])?;
         match op {
             Op::CompositeExtract => self.extract(first, first_type, &operands[1..], ty),
