@@ -262,3 +262,9 @@ fn damaged_text_is_an_error_or_reads_back() {
     }
     assert!(accepted > 20 && accepted < lines.len());
 }
+
+#[test]
+fn a_space_that_was_pasted_from_a_web_page_is_named() {
+    let error = nacre_ir::text::parse("nacre 1\nfn\u{a0}@main() {}").unwrap_err();
+    assert!(error.message().ends_with("found the unusual space `\\u{a0}`"), "{error}");
+}

@@ -63,6 +63,9 @@ impl fmt::Display for Lexeme<'_> {
             Kind::End => out.write_str("the end of the text"),
             Kind::Separator if self.text == "\n" => out.write_str("the end of the line"),
             Kind::Invalid if self.text.contains('"') => out.write_str("a string that is not closed"),
+            _ if self.text.starts_with(|first: char| !first.is_ascii() && first.is_whitespace()) => {
+                write!(out, "the unusual space `{}`", self.text.escape_default())
+            }
             _ => {
                 let safe =
                     |letter: char| if letter.is_control() { char::REPLACEMENT_CHARACTER } else { letter };
