@@ -7,6 +7,15 @@ use crate::{Extension, IntrinsicInfo};
 /// A driver's own intrinsics and ALU operations. A module shares one through
 /// [`Globals::set_registry`](crate::Globals::set_registry), and the readers of the stored forms
 /// are given it too.
+///
+/// ```
+/// use nacre_ir::{IntrinsicInfo, Registry, Shape, text};
+///
+/// let mut registry = Registry::new();
+/// registry.add(IntrinsicInfo::new("toy.sleep", &[("cycles", Shape::U32)], Shape::VOID));
+/// let source = "nacre 1; export fn @wait(%cycles: 32) { toy.sleep %cycles }";
+/// assert!(text::parse_with(source, registry.into()).is_ok() && text::parse(source).is_err());
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Registry(Vec<IntrinsicInfo>);
 

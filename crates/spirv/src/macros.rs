@@ -45,9 +45,12 @@ macro_rules! enumeration {
         #[repr(transparent)]
         pub struct $type(pub u32);
 
-        #[allow(missing_docs)]
         impl $type {
-            $(pub const $name: Self = Self($value); $(pub const $alias: Self = Self::$name;)*)*
+            $(
+                #[doc = concat!("Number ", $value, ".")]
+                pub const $name: Self = Self($value);
+                $(#[doc = "An alias."] pub const $alias: Self = Self::$name;)*
+            )*
         }
 
         impl $type {
@@ -174,9 +177,12 @@ macro_rules! bit_enum {
 
 macro_rules! instructions {
     ($($name:ident $(| $alias:ident)* = $value:literal ($($operands:tt)*) $($key:ident $names:tt)*;)*) => {
-        #[allow(missing_docs)]
         impl crate::Op {
-            $(pub const $name: Self = Self($value); $(pub const $alias: Self = Self::$name;)*)*
+            $(
+                #[doc = concat!("Number ", $value, ".")]
+                pub const $name: Self = Self($value);
+                $(#[doc = "An alias."] pub const $alias: Self = Self::$name;)*
+            )*
         }
 
         pub(crate) static INSTRUCTIONS: [crate::InstructionInfo; [$($value),*].len()] =
@@ -197,9 +203,8 @@ macro_rules! operand_kinds {
         /// What an operand is. Those of the debug-information sets carry their set as a prefix.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[non_exhaustive]
-        #[allow(missing_docs)]
         pub enum OperandKind {
-            $($name),*
+            $(#[doc = concat!("A kind of the category `", stringify!($category), "`.")] $name),*
         }
 
         impl OperandKind {
@@ -266,9 +271,8 @@ macro_rules! extensions {
             $($name),*
         }
 
-        #[allow(missing_docs)]
         impl crate::Extension {
-            $(pub const $name: Self = Self(Index::$name as u16);)*
+            $(#[doc = "The extension of this name."] pub const $name: Self = Self(Index::$name as u16);)*
         }
 
         /// Sorted.

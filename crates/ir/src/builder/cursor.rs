@@ -5,6 +5,19 @@ use crate::{Block, Body, Flags, Globals, Instruction, Source, Value};
 
 /// Builds straight-line code at a place in a finished body. To insert control flow, use
 /// [`rewrite`](crate::rewrite).
+///
+/// ```
+/// use nacre_ir::{Block, Build, Cursor, Module};
+///
+/// let mut module: Module = "nacre 1; export fn @same(%x: 32) -> 32 { return %x }".parse()?;
+/// let (globals, functions) = module.parts_mut();
+/// let body = functions.bodies_mut().next().unwrap();
+/// let returned = body.block_operand(Block::ENTRY).unwrap();
+/// let clamped = Cursor::at_end(globals, body, Block::ENTRY).fsat(returned);
+/// body.set_block_operand(Block::ENTRY, Some(clamped.value));
+/// assert!(module.validate().is_ok() && module.to_string().contains("fsat %0"));
+/// # Ok::<(), nacre_ir::text::ParseError>(())
+/// ```
 #[derive(Debug)]
 pub struct Cursor<'a> {
     globals: &'a mut Globals,
