@@ -33,20 +33,17 @@ pub(crate) fn recipes() -> impl Strategy<Value = Recipe> {
     })
 }
 
-/// The choices that one seed stands for, by SplitMix64.
+/// The choices that one seed stands for.
 #[derive(Clone, Debug)]
-pub(crate) struct Choices(u64);
+pub(crate) struct Choices(fastrand::Rng);
 
 impl Choices {
     pub(crate) fn new(seed: u32) -> Self {
-        Self(seed.into())
+        Self(fastrand::Rng::with_seed(seed.into()))
     }
 
     pub(crate) fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ mixed >> 31
+        self.0.u64(..)
     }
 
     pub(crate) fn below(&mut self, bound: usize) -> usize {

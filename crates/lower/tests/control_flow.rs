@@ -1,7 +1,6 @@
 //! Control flow of every shape, interpreted before and after it is lowered.
 
-mod common;
-
+use fastrand::Rng;
 use nacre_interp::Interpreter;
 use nacre_ir::spirv::{BuiltIn, Decoration, ExecutionMode, Scope};
 use nacre_ir::{
@@ -11,14 +10,12 @@ use nacre_ir::{
 };
 use nacre_lower::{Lowering, has_simple_control_flow};
 
-use crate::common::Random;
-
 const INVOCATIONS: u32 = 16;
 
 /// Each invocation keeps a hash of the path that it takes, and of who takes it too.
 struct Program<'a> {
     builder: Builder<'a>,
-    random: Random,
+    random: Rng,
     hash: Slot,
     /// Where the hash is stored.
     places: Vec<Value>,
@@ -37,13 +34,13 @@ impl Program<'_> {
             &[truth.into()],
             &[Scope::Subgroup.0],
         );
-        let (factor, shift) = (builder.constant(32, &[self.random.next() | 1]), builder.integer(32, 13));
+        let (factor, shift) = (builder.constant(32, &[self.random.u64(..) | 1]), builder.integer(32, 13));
         let sum = builder.iadd(hash, ballot.lane(0));
         let product = builder.imul(sum, factor);
         let high = builder.ushr(product, shift);
         let hash = builder.ixor(product, high);
         builder.write_slot(self.hash, hash);
-        builder.store(self.places[self.random.below(self.places.len() as u64) as usize], hash);
+        builder.store(self.places[self.random.u64(..self.places.len() as u64) as usize], hash);
         hash
     }
 
@@ -60,19 +57,19 @@ impl Program<'_> {
 
     fn list(&mut self, depth: u32) {
         let places = self.places.len();
-        for _ in 0..self.random.below(4) {
-            match self.random.below(if depth == 0 { 2 } else { 9 }) {
+        for _ in 0..self.random.u64(..4) {
+            match self.random.u64(..if depth == 0 { 2 } else { 9 }) {
                 0 => drop(self.step()),
                 1 => self.places.push(self.builder.element(self.buffer, self.invocation)),
                 kind => self.construct(kind, depth - 1),
             }
         }
         self.places.truncate(places);
-        if self.builder.is_reachable() && self.random.below(3) == 0 {
-            match self.open.get(self.random.below(self.open.len() as u64 + 1) as usize) {
+        if self.builder.is_reachable() && self.random.u64(..3) == 0 {
+            match self.open.get(self.random.u64(..self.open.len() as u64 + 1) as usize) {
                 Some(&target)
                     if self.builder.body().kind(target) == ConstructKind::Loop
-                        && self.random.below(2) == 0 =>
+                        && self.random.u64(..2) == 0 =>
                 {
                     self.builder.continue_loop(target);
                 }
@@ -105,8 +102,8 @@ impl Program<'_> {
                 self.open.push(repeat);
                 outlives = Some(self.builder.element(self.buffer, self.invocation));
                 self.open_if(3);
-                match self.open[self.random.below(self.open.len() as u64) as usize] {
-                    outer if self.random.below(4) == 0 => self.builder.break_from(outer),
+                match self.open[self.random.u64(..self.open.len() as u64) as usize] {
+                    outer if self.random.u64(..4) == 0 => self.builder.break_from(outer),
                     _ => self.builder.break_from(repeat),
                 }
                 self.builder.close();
@@ -115,12 +112,12 @@ impl Program<'_> {
             _ => {
                 let selector = self.choice(7);
                 self.open.push(self.builder.open_switch(selector));
-                let default = self.random.below(5);
+                let default = self.random.u64(..5);
                 for case in 0..4 {
                     self.builder
-                        .open_case(&[case, case + 4][..1 + self.random.below(2) as usize], case == default);
+                        .open_case(&[case, case + 4][..1 + self.random.u64(..2) as usize], case == default);
                     self.list(depth.min(1));
-                    if self.random.below(3) == 0 {
+                    if self.random.u64(..3) == 0 {
                         self.builder.fall_through();
                     }
                 }
@@ -151,7 +148,7 @@ fn module_of(seed: u64, build: impl FnOnce(&mut Program<'_>)) -> Module {
     builder.write_slot(hash, invocation);
     let places = vec![builder.element(buffer, invocation)];
     let mut program =
-        Program { builder, random: Random(seed), hash, places, open: Vec::new(), buffer, invocation };
+        Program { builder, random: Rng::with_seed(seed), hash, places, open: Vec::new(), buffer, invocation };
     build(&mut program);
     program.step();
     let mut main = FunctionData::default();

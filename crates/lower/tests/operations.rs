@@ -1,7 +1,6 @@
 //! Every expansion of an ALU operation against the evaluator.
 
-mod common;
-
+use fastrand::Rng;
 use nacre_ir::AluOp::{self, *};
 use nacre_ir::{
     Body, Build, Builder, Flags, FloatMode, FunctionData, Module, Operation, Parameter, Pass, PassContext,
@@ -10,37 +9,33 @@ use nacre_ir::{
 use nacre_ir_opcodes::{AluOperand, BaseType, Denormals, Rounding, evaluate, float_from_bits, float_to_bits};
 use nacre_lower::Lowering;
 
-use crate::common::Random;
-
-impl Random {
-    /// A lane, most often at or beside a place where something changes.
-    fn lane(&mut self, base: BaseType, bits: u8) -> u64 {
-        let mask = u64::MAX >> (64 - bits);
-        let sign = |random: &mut Self| if random.below(2) == 0 { 1.0 } else { -1.0 };
-        let nudge = self.below(3).wrapping_sub(1);
-        mask & match (base, self.below(8)) {
-            (BaseType::Bool, _) => self.below(2).wrapping_neg(),
-            (BaseType::Float, 0) => {
-                let special = [0.0, f64::INFINITY, f64::NAN, 1.0, 448.0, 464.0, 57344.0, 65504.0, 65520.0];
-                float_to_bits(special[self.below(9) as usize] * sign(self), bits)
-            }
-            (BaseType::Float, 1) => float_to_bits(self.below(600) as f64 / 2.0 * sign(self), bits),
-            (BaseType::Float, 2) => {
-                float_to_bits(2f64.powi(self.below(100) as i32 - 30) * sign(self), bits).wrapping_add(nudge)
-            }
-            (BaseType::Float, 3 | 4) => {
-                let digits = (self.next() >> 11 >> self.below(50)) as f64;
-                let scale = 2f64.powi(self.below(100) as i32 - 30 - digits.max(1.0).log2() as i32);
-                float_to_bits(digits * scale * sign(self), bits).wrapping_add(nudge * self.below(2))
-            }
-            (_, 0 | 1) => self.below(36),
-            (_, 2) => (1u64 << self.below(bits.into())).wrapping_add(nudge),
-            (_, 3) => (u64::MAX << self.below(bits.into())).wrapping_add(nudge),
-            (_, 4) => (self.next() >> 52).wrapping_sub(2048),
-            (_, 5) => (self.next() & mask) >> self.below(bits.into()),
-            (_, 6) => ((self.next() >> self.below(64)) << self.below(bits.into())).wrapping_add(nudge),
-            _ => self.next(),
+/// A lane, most often at or beside a place where something changes.
+fn lane(random: &mut Rng, base: BaseType, bits: u8) -> u64 {
+    let mask = u64::MAX >> (64 - bits);
+    let sign = |random: &mut Rng| if random.u64(..2) == 0 { 1.0 } else { -1.0 };
+    let nudge = random.u64(..3).wrapping_sub(1);
+    mask & match (base, random.u64(..8)) {
+        (BaseType::Bool, _) => random.u64(..2).wrapping_neg(),
+        (BaseType::Float, 0) => {
+            let special = [0.0, f64::INFINITY, f64::NAN, 1.0, 448.0, 464.0, 57344.0, 65504.0, 65520.0];
+            float_to_bits(special[random.u64(..9) as usize] * sign(random), bits)
         }
+        (BaseType::Float, 1) => float_to_bits(random.u64(..600) as f64 / 2.0 * sign(random), bits),
+        (BaseType::Float, 2) => {
+            float_to_bits(2f64.powi(random.u64(..100) as i32 - 30) * sign(random), bits).wrapping_add(nudge)
+        }
+        (BaseType::Float, 3 | 4) => {
+            let digits = (random.u64(..) >> 11 >> random.u64(..50)) as f64;
+            let scale = 2f64.powi(random.u64(..100) as i32 - 30 - digits.max(1.0).log2() as i32);
+            float_to_bits(digits * scale * sign(random), bits).wrapping_add(nudge * random.u64(..2))
+        }
+        (_, 0 | 1) => random.u64(..36),
+        (_, 2) => (1u64 << random.u8(..bits)).wrapping_add(nudge),
+        (_, 3) => (u64::MAX << random.u8(..bits)).wrapping_add(nudge),
+        (_, 4) => (random.u64(..) >> 52).wrapping_sub(2048),
+        (_, 5) => (random.u64(..) & mask) >> random.u8(..bits),
+        (_, 6) => ((random.u64(..) >> random.u64(..64)) << random.u8(..bits)).wrapping_add(nudge),
+        _ => random.u64(..),
     }
 }
 
@@ -119,7 +114,7 @@ impl Trial {
     }
 
     fn run(self) {
-        let mut random = Random(1);
+        let mut random = Rng::with_seed(1);
         let mut context = PassContext::new(self.target.clone());
         let mut faults = Vec::new();
         for &op in AluOp::ALL.iter().filter(|op| !op.info().is_derivative()) {
@@ -144,22 +139,16 @@ impl Trial {
         assert!(faults.is_empty(), "{}", faults.join("\n"));
     }
 
-    fn check(
-        &self,
-        op: AluOp,
-        bits: u8,
-        context: &mut PassContext,
-        random: &mut Random,
-    ) -> Result<(), String> {
+    fn check(&self, op: AluOp, bits: u8, context: &mut PassContext, random: &mut Rng) -> Result<(), String> {
         let inexact = (self.inexact)(op, bits);
         let mut sample = || -> Vec<Vec<u64>> {
             let lanes = |&input: &AluOperand| {
                 let ty = type_of(input, bits, self.lanes);
                 let tame =
-                    |random: &mut Random| float_to_bits(0.5 + random.below(400) as f64 / 128.0, ty.bits());
+                    |random: &mut Rng| float_to_bits(0.5 + random.u64(..400) as f64 / 128.0, ty.bits());
                 let is_tame = inexact && input.base() == BaseType::Float;
                 (0..ty.lanes())
-                    .map(|_| if is_tame { tame(random) } else { random.lane(input.base(), ty.bits()) })
+                    .map(|_| if is_tame { tame(random) } else { lane(random, input.base(), ty.bits()) })
                     .collect()
             };
             op.info().inputs().iter().map(lanes).collect()

@@ -3,13 +3,10 @@
 //! A file starts with `// passes:` and `// target:`. If it also has `// run`, it is interpreted
 //! before and after each pass, on buffers, push constants and inputs of seeded words.
 
-mod common;
-
+use fastrand::Rng;
 use nacre_interp::{Interpreter, Port};
 use nacre_ir::spirv::BuiltIn;
 use nacre_ir::{AddressFormat, AddressSpace, Module, PassContext, Target, TextureForms};
-
-use crate::common::Random;
 
 fn target(description: &str) -> Target {
     let mut words = description.split(' ');
@@ -32,9 +29,9 @@ fn target(description: &str) -> Target {
 }
 
 fn outcome(module: &Module) -> String {
-    let mut random = Random(7);
+    let mut random = Rng::with_seed(7);
     let mut words = |count| {
-        (0..count).map(|_| random.below(4) as u32 | (random.below(2) as u32) << 9).collect::<Vec<_>>()
+        (0..count).map(|_| random.u64(..4) as u32 | (random.u64(..2) as u32) << 9).collect::<Vec<_>>()
     };
     let bytes = |words: Vec<u32>| words.into_iter().flat_map(u32::to_le_bytes).collect();
     let mut interpreter = Interpreter::new(module, 0).unwrap_or_else(|error| panic!("{error}\n{module}"));

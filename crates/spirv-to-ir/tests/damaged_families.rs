@@ -20,11 +20,8 @@ const ROUNDS: usize = 150;
 
 #[test]
 fn a_changed_operand_or_opcode_never_gives_invalid_ir() {
-    let mut state = 1_u64;
-    let mut below = |bound: usize| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (state >> 33) as usize % bound
-    };
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut below = |bound: usize| random.u32(..bound as u32) as usize;
     let mut options = Options::default();
     options.allow_undeclared = true;
     let snapshots = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/snapshots");

@@ -14,7 +14,7 @@ fn @main() {}
 
 struct Generator<'a> {
     builder: Builder<'a>,
-    state: u64,
+    random: fastrand::Rng,
     slots: [Slot; 3],
     /// Counts the trips of all loops, so that each ends.
     trips: Slot,
@@ -24,9 +24,7 @@ struct Generator<'a> {
 
 impl Generator<'_> {
     fn below(&mut self, bound: usize) -> usize {
-        self.state =
-            self.state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (self.state >> 33) as usize % bound
+        self.random.u32(..bound as u32) as usize
     }
 
     fn number(&mut self, bound: usize) -> Value {
@@ -180,8 +178,14 @@ pub(crate) fn program(seed: u64) -> Module {
         builder.write_slot(slot, word);
         slot
     });
-    let mut generator =
-        Generator { builder, state: seed, slots: [first, second, third], trips, open: Vec::new(), words };
+    let mut generator = Generator {
+        builder,
+        random: fastrand::Rng::with_seed(seed),
+        slots: [first, second, third],
+        trips,
+        open: Vec::new(),
+        words,
+    };
     for _ in 0..6 {
         if generator.builder.is_reachable() {
             generator.statement();

@@ -4,16 +4,14 @@ use nacre_ir::{Build, Builder, Construct, ConstructKind, FunctionData, Module, P
 
 struct Generator<'a> {
     builder: Builder<'a>,
-    state: u64,
+    random: fastrand::Rng,
     slots: Vec<Slot>,
     open: Vec<Construct>,
 }
 
 impl Generator<'_> {
     fn below(&mut self, bound: usize) -> usize {
-        self.state =
-            self.state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (self.state >> 33) as usize % bound
+        self.random.u32(..bound as u32) as usize
     }
 
     fn slot(&mut self) -> Slot {
@@ -90,7 +88,8 @@ pub(crate) fn module(seed: u64) -> Module {
             if index == 0 { builder.parameter(0, ValueType::WORD) } else { builder.integer(32, index) };
         builder.write_slot(slot, start);
     }
-    let mut generator = Generator { builder, state: seed, slots, open: Vec::new() };
+    let mut generator =
+        Generator { builder, random: fastrand::Rng::with_seed(seed), slots, open: Vec::new() };
     (0..3).for_each(|_| generator.arm());
     let mut function = FunctionData::default();
     function.parameters.push(Parameter::new(ValueType::WORD));

@@ -3,15 +3,6 @@
 use super::plan::{Step, plan};
 use crate::graph::Lists;
 
-struct Random(u64);
-
-impl Random {
-    fn below(&mut self, bound: u32) -> u32 {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (self.0 >> 33) as u32 % bound
-    }
-}
-
 fn graph_of(lists: impl IntoIterator<Item = Vec<u32>>) -> Lists {
     let mut graph = Lists::default();
     lists.into_iter().for_each(|list| graph.push(list));
@@ -38,7 +29,7 @@ fn nests(steps: &[Step]) -> Vec<Vec<usize>> {
 }
 
 /// Takes random branches, and checks that the plan gets to the block that the graph does.
-fn walk(graph: &Lists, steps: &[Step], random: &mut Random) {
+fn walk(graph: &Lists, steps: &[Step], random: &mut fastrand::Rng) {
     let nests = nests(steps);
     let inside = |start: usize, wanted: &dyn Fn(Step) -> bool| {
         (start..steps.len()).find(|&at| nests[at].last() == Some(&start) && wanted(steps[at])).unwrap()
@@ -51,7 +42,7 @@ fn walk(graph: &Lists, steps: &[Step], random: &mut Random) {
                 if graph.of(block).is_empty() {
                     return;
                 }
-                index = random.below(graph.of(block).len() as u32);
+                index = random.u32(..graph.of(block).len() as u32);
                 expected = graph.of(block)[index as usize];
                 at
             }
@@ -77,13 +68,13 @@ fn walk(graph: &Lists, steps: &[Step], random: &mut Random) {
 
 #[test]
 fn a_plan_takes_the_same_paths_as_its_graph_and_copies_no_block() {
-    let mut random = Random(1);
+    let mut random = fastrand::Rng::with_seed(1);
     let mut irreducible = 0;
     for round in 0..1500 {
         let count = 2 + round % 23;
         let graph = graph_of((0..count).map(|_| {
-            let edges = [0, 1, 1, 2, 2, 2, 2, 4][random.below(8) as usize];
-            let mut targets: Vec<u32> = (0..edges).map(|_| random.below(count)).collect();
+            let edges = [0, 1, 1, 2, 2, 2, 2, 4][random.u32(..8) as usize];
+            let mut targets: Vec<u32> = (0..edges).map(|_| random.u32(..count)).collect();
             targets.sort_unstable();
             targets.dedup();
             targets
