@@ -1,7 +1,7 @@
 //! The intrinsics that lowering leaves in place of derefs and variables.
 
 use nacre_ir::spirv::BuiltIn;
-use nacre_ir::{AluOp, Instruction, Intrinsic, ValueType};
+use nacre_ir::{AddressSpace, AluOp, Instruction, Intrinsic, ValueType};
 
 use crate::Port;
 use crate::access::Update;
@@ -87,6 +87,17 @@ impl Machine<'_> {
         }
     }
 
+    /// An offset from a kernel's shared memory also reaches its arguments that point to local memory.
+    fn offset_from(&self, base: &Datum, offset: u64) -> Pointer {
+        let within = Pointer::from(base).plus(offset);
+        let anywhere = Pointer::at(within.address);
+        let is_shared = |pointer| {
+            let found = self.memory.find(pointer);
+            found.is_ok_and(|(region, _)| self.memory.regions[region].space == AddressSpace::Workgroup)
+        };
+        if self.types.is_physical() && is_shared(within) && is_shared(anywhere) { anywhere } else { within }
+    }
+
     fn access(&mut self, step: &Step<'_>, action: Action) -> Result<Datum> {
         let &Step { who, operands, types, instruction: Instruction { ty, attributes, .. }, .. } = step;
         let value_count = match action {
@@ -98,7 +109,7 @@ impl Machine<'_> {
         self.outcome.acted_on_undefined |= place.iter().any(Datum::is_undefined);
         let position = place[place.len() - 1].first();
         let pointer = match place {
-            [base, _] if types[0].pointer().is_some() => Pointer::from(base).plus(position),
+            [base, _] if types[0].pointer().is_some() => self.offset_from(base, position),
             [descriptor, _] => self.described(descriptor).plus(position),
             _ => Pointer::at(position),
         };

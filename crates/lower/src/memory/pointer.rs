@@ -89,6 +89,8 @@ impl Pointer {
 pub(super) struct Memory<'a> {
     pub(super) target: &'a Target,
     pub(super) is_kernel: bool,
+    /// Whether a pointer to shared memory comes from outside, and so may lie past the module's own.
+    pub(super) has_shared_arguments: bool,
     pub(super) address_bits: u8,
     pub(super) is_plain: Vec<bool>,
     /// For each space, the variable that a pointer of unknown origin points into.

@@ -26,14 +26,23 @@ use crate::retype::{Retype, retype};
 pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassError> {
     let types = module.globals().types();
     let (is_kernel, address_bits) = (types.is_physical(), types.address_bits());
-    let mut memory =
-        Memory { target, is_kernel, address_bits, is_plain: plain_types(types), bases: Vec::new() };
-    let pooled = add_bases(module, &mut memory)?;
     let mut is_internal = vec![false; module.functions().bound()];
     for (function, data) in module.functions().iter() {
         is_internal[function.index()] = data.linkage == Linkage::Internal && data.body.is_some();
     }
     module.entry_points().iter().for_each(|entry| is_internal[entry.function.index()] = false);
+    let is_shared = |ty: ValueType| matches!(ty.pointer(), Some((AddressSpace::Workgroup, _)));
+    let has_shared_arguments = (module.functions().iter().filter(|it| !is_internal[it.0.index()]))
+        .any(|(_, data)| data.parameters.iter().any(|parameter| is_shared(parameter.ty)));
+    let mut memory = Memory {
+        target,
+        is_kernel,
+        has_shared_arguments,
+        address_bits,
+        is_plain: plain_types(types),
+        bases: Vec::new(),
+    };
+    let pooled = add_bases(module, &mut memory)?;
 
     let (globals, functions) = module.parts_mut();
     let mut bodies = Vec::new();

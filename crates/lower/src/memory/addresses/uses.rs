@@ -149,9 +149,13 @@ impl Lowerer<'_> {
                 resize(builder, steps, true, it.ty.bits())
             }
             Intrinsic::POINTS_INTO => {
-                let address = self.memory.convert(builder, pointer, Form::Generic)?.number;
                 let wanted =
                     AddressSpace::ALL.get(it.attributes[0] as usize).and_then(|&space| pool_of(space));
+                // Only the driver knows where shared memory then ends.
+                if self.memory.has_shared_arguments && wanted != Some(AddressSpace::Private) {
+                    return Ok(None);
+                }
+                let address = self.memory.convert(builder, pointer, Form::Generic)?.number;
                 let mut is_inside = builder.boolean(false).into();
                 for pool in [AddressSpace::Workgroup, AddressSpace::Private] {
                     if let Some(base) = self.memory.base(pool).filter(|_| wanted.is_none_or(|it| it == pool))
