@@ -161,6 +161,7 @@ impl Walk<'_> {
                 self.out.body().constant_splat(operand).map(|selector| body.arm_for(construct, selector))
             }
             _ if second.is_none() => Some(first),
+            Operation::Undef => Some(body.arm_for(construct, 0)),
             _ => None,
         };
         if let Some(arm) =
