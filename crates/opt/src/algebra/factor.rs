@@ -71,13 +71,20 @@ impl Row<'_> {
     /// The factors that the products have in common, if taking them out adds no instruction. Each
     /// product's is moved to its front.
     fn common_factors(&mut self) -> Option<ArrayVec<Source, MOST_PRODUCTS>> {
+        let scaled = self.products.iter().filter(|product| product.outer.is_some()).count();
+        if scaled < 4 {
+            return None;
+        }
         let mut common = ArrayVec::new();
         for index in 0..self.products.len() {
-            let count =
-                |factor| self.products.iter().filter(|product| product.factors.contains(&factor)).count();
             let [a, b] = self.products[index].factors;
-            let [first, second] = if count(b) > count(a) { [b, a] } else { [a, b] };
-            if count(first) < 2 {
+            let [with_a, with_b] = [a, b].map(|factor| {
+                let has =
+                    |Product { factors, .. }: &&Product| (factors[0] == factor) | (factors[1] == factor);
+                self.products.iter().filter(has).count()
+            });
+            let [first, second] = if with_b > with_a { [b, a] } else { [a, b] };
+            if with_a.max(with_b) < 2 {
                 return None;
             }
             self.products[index].factors = [first, second];
@@ -86,12 +93,11 @@ impl Row<'_> {
             }
         }
         // Fused, each product costs at most one instruction, and so does each common factor.
-        let scaled = self.products.iter().filter(|product| product.outer.is_some()).count();
         let unfused = scaled + self.products.len() + common.len() - 1;
         let plain = self.products.len() - scaled;
         let cost =
             if self.fused { scaled + plain.saturating_sub(common.len()) + common.len() } else { unfused };
-        (scaled >= 4 && cost <= self.parts.len()).then_some(common)
+        (cost <= self.parts.len()).then_some(common)
     }
 }
 

@@ -17,31 +17,31 @@ impl Walk<'_> {
         let body = self.frame.body;
         let instruction = body.instruction(value);
         self.out.plain().set_location(body.location(value));
-        let mapped = match instruction.operation {
+        match instruction.operation {
             Operation::Alu(op) => self.alu(value, op, instruction),
-            Operation::Deref(step) => self.deref(step, instruction),
+            Operation::Deref(step) => self.deref(value, step, instruction),
             Operation::Intrinsic(Intrinsic::LOAD) => {
                 let pointer = self.mapped(instruction.operand(0));
-                self.load(pointer, instruction)
+                let loaded = self.load(pointer, instruction);
+                self.define(value, loaded);
             }
             Operation::Intrinsic(Intrinsic::STORE) => {
                 let (pointer, stored) =
                     (self.mapped(instruction.operand(0)), self.mapped(instruction.operand(1)));
-                return self.store(pointer, stored, instruction);
+                self.store(pointer, stored, instruction);
             }
-            Operation::Intrinsic(Intrinsic::COPY) => return self.copy(instruction),
-            _ => self.other(instruction),
-        };
-        self.define(value, mapped);
+            Operation::Intrinsic(Intrinsic::COPY) => self.copy(instruction),
+            _ => self.other(value, instruction),
+        }
     }
 
     #[inline]
-    fn alu(&mut self, value: Value, op: AluOp, instruction: Instruction<'_>) -> Mapped {
+    fn alu(&mut self, value: Value, op: AluOp, instruction: Instruction<'_>) {
         let operands = instruction.operands;
         let count = operands[0].swizzle.count();
         if op == AluOp::Imov || op.is_vec() {
             if let Some(mapped) = self.moved_lanes(op, &instruction) {
-                return mapped;
+                return self.define(value, mapped);
             }
         } else if count > 1 && self.out.wants_scalars(op, unsized_bits(self.frame.body, op, operands)) {
             let mapped: ArrayVec<Mapped, 4> =
@@ -50,16 +50,18 @@ impl Walk<'_> {
             let operand =
                 |index: usize, lane| lane_of(pool, mapped[index], operands[index].swizzle.get(lane));
             let lanes = self.out.split(op, &instruction, count, operand);
-            return self.lanes(&lanes);
+            let lanes = self.lanes(&lanes);
+            return self.define(value, lanes);
         }
         if instruction.ty.lanes() > 1
             && let Some(narrowed) = self.narrow(value, op, &instruction)
         {
-            return Mapped::Source(narrowed);
+            return self.define(value, Mapped::Source(narrowed));
         }
         let mut sources = Sources::new();
         operands.iter().for_each(|&operand| sources.push(self.source(operand)));
-        Mapped::Source(self.out.emit_alu(op, &instruction, &mut sources))
+        let result = self.out.emit_alu(op, &instruction, &mut sources);
+        self.define(value, Mapped::Source(result));
     }
 
     /// The lanes of a move or a vector, where vectors are only taken apart again.
@@ -120,18 +122,19 @@ impl Walk<'_> {
     }
 
     #[inline]
-    fn deref(&mut self, step: Deref, instruction: Instruction<'_>) -> Mapped {
+    fn deref(&mut self, value: Value, step: Deref, instruction: Instruction<'_>) {
         match self.mapped(instruction.operand(0)) {
-            Mapped::Dropped => Mapped::Dropped,
+            Mapped::Dropped => self.define(value, Mapped::Dropped),
             Mapped::Place(place) => {
                 let index = instruction.operands.get(1).map(|&index| self.source(index));
-                self.place_deref(place, step, index)
+                let inner = self.place_deref(place, step, index);
+                self.define(value, inner);
             }
-            _ => self.other(instruction.with_flags(self.inherited_flags(&instruction))),
+            _ => self.other(value, instruction.with_flags(self.inherited_flags(&instruction))),
         }
     }
 
-    fn other(&mut self, instruction: Instruction<'_>) -> Mapped {
+    fn other(&mut self, value: Value, instruction: Instruction<'_>) {
         let mut operands = SmallVec::<[Source; 8]>::new();
         for &operand in instruction.operands {
             operands.push(if operand.swizzle == Swizzle::WHOLE {
@@ -141,7 +144,8 @@ impl Walk<'_> {
                 self.out.resolve(source)
             });
         }
-        Mapped::Source(self.out.emit(instruction.with_operands(&operands)))
+        let result = self.out.emit(instruction.with_operands(&operands));
+        self.define(value, Mapped::Source(result));
     }
 
     #[inline]

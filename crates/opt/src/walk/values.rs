@@ -37,7 +37,7 @@ impl Cell {
 }
 
 impl<'a> Walk<'a> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn mapped(&mut self, value: Value) -> Mapped {
         match self.scratch.values[self.frame.values + value.index()] {
             Mapped::Unset => self.import(value),
@@ -46,6 +46,7 @@ impl<'a> Walk<'a> {
         }
     }
 
+    #[inline(never)]
     fn import(&mut self, value: Value) -> Mapped {
         let body = self.frame.body;
         let mapped = match body.operation(value) {
@@ -108,9 +109,13 @@ impl<'a> Walk<'a> {
     }
 
     /// What an operand of the old body reads.
-    #[inline]
+    #[inline(always)]
     pub(super) fn source(&mut self, operand: impl Into<Source>) -> Source {
         let operand = operand.into();
+        // By far the most common case, which is worth keeping out of the calls below.
+        if let Mapped::Source(source) = self.scratch.values[self.frame.values + operand.value.index()] {
+            return source.swizzled(operand.swizzle);
+        }
         let mapped = self.mapped(operand.value);
         self.source_of(mapped, operand.swizzle)
     }
