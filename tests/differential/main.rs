@@ -89,7 +89,7 @@ fn optimizations_in_any_order() {
 
 #[test]
 fn the_optimizer() {
-    check(150, Corners::Ir, |program, choices| {
+    check(500, Corners::Ir, |program, choices| {
         let once = pass(program, "optimize", "generic")?;
         let input = if choices.chance(25) { &once } else { program };
         pass(input, "optimize", choices.pick(&OPTIMIZED_TARGETS[1..])).map(drop)

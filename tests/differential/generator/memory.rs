@@ -372,7 +372,7 @@ impl Generator<'_> {
         self.builder.intrinsic(Intrinsic::CONTROL_BARRIER, ValueType::Void, &[], &attributes);
     }
 
-    /// Reads what another invocation has written, between two barriers.
+    /// Reads what another invocation has written, between two barriers, and maybe again.
     pub(super) fn exchange(&mut self) {
         let distance = 1 + self.choices.below(2) as u64 * 3;
         let other = if self.choices.chance(70) {
@@ -385,13 +385,25 @@ impl Generator<'_> {
             true => self.builder.variable(self.world.shared),
             false => self.member_of(self.world.buffers[0], 1),
         };
-        let theirs = self.builder.element(all, other);
-        let pointer = self.leaf(theirs);
-        self.barrier();
-        let value = self.builder.load(pointer);
-        self.barrier();
-        self.unrepeatable.push(value);
-        let value = self.remember(value);
-        self.observe(value);
+        // The same choices lead to the same part of both records.
+        let choices = self.choices.clone();
+        let [theirs, own] = [other, self.who.into()].map(|owner| {
+            self.choices = choices.clone();
+            let record = self.builder.element(all, owner);
+            self.leaf(record)
+        });
+        let ty = self.types().value_type(self.pointee(own)).expect("a number");
+        for _ in 0..=self.choices.below(2) {
+            if self.choices.chance(70) {
+                let offer = self.expression(ty, 1);
+                self.builder.store(own, offer);
+            }
+            self.barrier();
+            let value = self.builder.load(theirs);
+            self.barrier();
+            self.unrepeatable.push(value);
+            let value = self.remember(value);
+            self.observe(value);
+        }
     }
 }
