@@ -375,13 +375,17 @@ impl Generator<'_> {
     /// Reads what another invocation has written, between two barriers, and maybe again.
     pub(super) fn exchange(&mut self) {
         let distance = 1 + self.choices.below(2) as u64 * 3;
-        let other = if self.choices.chance(70) {
+        // The optimizer can tell the next record from its own, so only a barrier holds it back.
+        let reads_next = self.choices.chance(40);
+        let other = if reads_next {
+            self.with_constant(AluOp::Iadd, self.who.into(), 1)
+        } else if self.choices.chance(70) {
             let beyond = self.with_constant(AluOp::Iadd, self.who.into(), distance);
             self.with_constant(AluOp::Umod, beyond, INVOCATIONS.into())
         } else {
             self.constant(32, distance)
         };
-        let all = match self.choices.chance(70) {
+        let all = match reads_next || self.choices.chance(70) {
             true => self.builder.variable(self.world.shared),
             false => self.member_of(self.world.buffers[0], 1),
         };
@@ -402,6 +406,10 @@ impl Generator<'_> {
             let value = self.builder.load(theirs);
             self.barrier();
             self.unrepeatable.push(value);
+            // Nothing is ever written to the spare record after the last.
+            let exists = self.with_constant(AluOp::Ult, other, INVOCATIONS.into());
+            let fallback = self.literal(ty);
+            let value = self.alu(AluOp::Bcsel, &[exists, value.into(), fallback]);
             let value = self.remember(value);
             self.observe(value);
         }

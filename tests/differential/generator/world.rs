@@ -167,7 +167,7 @@ impl World {
         let (word, shared) = (table.vector(Scalar::U32, 1), choices.pick(&types));
         let shared = table.add(TypeKind::Array {
             element: shared,
-            length: Some(INVOCATIONS),
+            length: Some(INVOCATIONS + 1),
             stride: Extent::Natural,
         });
 
