@@ -12,7 +12,7 @@ mod scalarize;
 use hashbrown::HashTable;
 use nacre_ir::{
     AluOp, Block, Body, Build, Builder, Construct, ConstructKind, Deref, Effects, Flags, FloatMode, Globals,
-    Hint, Instruction, Intrinsic, Operation, PassContext, Rewriter, Source, Target, Value,
+    Hint, Instruction, Intrinsic, Operation, PassContext, Rewriter, Role, Source, Target, Value,
 };
 
 use self::accesses::Memory;
@@ -123,11 +123,16 @@ impl<'a> Simplifier<'a> {
         self.enter_block();
     }
 
-    pub(crate) fn close(&mut self, construct: Construct) {
-        if self.body().kind(construct) == ConstructKind::Loop {
+    /// Closes the innermost construct.
+    pub(crate) fn close(&mut self) {
+        self.builder.close();
+        // Its merge is the newest block, even if nothing reaches it.
+        let body = self.builder.body();
+        if let Some(Role::Merge(closed)) = body.blocks().next_back().map(|merge| body.role(merge))
+            && self.state.loop_headers.last() == Some(&body.header(closed))
+        {
             self.state.loop_headers.pop();
         }
-        self.builder.close();
         self.enter_block();
     }
 

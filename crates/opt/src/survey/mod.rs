@@ -6,7 +6,7 @@ mod variables;
 
 use nacre_ir::{Function, Module, Target};
 
-pub(crate) use self::structure::{Outline, Shape};
+pub(crate) use self::structure::{Outline, Shape, leaving_arm};
 pub(crate) use self::variables::{Fate, Usage};
 use crate::features::Features;
 

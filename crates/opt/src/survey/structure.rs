@@ -11,6 +11,8 @@ use crate::memory::{Regions, bounded_length, is_always_readable};
 /// The most that an `if` may cost, selects included, and still become straight-line code.
 const FLATTEN_LIMIT: u64 = 8;
 const HINTED_FLATTEN_LIMIT: u64 = 128;
+/// Each guard nests all that follows it one level deeper.
+const MOST_GUARDS: u8 = 4;
 
 /// What is inside a construct, or a whole function.
 #[derive(Clone, Copy, Debug)]
@@ -27,7 +29,9 @@ pub(crate) struct Shape {
     pub(crate) counted_length: Option<u32>,
     /// Something leaves it from inside a nested construct, and so needs a real jump.
     pub(crate) left_early: bool,
-    /// Likewise for a loop's next trip.
+    /// How many of its exits are from a [`leaving_arm`] directly inside it. They are not early.
+    pub(crate) guards: u8,
+    /// Something starts a loop's next trip from inside a nested construct.
     pub(crate) repeated_early: bool,
     /// It can be replaced by its arms and selects.
     pub(crate) flattens: bool,
@@ -49,6 +53,7 @@ impl Default for Shape {
             indexed_length: 0,
             counted_length: None,
             left_early: false,
+            guards: 0,
             repeated_early: false,
             flattens: false,
             is_empty: false,
@@ -129,6 +134,21 @@ fn is_direct(body: &Body, mut block: Block, target: Option<Construct>, features:
     false
 }
 
+/// The arm of an `if` that ends by leaving the scope or function directly around it, if only the
+/// end of the other arm can lead past the `if`.
+pub(crate) fn leaving_arm(body: &Body, branch: Construct) -> Option<usize> {
+    let exit = match body.parent(body.header(branch)) {
+        None => Terminator::Return,
+        Some(scope) if body.kind(scope) == ConstructKind::Scope => Terminator::Break(scope),
+        Some(_) => return None,
+    };
+    let is_end = |&block: &Block| body.parent(block) == Some(branch);
+    if body.kind(branch) != ConstructKind::If || !body.predecessors(body.merge(branch)).iter().all(is_end) {
+        return None;
+    }
+    (0..2).find(|&arm| body.terminator(Block::from_index(body.arm_end(branch, arm).index() - 1)) == exit)
+}
+
 impl Outline {
     pub(crate) fn shape(&self, construct: Construct) -> &Shape {
         &self.constructs[construct.index()]
@@ -170,8 +190,7 @@ impl Outline {
             }
             let reach = match body.terminator(block) {
                 Terminator::Break(construct) => {
-                    self.shape_mut(Some(construct)).left_early |=
-                        !is_direct(body, block, Some(construct), features);
+                    self.note_exit(body, block, Some(construct), features);
                     Some(body.header(construct))
                 }
                 Terminator::Continue(construct) => {
@@ -180,7 +199,7 @@ impl Outline {
                     Some(body.header(construct))
                 }
                 Terminator::Return => {
-                    self.whole.left_early |= !is_direct(body, block, None, features);
+                    self.note_exit(body, block, None, features);
                     None
                 }
                 Terminator::Unreachable if body.is_reachable(block) => None,
@@ -191,6 +210,24 @@ impl Outline {
         }
         // Even a call of nothing is work.
         self.whole.size = self.whole.size.saturating_add(body.blocks().len() as u64);
+    }
+
+    /// Notes that `block` leaves a construct, or else the function.
+    fn note_exit(&mut self, body: &Body, block: Block, left: Option<Construct>, features: Features) {
+        if is_direct(body, block, left, features) {
+            return;
+        }
+        let is_guard =
+            |branch| body.parent(body.header(branch)) == left && leaving_arm(body, branch).is_some();
+        let shape = self.shape_mut(left);
+        if features.contains(Features::PRUNE)
+            && shape.guards < MOST_GUARDS
+            && body.parent(block).is_some_and(is_guard)
+        {
+            shape.guards += 1;
+        } else {
+            shape.left_early = true;
+        }
     }
 
     fn note_index(&mut self, globals: &Globals, body: &Body, element: Value, parent: Option<Construct>) {

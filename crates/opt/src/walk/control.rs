@@ -13,6 +13,7 @@ use nacre_ir::{
     AluOp, Block, Body, Build, Construct, ConstructKind, Flags, Hint, Operation, Role, Source, Terminator,
 };
 
+use super::guards::Exit;
 use super::unroll::Unrolling;
 use super::{Step, Walk};
 use crate::features::Features;
@@ -33,6 +34,13 @@ pub(super) enum Became {
     Loop(Construct),
     /// Just its one arm, inside a scope if it needs one.
     Dropped(Option<Construct>),
+    /// An `if` whose first arm leaves, and whose second will take in all that follows.
+    Guard {
+        condition: Source,
+        second: u32,
+    },
+    /// A scope, for which its guards stand.
+    Guarded(Exit),
     /// Both arms and selects.
     Flattened(Source),
     /// The innermost of the loops that are being unrolled, or one around it.
@@ -81,9 +89,11 @@ impl Walk<'_> {
                     Became::Branch { new, .. }
                     | Became::Switch { new, .. }
                     | Became::Loop(new)
+                    | Became::Guarded(Exit { innermost: new, .. })
                     | Became::Dropped(Some(new)) => {
                         self.out.plain().break_from(new);
                     }
+                    Became::Guard { .. } => unreachable!("a guard's first arm leaves it another way"),
                     Became::Dropped(None) => return Step::After(construct),
                     Became::Flattened(_) => {}
                     Became::Unrolled(index) => match self.scratch.unrolling[index as usize] {
@@ -174,7 +184,9 @@ impl Walk<'_> {
             return Step::Block(body.arms(construct)[0]);
         }
         if kind == ConstructKind::If {
-            return self.branch(construct, operand, [0, 1]);
+            return self
+                .open_guard(construct, operand)
+                .unwrap_or_else(|| self.branch(construct, operand, [0, 1]));
         }
         if prunes && !falls_through(body, construct) {
             if let Some((condition, choices)) = two_choices(self.out.body(), operand)
@@ -278,17 +290,21 @@ impl Walk<'_> {
                 *self.became(construct) = Became::Branch { new, condition, second: None };
                 return Step::Block(body.arms(construct)[second as usize]);
             }
+            Became::Guard { condition, second } => {
+                self.out.open_else();
+                self.out.assume(condition, 0);
+                *self.became(construct) = Became::Dropped(None);
+                return Step::Block(body.arms(construct)[second as usize]);
+            }
+            Became::Guarded(exit) => self.close_exit(exit),
             Became::Switch { selector, .. } if next_arm < body.arms(construct).len() => {
                 return self.open_case(construct, selector, next_arm);
             }
             Became::Flattened(_) if next_arm == 1 => return Step::Block(body.arms(construct)[1]),
             Became::Flattened(condition) => return self.select_results(construct, condition),
             Became::Unrolled(_) => return self.next_trip(construct),
-            Became::Branch { new, .. }
-            | Became::Switch { new, .. }
-            | Became::Loop(new)
-            | Became::Dropped(Some(new)) => {
-                self.out.close(new);
+            Became::Branch { .. } | Became::Switch { .. } | Became::Loop(_) | Became::Dropped(Some(_)) => {
+                self.out.close()
             }
             Became::Dropped(None) => {}
         }

@@ -12,6 +12,7 @@
 use nacre_ir::{Block, Body, Build, Construct, Flags, Function, Operation, Swizzle, Value, ValueType};
 use smallvec::SmallVec;
 
+use super::guards::Exit;
 use super::values::{Cell, Mapped};
 use super::{Frame, Step, Walk};
 
@@ -20,10 +21,16 @@ pub(super) struct Call<'a> {
     caller: Frame<'a>,
     block: Block,
     value: Value,
-    scope: Option<Construct>,
+    exit: Option<Exit>,
     /// Where returns leave their value, if there are several.
     cell: Option<Cell>,
     result: Option<Mapped>,
+}
+
+impl Call<'_> {
+    pub(super) fn add_exit(&mut self, construct: Construct) {
+        self.exit = Some(Exit::inside(self.exit, construct));
+    }
 }
 
 impl<'a> Walk<'a> {
@@ -39,10 +46,11 @@ impl<'a> Walk<'a> {
             call.operands.iter().map(|operand| self.mapped(operand.value)).collect();
         let frame = self.scratch.push_frame(body, self.survey.outline(callee));
         let caller = std::mem::replace(&mut self.frame, frame);
-        let returns_early = self.frame.outline.whole.left_early;
-        let cell = (returns_early && call.ty != ValueType::Void).then(|| self.add_cell(call.ty, Flags::NONE));
-        let scope = self.open_scope(returns_early);
-        self.callers.push(Call { caller, block, value, scope, cell, result: None });
+        let whole = &self.frame.outline.whole;
+        let has_results = (whole.left_early || whole.guards > 0) && call.ty != ValueType::Void;
+        let cell = has_results.then(|| self.add_cell(call.ty, Flags::NONE));
+        let exit = self.open_scope(whole.left_early).map(|scope| Exit::inside(None, scope));
+        self.callers.push(Call { caller, block, value, exit, cell, result: None });
         for parameter in body.values() {
             if let Operation::Parameter(index) = body.operation(parameter) {
                 self.define(parameter, arguments[index as usize]);
@@ -66,26 +74,26 @@ impl<'a> Walk<'a> {
             return false;
         };
         call.result = result;
-        let (Some(scope), cell) = (call.scope, call.cell) else { return true };
+        let (Some(exit), cell) = (call.exit, call.cell) else { return true };
         if let Some((cell, result)) = cell.zip(result) {
             self.write_cell(cell, result);
         }
-        self.out.plain().break_from(scope);
+        self.out.plain().break_from(exit.innermost);
         false
     }
 
     /// Goes back to the caller, if there is one.
     pub(super) fn leave_call(&mut self) -> Option<Step> {
-        let Call { caller, block, value, scope, cell, result } = self.callers.pop()?;
+        let Call { caller, block, value, exit, cell, result } = self.callers.pop()?;
         let callee = std::mem::replace(&mut self.frame, caller);
         self.scratch.pop_frame(&callee);
-        if let Some(scope) = scope {
-            self.out.close(scope);
+        if let Some(exit) = exit {
+            self.close_exit(exit);
         }
         if !self.out.is_reachable() {
             return Some(Step::EndOfList(block));
         }
-        if let Some(result) = cell.map(|cell| self.read_cell(cell)).or(result) {
+        if let Some(result) = exit.and(cell).map(|cell| self.read_cell(cell)).or(result) {
             self.define(value, result);
         }
         Some(Step::Resume(block, self.frame.body.next(value)))

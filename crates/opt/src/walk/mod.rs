@@ -7,6 +7,7 @@
 
 mod control;
 mod flatten;
+mod guards;
 mod inline;
 mod instructions;
 mod promote;

@@ -183,8 +183,8 @@ impl Walk<'_> {
     /// Goes on from the end of a trip.
     pub(super) fn next_trip(&mut self, construct: Construct) -> Step {
         let had_scope = self.scratch.unrolling.last_mut().and_then(|unrolling| unrolling.trip.take());
-        if let Some(trip) = had_scope {
-            self.out.close(trip);
+        if had_scope.is_some() {
+            self.out.close();
         }
         if !self.out.is_reachable() {
             return self.finish_unrolling(construct);
@@ -203,7 +203,7 @@ impl Walk<'_> {
 
     pub(super) fn finish_unrolling(&mut self, construct: Construct) -> Step {
         let unrolling = self.scratch.unrolling.pop().expect("a loop that is being unrolled");
-        unrolling.rest.into_iter().chain(unrolling.exits).for_each(|open| self.out.close(open));
+        unrolling.rest.into_iter().chain(unrolling.exits).for_each(|_| self.out.close());
         for (value, cell) in unrolling.escaping {
             self.scratch.values[self.frame.values + value.index()] = Mapped::Cell(cell);
         }
