@@ -1,6 +1,8 @@
 //! Runs walks and sweeps over a module, and knows what each function still has to gain.
 
-use nacre_ir::{ConstructKind, Function, Linkage, Module, PassContext, PassError, Variable};
+use nacre_ir::{
+    AluOp, ConstructKind, Function, Linkage, Module, Operation, PassContext, PassError, Variable,
+};
 
 use crate::features::Features;
 use crate::survey::{Fate, Survey};
@@ -157,7 +159,14 @@ impl Engine {
             || progress.swept.has_dead_constructs
             || progress.swept.has_dead_lanes && !context.target.scalar
             || body.constructs().any(|construct| {
-                body.kind(construct) == ConstructKind::Scope && !outline.shape(construct).left_early
+                match body.kind(construct) {
+                    ConstructKind::Scope => !outline.shape(construct).left_early,
+                    // Swapping the arms saves the negation.
+                    ConstructKind::If => body
+                        .block_operand(body.header(construct))
+                        .is_some_and(|condition| body.operation(condition) == Operation::Alu(AluOp::Inot)),
+                    _ => false,
+                }
             })
             || probe::late_rule_matches(module.globals(), body, &context.target, data.float_mode)
     }
