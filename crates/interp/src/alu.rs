@@ -42,6 +42,8 @@ pub(crate) fn hits_corner(op: AluOp, bits: u8, inputs: &[Datum]) -> bool {
     let bits = input.bits_or(bits);
     match inputs {
         _ if !op.info().has_undefined_corner() => false,
+        // It may be zero.
+        [_, divisor] if divisor.is_undefined() => true,
         [dividend, divisor] => dividend.lanes().iter().zip(divisor.lanes()).any(|(&dividend, &divisor)| {
             divisor == 0
                 || input.base() == BaseType::Int && divisor == mask(bits) && dividend == 1 << (bits - 1)

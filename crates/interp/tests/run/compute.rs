@@ -203,6 +203,7 @@ fn spirv_corners_fail_only_on_request() {
         ("udiv 1, %x", 0, true),
         ("idiv %x, -1", 1 << 31, true),
         ("udiv %x, -1", 1 << 31, false),
+        ("udiv %x, undef", 1, true),
         ("f2u32 %x", (-1.0f32).to_bits(), true),
         ("f2u32 %x", (-0.5f32).to_bits(), false),
     ] {
