@@ -2,7 +2,7 @@
 
 use nacre_ir::{Module, Pass, PassContext, PassError};
 
-use crate::algebra::{CancelNegations, Reassociate};
+use crate::algebra::{CancelNegations, Reassociate, factor_all};
 use crate::engine::{Engine, Wanted};
 use crate::features::Features;
 use crate::passes::for_each_body;
@@ -53,6 +53,10 @@ impl Optimize {
             observer("prepare", module, true);
             let changed = for_each_body(module, context, precise::propagate);
             observer("propagate-precise", module, changed);
+        }
+        // Code that arrives as scalars then is then walked once, and in its shorter form.
+        if factor_all(module, context) {
+            observer("factor", module, true);
         }
         let mut settled = false;
         for round in 0..ROUNDS {

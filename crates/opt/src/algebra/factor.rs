@@ -5,15 +5,42 @@
 //! ```
 //!
 //! One row is no longer than before. The gain is that every row then has the same sums in
-//! brackets, which value numbering merges.
+//! brackets, which are built once.
+
+use std::ops::Range;
 
 use arrayvec::ArrayVec;
 use nacre_ir::AluOp::{self, *};
-use nacre_ir::{Body, Flags, Instruction, Operation, PassContext, Source, Value};
+use nacre_ir::{Body, Flags, FloatMode, Instruction, Module, Operation, PassContext, Source, Value};
 
 /// Enough for a row of two 4 by 4 matrices.
 const MOST_PRODUCTS: usize = 16;
 const MOST_INSTRUCTIONS: usize = 40;
+/// How many of the latest brackets are looked through. Value numbering finds any others.
+const RECENT_BRACKETS: usize = 16;
+
+/// A value, and what it is multiplied by.
+type Term = (Source, Option<Source>);
+
+/// What the pass knows while it works on a body.
+struct Progress {
+    /// Values from here on are its own.
+    first_new: usize,
+    /// The row that it is working on, counting from the body's last.
+    row: usize,
+    brackets: Vec<Bracket>,
+}
+
+/// A sum in brackets that has been built.
+struct Bracket {
+    terms: ArrayVec<Term, MOST_PRODUCTS>,
+    style: (Flags, bool),
+    /// The indices of its instructions.
+    instructions: Range<usize>,
+    /// The row that it stands before.
+    row: usize,
+    result: Source,
+}
 
 /// Two factors, and the one that multiplied the sum that they were in.
 #[derive(Clone, Copy)]
@@ -23,8 +50,7 @@ struct Product {
 }
 
 /// A sum of products, with the sums among their factors multiplied out.
-struct Row<'a> {
-    body: &'a Body,
+struct Row {
     root: Value,
     /// Values from here on are this pass's own sums, which must stay whole.
     first_new: usize,
@@ -47,9 +73,8 @@ fn is_private_sum(body: &Body, source: Source) -> bool {
     body.use_count(source.value) == 1 && matches!(free_op(body, source.value), Some(Fadd | Ffma))
 }
 
-impl Row<'_> {
-    fn add(&mut self, value: Value, outer: Option<Source>) -> Option<()> {
-        let body = self.body;
+impl Row {
+    fn add(&mut self, body: &Body, value: Value, outer: Option<Source>) -> Option<()> {
         let op = free_op(body, value)?;
         if value != self.root && (body.use_count(value) != 1 || body.block(value) != body.block(self.root)) {
             return None;
@@ -58,12 +83,14 @@ impl Row<'_> {
         self.flags = self.flags.merge(body.flags(value));
         self.fused |= op == Ffma;
         let (factors, addends) = body.operands(value).split_at(if op == Fadd { 0 } else { 2 });
-        addends.iter().try_for_each(|addend| self.add(addend.value, outer))?;
+        addends.iter().try_for_each(|addend| self.add(body, addend.value, outer))?;
         let &[a, b] = factors else { return Some(()) };
         let opens =
             |sum: Source| outer.is_none() && sum.value.index() < self.first_new && is_private_sum(body, sum);
         match [(a, b), (b, a)].into_iter().find(|&(sum, _)| opens(sum)) {
-            Some((sum, outer)) => self.add(sum.value, Some(outer)),
+            Some((sum, outer)) => self.add(body, sum.value, Some(outer)),
+            // Regrouping would hide a product that folds.
+            None if body.constant(a.value).is_some() && body.constant(b.value).is_some() => None,
             None => self.products.try_push(Product { factors: [a, b], outer }).ok(),
         }
     }
@@ -102,13 +129,7 @@ impl Row<'_> {
 }
 
 /// Builds the sum of `terms` before `root`.
-fn sum(
-    body: &mut Body,
-    root: Value,
-    flags: Flags,
-    fused: bool,
-    terms: &[(Source, Option<Source>)],
-) -> Source {
+fn sum(body: &mut Body, root: Value, flags: Flags, fused: bool, terms: &[Term]) -> Source {
     let mut insert = |op, operands: &[Source]| {
         let instruction = Instruction::new(Operation::Alu(op), body.ty(root), operands).with_flags(flags);
         let value = body.insert(body.block(root).expect("a root is in a block"), Some(root), instruction);
@@ -132,19 +153,49 @@ fn sum(
     total.expect("a sum has a term")
 }
 
+/// The same for a sum in brackets. Rows are met last first, so a twin is moved up to `root`.
+fn bracket(
+    body: &mut Body,
+    root: Value,
+    style: (Flags, bool),
+    terms: ArrayVec<Term, MOST_PRODUCTS>,
+    Progress { row, brackets, .. }: &mut Progress,
+) -> Source {
+    let block = body.block(root).expect("a root is in a block");
+    let is_twin = |known: &&mut Bracket| {
+        known.terms == terms && known.style == style && body.block(known.result.value) == Some(block)
+    };
+    if let Some(twin) = brackets.iter_mut().rev().take(RECENT_BRACKETS).find(is_twin) {
+        if std::mem::replace(&mut twin.row, *row) != *row {
+            twin.instructions
+                .clone()
+                .for_each(|index| body.move_to(Value::from_index(index), block, Some(root)));
+        }
+        return twin.result;
+    }
+    let first = body.value_bound();
+    let result = sum(body, root, style.0, style.1, &terms);
+    brackets.push(Bracket { terms, style, instructions: first..body.value_bound(), row: *row, result });
+    result
+}
+
 /// Builds the other form of `root` before it, and removes all of the old one but `root` itself.
-fn refactor(body: &mut Body, root: Value, first_new: usize, context: &mut PassContext) -> Option<Value> {
+fn refactor(
+    body: &mut Body,
+    root: Value,
+    progress: &mut Progress,
+    context: &mut PassContext,
+) -> Option<Value> {
     let (products, parts, flags) = (ArrayVec::new(), ArrayVec::new(), body.flags(root));
-    let mut row = Row { body, root, first_new, products, parts, flags, fused: false };
-    row.add(root, None)?;
+    let mut row = Row { root, first_new: progress.first_new, products, parts, flags, fused: false };
+    row.add(body, root, None)?;
     let common = row.common_factors().filter(|_| context.fire("factor"))?;
-    let Row { products, parts, flags, fused, .. } = row;
+    let (products, parts, flags, fused) = (&row.products, &row.parts, row.flags, row.fused);
     let mut terms = ArrayVec::<_, MOST_PRODUCTS>::new();
     for factor in common {
         let inner = products.iter().filter(|product| product.factors[0] == factor);
-        let inner: ArrayVec<_, MOST_PRODUCTS> =
-            inner.map(|product| (product.factors[1], product.outer)).collect();
-        terms.push((factor, Some(sum(body, root, flags, fused, &inner))));
+        let inner = inner.map(|product| (product.factors[1], product.outer)).collect();
+        terms.push((factor, Some(bracket(body, root, (flags, fused), inner, progress))));
     }
     let new = sum(body, root, flags, fused, &terms).value;
     body.set_operands(root, &[]);
@@ -152,7 +203,15 @@ fn refactor(body: &mut Body, root: Value, first_new: usize, context: &mut PassCo
     Some(new)
 }
 
-pub(super) fn factor(body: &mut Body, context: &mut PassContext) -> bool {
+pub(crate) fn factor_all(module: &mut Module, context: &mut PassContext) -> bool {
+    let functions = module.parts_mut().1.iter_mut().map(|(_, function)| function);
+    let bodies = functions
+        .filter(|function| function.float_mode == FloatMode::default())
+        .filter_map(|function| function.body.as_mut());
+    bodies.fold(false, |changed, body| factor(body, context) | changed)
+}
+
+fn factor(body: &mut Body, context: &mut PassContext) -> bool {
     let scales_sum = |&value: &Value| {
         matches!(body.operation(value), Operation::Alu(Fmul | Ffma))
             && body.operands(value)[..2].iter().any(|&factor| is_private_sum(body, factor))
@@ -164,12 +223,13 @@ pub(super) fn factor(body: &mut Body, context: &mut PassContext) -> bool {
     let first_new = body.value_bound();
     let sums = body.blocks().flat_map(|block| body.instructions(block));
     let roots: Vec<Value> = sums.filter(|&value| matches!(free_op(body, value), Some(Fadd | Ffma))).collect();
-    let mut replacements = Vec::new();
+    let (mut replacements, mut progress) = (Vec::new(), Progress { first_new, row: 0, brackets: Vec::new() });
     for &root in roots.iter().rev() {
+        progress.row += 1;
         let mut current = root;
         // Each step opens the next matrix of a longer product.
         while body.has(current)
-            && let Some(new) = refactor(body, current, first_new, context)
+            && let Some(new) = refactor(body, current, &mut progress, context)
         {
             if current != root {
                 body.remove(current);

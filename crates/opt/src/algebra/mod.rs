@@ -16,6 +16,7 @@ use nacre_ir::{Flags, Instruction, Operation, Rewriter, Source};
 
 pub(crate) use division::DivideByConstants;
 use division::{Division, is_division};
+pub(crate) use factor::factor_all;
 pub(crate) use reassociate::Reassociate;
 pub(crate) use signs::CancelNegations;
 

@@ -294,11 +294,9 @@ impl Pass for Reassociate {
     }
 
     fn run(&mut self, module: &mut Module, context: &mut PassContext) -> Result<bool, PassError> {
-        let mut changed = false;
+        let mut changed = super::factor_all(module, context);
         for (_, function) in module.parts_mut().1.iter_mut() {
             if let Some(body) = &mut function.body {
-                changed |=
-                    function.float_mode == FloatMode::default() && super::factor::factor(body, context);
                 changed |= reassociate(body, function.float_mode, context);
             }
         }
