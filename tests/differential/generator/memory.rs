@@ -372,6 +372,18 @@ impl Generator<'_> {
         self.builder.intrinsic(Intrinsic::CONTROL_BARRIER, ValueType::Void, &[], &attributes);
     }
 
+    /// The part of `twin` that `part` is of `whole`.
+    fn same_part(&mut self, part: Value, whole: Value, twin: Value) -> Value {
+        if part == whole {
+            return twin;
+        }
+        let body = self.builder.body();
+        let (operation, ty, mut operands) =
+            (body.operation(part), body.ty(part), body.operands(part).to_vec());
+        operands[0] = self.same_part(operands[0].value, whole, twin).into();
+        self.builder.emit(nacre::ir::Instruction::new(operation, ty, &operands)).value
+    }
+
     /// Reads what another invocation has written, between two barriers, and maybe again.
     pub(super) fn exchange(&mut self) {
         let distance = 1 + self.choices.below(2) as u64 * 3;
@@ -389,13 +401,9 @@ impl Generator<'_> {
             true => self.builder.variable(self.world.shared),
             false => self.member_of(self.world.buffers[0], 1),
         };
-        // The same choices lead to the same part of both records.
-        let choices = self.choices.clone();
-        let [theirs, own] = [other, self.who.into()].map(|owner| {
-            self.choices = choices.clone();
-            let record = self.builder.element(all, owner);
-            self.leaf(record)
-        });
+        let (record, own_record) = (self.builder.element(all, other), self.builder.element(all, self.who));
+        let theirs = self.leaf(record);
+        let own = self.same_part(theirs, record, own_record);
         let ty = self.types().value_type(self.pointee(own)).expect("a number");
         for _ in 0..=self.choices.below(2) {
             if self.choices.chance(70) {
