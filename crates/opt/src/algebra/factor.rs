@@ -214,6 +214,7 @@ pub(crate) fn factor_all(module: &mut Module, context: &mut PassContext) -> bool
 fn factor(body: &mut Body, context: &mut PassContext) -> bool {
     let scales_sum = |&value: &Value| {
         matches!(body.operation(value), Operation::Alu(Fmul | Ffma))
+            && body.ty(value).lanes() == 1
             && body.operands(value)[..2].iter().any(|&factor| is_private_sum(body, factor))
     };
     // The least that pays is two rows of two.

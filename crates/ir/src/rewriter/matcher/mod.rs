@@ -169,8 +169,8 @@ impl RuleSet {
             flags: instruction.flags,
             lanes: instruction.ty.lanes(),
             mode: rewriter.float_mode(),
-            integer: None,
-            float: None,
+            integer: [None; 2],
+            float: [None; 2],
         };
         for &candidate in candidates.iter().filter(|&&form| self.0.needs[usize::from(form)] & lacks == 0) {
             let form = &self.0.forms[usize::from(candidate)];
@@ -201,9 +201,9 @@ struct Captures<'a> {
     flags: Flags,
     lanes: u8,
     mode: FloatMode,
-    // The last facts that were worked out: neighbouring guards mostly ask about the same lane.
-    integer: Option<(Source, IntegerRange)>,
-    float: Option<(Source, FloatRange)>,
+    // The last facts that were worked out: the guards of a comparison all ask about its two sides.
+    integer: [Option<(Source, IntegerRange)>; 2],
+    float: [Option<(Source, FloatRange)>; 2],
 }
 
 type Steps<'a, T> = std::slice::Iter<'a, T>;
@@ -327,8 +327,16 @@ impl Captures<'_> {
     }
 
     fn fact(&mut self, body: &Body, fact: Fact, source: Source) -> u64 {
-        fn cached<T: Copy>(cache: &mut Option<(Source, T)>, source: Source, find: impl FnOnce() -> T) -> T {
-            cache.filter(|known| known.0 == source).unwrap_or_else(|| *cache.insert((source, find()))).1
+        fn cached<T: Copy>(
+            cache: &mut [Option<(Source, T)>; 2],
+            source: Source,
+            find: impl FnOnce() -> T,
+        ) -> T {
+            if let Some(known) = cache.iter().flatten().find(|known| known.0 == source) {
+                return known.1;
+            }
+            cache[1] = cache[0];
+            cache[0].insert((source, find())).1
         }
         let bits = body.ty(source.value).bits();
         let mask = u64::MAX >> (64 - bits);
