@@ -103,7 +103,8 @@ fn beside_other(files: &[PathBuf], peer: fn(&Path) -> Option<f64>, columns: &[&s
             (count, their_time) = (count + 1, their_time + time);
         }
     }
-    Ok(format!("{count} | {their_time:.1} | {our_time:.1} | {:.1}", their_time / our_time))
+    let speedup = if count == 0 { String::new() } else { format!("{:.1}", their_time / our_time) };
+    Ok(format!("{count} | {their_time:.1} | {our_time:.1} | {speedup}"))
 }
 
 fn run(arguments: &[String]) -> Result<()> {
