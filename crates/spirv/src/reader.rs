@@ -48,34 +48,72 @@ impl ReadError {
 /// The cause of a [`ReadError`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "each variant's message describes it")]
 pub enum ReadErrorKind {
+    /// The module has fewer than five words.
     #[error("the module ends inside its five-word header")]
     ShortHeader,
+    /// The first word, which is not the magic number.
     #[error("the magic number is {0:#010x}, not 0x07230203")]
     Magic(u32),
+    /// The version word, which has bits set outside its two numbers.
     #[error("the version word {0:#010x} is malformed")]
     MalformedVersion(u32),
+    /// A version that the grammar does not have.
     #[error("SPIR-V {0} is unsupported; versions 1.0 to {latest} are known", latest = Version::LATEST)]
     UnknownVersion(Version),
+    /// The header's reserved word, which is not 0.
     #[error("the header's reserved word is {0}, not 0")]
     Schema(u32),
+    /// An instruction claims to have no words.
     #[error("{0} has a word count of zero")]
     ZeroWordCount(Op),
+    /// An instruction runs past the end of the module.
     #[error("{op} has {count} words, but the module ends after {left}")]
-    Truncated { op: Op, count: usize, left: usize },
+    Truncated {
+        /// The instruction's opcode.
+        op: Op,
+        /// Its word count.
+        count: usize,
+        /// The words from its start to the end of the module.
+        left: usize,
+    },
+    /// An instruction is shorter than the grammar allows.
     #[error("{op} has {count} words, but needs at least {least}")]
-    TooShort { op: Op, count: usize, least: usize },
+    TooShort {
+        /// The instruction's opcode.
+        op: Op,
+        /// Its word count.
+        count: usize,
+        /// The fewest words that it may have.
+        least: usize,
+    },
+    /// A string runs to the end of its instruction.
     #[error("{0} has a string with no terminating zero")]
     UnterminatedString(Op),
+    /// An instruction ends before an operand that it needs.
     #[error("{op} lacks an operand of the kind {kind}")]
-    MissingOperand { op: Op, kind: OperandKind },
+    MissingOperand {
+        /// The instruction's opcode.
+        op: Op,
+        /// The operand's kind.
+        kind: OperandKind,
+    },
+    /// Words are left after the last operand.
     #[error("{0} has more words than its operands take")]
     TooLong(Op),
+    /// An opcode that the grammar does not have.
     #[error("the opcode {} is unknown", .0.0)]
     UnknownOpcode(Op),
+    /// An operand has a value that the grammar does not have.
     #[error("{op} has the unknown {kind} {value}")]
-    UnknownEnumerant { op: Op, kind: OperandKind, value: u32 },
+    UnknownEnumerant {
+        /// The instruction's opcode.
+        op: Op,
+        /// The operand's kind.
+        kind: OperandKind,
+        /// Its value.
+        value: u32,
+    },
 }
 
 /// An iterator over a module's instructions that borrows them and allocates nothing.
