@@ -221,6 +221,12 @@ impl<'a> Replacer<'a, '_> {
                 let index = self.builder.body().constant_splat(instruction.operands[1]).unwrap_or(0);
                 self.part(pointer, index as u32).into()
             }
+            // The lane may be gone. Nothing uses the pointer, or the array would not have shrunk.
+            (Operation::Deref(Deref::Element), Some(Replacement::Smaller(..)))
+                if self.at(pointer).is_none() =>
+            {
+                Edit::Remove
+            }
             (Operation::Deref(Deref::Element), Some(_)) => {
                 let pointer = self.redirect(pointer);
                 self.builder.element(pointer, instruction.operands[1]).into()
