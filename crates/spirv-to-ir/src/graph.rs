@@ -72,11 +72,19 @@ struct Link {
 }
 
 /// A tree that grows from its root, node 0.
+#[derive(Default)]
 pub(crate) struct Tree(Vec<Link>);
 
 impl Tree {
     pub(crate) fn new(count: usize) -> Self {
         Self(vec![Link::default(); count])
+    }
+
+    /// Makes room for `count` nodes, and gives the ones that are yet to be attached.
+    pub(crate) fn grow(&mut self, count: usize) -> std::ops::Range<u32> {
+        let known = self.0.len().max(1);
+        self.0.resize(known.max(count), Link::default());
+        known as u32..count as u32
     }
 
     fn link(&self, node: u32) -> Link {

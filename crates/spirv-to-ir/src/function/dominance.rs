@@ -1,67 +1,29 @@
 //! Checks that a definition dominates a use, in a body that is still being built.
 //!
 //! Nearly always the definition is in a list of the tree that is still open, which settles it. The
-//! rest use a dominator tree that is grown on demand, with skew-binary jumps for logarithmic walks.
+//! rest use a dominator tree that is grown on demand.
 
 use nacre_ir::{Block, Body, Build};
 
 use crate::context::Context;
 use crate::error::Result;
-
-#[derive(Clone, Copy)]
-struct Node {
-    parent: u32,
-    jump: u32,
-    depth: u32,
-}
+use crate::graph::Tree;
 
 #[derive(Default)]
-pub(super) struct Dominators(Vec<Node>);
+pub(super) struct Dominators(Tree);
 
 impl Dominators {
-    fn node(&self, block: u32) -> Node {
-        self.0[block as usize]
-    }
-
-    fn ancestor(&self, mut block: u32, depth: u32) -> u32 {
-        while self.node(block).depth > depth {
-            let node = self.node(block);
-            block = if self.node(node.jump).depth >= depth { node.jump } else { node.parent };
-        }
-        block
-    }
-
-    fn common(&self, left: u32, right: u32) -> u32 {
-        let depth = self.node(left).depth.min(self.node(right).depth);
-        let (mut left, mut right) = (self.ancestor(left, depth), self.ancestor(right, depth));
-        while left != right {
-            let (one, other) = (self.node(left), self.node(right));
-            (left, right) =
-                if one.jump == other.jump { (one.parent, other.parent) } else { (one.jump, other.jump) };
-        }
-        left
-    }
-
     fn dominates(&mut self, body: &Body, earlier: Block, later: Block) -> bool {
-        if self.0.is_empty() {
-            self.0.push(Node { parent: 0, jump: 0, depth: 0 });
-        }
-        for number in self.0.len()..=later.index() {
-            let predecessors =
-                body.predecessors(Block::from_index(number)).iter().map(|block| block.index() as u32);
-            let forward = predecessors.filter(|&block| (block as usize) < number);
-            let parent = forward.reduce(|left, right| self.common(left, right)).unwrap_or(0);
-            let above = self.node(parent);
-            let far = self.node(above.jump);
-            let is_even = above.depth - far.depth == far.depth - self.node(far.jump).depth;
-            self.0.push(Node {
-                parent,
-                jump: if is_even { far.jump } else { parent },
-                depth: above.depth + 1,
-            });
+        let tree = &mut self.0;
+        for number in tree.grow(later.index() + 1) {
+            let predecessors = body.predecessors(Block::from_index(number as usize));
+            let forward =
+                predecessors.iter().map(|block| block.index() as u32).filter(|&block| block < number);
+            let parent = forward.reduce(|left, right| tree.common_ancestor(left, right));
+            tree.attach(number, parent.unwrap_or(0));
         }
         let earlier = earlier.index() as u32;
-        self.ancestor(later.index() as u32, self.node(earlier).depth) == earlier
+        tree.ancestor(later.index() as u32, tree.depth(earlier)) == earlier
     }
 }
 
