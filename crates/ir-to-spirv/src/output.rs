@@ -58,8 +58,6 @@ pub(crate) struct Output<'m> {
     pub(crate) types: HashMap<(Type, Layout), Id>,
     /// The struct types, in order.
     pub(crate) structs: Vec<Id>,
-    /// The physical pointers to them, by pointee and stride.
-    pub(crate) announced: HashMap<(Id, u32), Id>,
     pub(crate) constants: HashMap<(Constant, Id), Id>,
     pub(crate) variables: Vec<Option<Global>>,
     pub(crate) signatures: Vec<Option<Signature>>,
@@ -99,7 +97,6 @@ impl<'m> Output<'m> {
             facts: TypeFacts::of(module.globals().types()),
             types: HashMap::new(),
             structs: Vec::new(),
-            announced: HashMap::new(),
             constants: HashMap::new(),
             variables: vec![None; module.globals().variable_bound()],
             signatures: vec![None; module.functions().bound()],
@@ -157,6 +154,9 @@ impl<'m> Output<'m> {
     /// Declares a type, or with `ty` a constant or variable, under a new id.
     pub(crate) fn declare(&mut self, op: Op, ty: Option<Id>, operands: &[u32]) -> Id {
         let id = self.fresh();
+        if let (Op::TypePointer, &[class, pointee]) = (op, operands) {
+            self.announce_pointer(id, class, pointee);
+        }
         self.sections.declarations.begin(op).words(ty.as_slice()).word(id).words(operands);
         id
     }

@@ -344,13 +344,6 @@ impl Output<'_> {
     pub(crate) fn pointer_type(&mut self, class: StorageClass, pointee: Id, stride: u32) -> PointerType {
         if class == StorageClass::PhysicalStorageBuffer {
             self.require(Capability::PhysicalStorageBufferAddresses);
-            if self.structs.binary_search(&pointee).is_ok() {
-                return PointerType {
-                    id: self.announced_pointer_type(pointee, stride),
-                    class,
-                    untyped: false,
-                };
-            }
         }
         PointerType {
             id: self.with_stride(Op::TypePointer, &[class.0, pointee], stride),
@@ -359,20 +352,12 @@ impl Output<'_> {
         }
     }
 
-    /// Unless a pointer is announced, validation takes what it points to for part of what holds it,
-    /// and asks for the capabilities to store that there.
-    fn announced_pointer_type(&mut self, pointee: Id, stride: u32) -> Id {
-        if let Some(&known) = self.announced.get(&(pointee, stride)) {
-            return known;
+    /// Announces a physical pointer to a struct. Otherwise validation takes what it points to for
+    /// part of what holds it, and asks for the capabilities to store that there.
+    pub(crate) fn announce_pointer(&mut self, id: Id, class: u32, pointee: Id) {
+        if class == StorageClass::PhysicalStorageBuffer.0 && self.structs.binary_search(&pointee).is_ok() {
+            self.sections.declarations.instruction(Op::TypeForwardPointer, &[id, class]);
         }
-        let (id, class) = (self.fresh(), StorageClass::PhysicalStorageBuffer.0);
-        self.sections.declarations.instruction(Op::TypeForwardPointer, &[id, class]);
-        self.sections.declarations.instruction(Op::TypePointer, &[id, class, pointee]);
-        if stride != 0 {
-            self.decorate(&[id], Decoration::ArrayStride, &[stride]);
-        }
-        self.announced.insert((pointee, stride), id);
-        id
     }
 
     fn with_stride(&mut self, op: Op, operands: &[u32], stride: u32) -> Id {
