@@ -54,7 +54,7 @@ impl Optimize {
             let changed = for_each_body(module, context, precise::propagate);
             observer("propagate-precise", module, changed);
         }
-        // Code that arrives as scalars then is then walked once, and in its shorter form.
+        // Code that arrives as scalars is then walked once, and in its shorter form.
         if factor_all(module, context) {
             observer("factor", module, true);
         }

@@ -32,15 +32,13 @@ pub(super) enum Became {
         selector: Source,
     },
     Loop(Construct),
-    /// Just its one arm, inside a scope if it needs one.
-    Dropped(Option<Construct>),
+    /// Just its one arm, inside a scope if it needs one, or inside the guards that stand for a scope.
+    Dropped(Option<Exit>),
     /// An `if` whose first arm leaves, and whose second will take in all that follows.
     Guard {
         condition: Source,
         second: u32,
     },
-    /// A scope, for which its guards stand.
-    Guarded(Exit),
     /// Both arms and selects.
     Flattened(Source),
     /// The innermost of the loops that are being unrolled, or one around it.
@@ -89,8 +87,7 @@ impl Walk<'_> {
                     Became::Branch { new, .. }
                     | Became::Switch { new, .. }
                     | Became::Loop(new)
-                    | Became::Guarded(Exit { innermost: new, .. })
-                    | Became::Dropped(Some(new)) => {
+                    | Became::Dropped(Some(Exit { innermost: new, .. })) => {
                         self.out.plain().break_from(new);
                     }
                     Became::Guard { .. } => unreachable!("a guard's first arm leaves it another way"),
@@ -222,7 +219,7 @@ impl Walk<'_> {
     fn keep_one_arm(&mut self, construct: Construct, arm: usize, keep_scope: bool) -> Step {
         let body = self.frame.body;
         let scope = self.open_scope(keep_scope || self.frame.outline.shape(construct).left_early);
-        *self.became(construct) = Became::Dropped(scope);
+        *self.became(construct) = Became::Dropped(scope.map(|scope| Exit::inside(None, scope)));
         Step::Block(body.arms(construct)[arm])
     }
 
@@ -296,16 +293,14 @@ impl Walk<'_> {
                 *self.became(construct) = Became::Dropped(None);
                 return Step::Block(body.arms(construct)[second as usize]);
             }
-            Became::Guarded(exit) => self.close_exit(exit),
+            Became::Dropped(Some(exit)) => self.close_exit(exit),
             Became::Switch { selector, .. } if next_arm < body.arms(construct).len() => {
                 return self.open_case(construct, selector, next_arm);
             }
             Became::Flattened(_) if next_arm == 1 => return Step::Block(body.arms(construct)[1]),
             Became::Flattened(condition) => return self.select_results(construct, condition),
             Became::Unrolled(_) => return self.next_trip(construct),
-            Became::Branch { .. } | Became::Switch { .. } | Became::Loop(_) | Became::Dropped(Some(_)) => {
-                self.out.close()
-            }
+            Became::Branch { .. } | Became::Switch { .. } | Became::Loop(_) => self.out.close(),
             Became::Dropped(None) => {}
         }
         Step::After(construct)

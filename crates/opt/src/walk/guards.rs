@@ -48,8 +48,8 @@ impl Walk<'_> {
         self.out.assume(condition, u64::MAX);
         *self.became(construct) = Became::Guard { condition, second: 1 - first as u32 };
         match parent.map(|parent| self.became(parent)) {
-            Some(Became::Guarded(exit)) => *exit = Exit::inside(Some(*exit), new),
-            Some(scope) => *scope = Became::Guarded(Exit::inside(None, new)),
+            Some(Became::Dropped(Some(exit))) => *exit = Exit::inside(Some(*exit), new),
+            Some(scope) => *scope = Became::Dropped(Some(Exit::inside(None, new))),
             None => self.callers.last_mut()?.add_exit(new),
         }
         Some(Step::Block(body.arms(construct)[first]))
