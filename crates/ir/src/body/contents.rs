@@ -30,12 +30,14 @@ impl Contents {
 
 impl Body {
     /// False if no instruction has this operation. It takes constant time, and may err towards true.
+    #[doc(hidden)]
     #[inline]
     pub fn may_have(&self, op: AluOp) -> bool {
         self.contents.alu[op as usize / 64 % 4] >> (op as usize % 64) & 1 != 0
     }
 
     /// Every flag that an instruction has, and maybe more.
+    #[doc(hidden)]
     #[inline]
     pub fn possible_flags(&self) -> Flags {
         self.contents.flags
