@@ -85,6 +85,12 @@ impl Functions {
         Function(self.0.insert(function))
     }
 
+    /// Makes room for `count` more.
+    #[doc(hidden)]
+    pub fn reserve(&mut self, count: usize) {
+        self.0.reserve(count);
+    }
+
     /// The function, unless it has been removed.
     pub fn get(&self, function: Function) -> Option<&FunctionData> {
         self.0.get(function.0)

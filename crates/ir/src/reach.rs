@@ -1,21 +1,9 @@
 //! Which functions and variables a module still needs.
 
-use crate::{Body, ConstantData, Function, Linkage, Module, Operation, VariableData};
+use crate::{Body, ConstantData, Function, Linkage, Module, VariableData};
 
 fn is_exported(linkage: Linkage) -> bool {
     matches!(linkage, Linkage::Export | Linkage::LinkOnce)
-}
-
-impl Body {
-    /// The function that each call names.
-    pub fn callees(&self) -> impl Iterator<Item = Function> {
-        self.may_call().then(|| self.values()).into_iter().flatten().filter_map(|value| {
-            match self.operation(value) {
-                Operation::Call(callee) => Some(callee),
-                _ => None,
-            }
-        })
-    }
 }
 
 impl Module {

@@ -161,6 +161,10 @@ impl<'a> Frontend<'a> {
         let index = &self.index;
         self.tables.start_module(index);
         let mut module = Module::new(index.features.version, index.addressing, index.memory_model);
+        // Each of several entry points may reach only a few of the functions.
+        if index.entry_points.len() == 1 {
+            module.functions_mut().reserve(index.functions.len());
+        }
         let header = module.header_mut();
         header.capabilities.clone_from(&index.capabilities);
         header.extensions.clone_from(&index.extensions);

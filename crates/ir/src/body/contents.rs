@@ -3,7 +3,7 @@
 use nacre_ir_opcodes::AluOp;
 
 use super::Body;
-use crate::{Flags, Operation};
+use crate::{Flags, Function, Operation, Value};
 
 /// What has ever been put into a body. Removing an instruction takes nothing away.
 #[derive(Clone, Copy, Debug)]
@@ -11,18 +11,22 @@ pub(super) struct Contents {
     /// A bit for each ALU operation, which a few share.
     alu: [u64; 4],
     pub(super) flags: Flags,
-    calls: bool,
+    /// The indexes of the first call and of the value after the last, or two zeros.
+    calls: [u32; 2],
 }
 
 impl Contents {
-    pub(super) const NOTHING: Self = Self { alu: [0; 4], flags: Flags::NONE, calls: false };
+    pub(super) const NOTHING: Self = Self { alu: [0; 4], flags: Flags::NONE, calls: [0; 2] };
 
     #[inline(always)]
-    pub(super) fn add(&mut self, operation: Operation, flags: Flags) {
+    pub(super) fn add(&mut self, value: Value, operation: Operation, flags: Flags) {
         self.flags |= flags;
         match operation {
             Operation::Alu(op) => self.alu[op as usize / 64 % 4] |= 1 << (op as usize % 64),
-            Operation::Call(_) => self.calls = true,
+            Operation::Call(_) => {
+                let index = value.index() as u32;
+                self.calls = [if self.calls[1] == 0 { index } else { self.calls[0] }, index + 1];
+            }
             _ => {}
         }
     }
@@ -43,8 +47,12 @@ impl Body {
         self.contents.flags
     }
 
-    #[inline]
-    pub(crate) fn may_call(&self) -> bool {
-        self.contents.calls
+    /// The function that each call names.
+    pub fn callees(&self) -> impl Iterator<Item = Function> {
+        let [first, end] = self.contents.calls.map(|index| index as usize);
+        self.records[first..end].iter().filter_map(|record| match record.operation {
+            Operation::Call(callee) if !record.removed => Some(callee),
+            _ => None,
+        })
     }
 }

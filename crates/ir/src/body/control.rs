@@ -11,6 +11,7 @@
 use smallvec::SmallVec;
 
 use super::Body;
+use super::lists::BlockList;
 use crate::named::named_enum;
 use crate::{Block, Construct, Value};
 
@@ -88,11 +89,12 @@ impl Case {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct BlockData {
     pub(crate) first: Option<Value>,
     pub(crate) last: Option<Value>,
-    pub(crate) role: Role,
+    /// The number of the arm that it starts, or else of the construct that it follows.
+    pub(crate) role: u32,
     pub(crate) parent: Option<Construct>,
     /// The first block of its list.
     pub(crate) list: Block,
@@ -100,19 +102,22 @@ pub(crate) struct BlockData {
     pub(crate) operand: Option<Value>,
     /// Its position among the predecessors of the block that it jumps to.
     pub(crate) edge: u32,
-    pub(crate) predecessors: SmallVec<[Block; 4]>,
+    pub(crate) predecessors: BlockList,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct ConstructData {
     pub(crate) kind: ConstructKind,
     pub(crate) hint: Hint,
     pub(crate) header: Block,
     /// [`OPEN`] while the construct is being built.
     pub(crate) merge: Block,
-    pub(crate) arms: SmallVec<[Block; 4]>,
-    pub(crate) cases: Vec<Case>,
+    pub(crate) arms: BlockList,
+    /// For a switch with a case, its place among those.
+    pub(crate) cases: Option<u32>,
 }
+
+const _: () = assert!(size_of::<BlockData>() <= 48 && size_of::<ConstructData>() <= 32);
 
 /// Later than every block.
 pub(crate) const OPEN: Block = Block::from_index(u32::MAX as usize);
@@ -145,7 +150,11 @@ impl Body {
     /// Where `block` stands in the tree.
     #[inline]
     pub fn role(&self, block: Block) -> Role {
-        self.blocks[block.index()].role
+        let data = &self.blocks[block.index()];
+        if data.list != block {
+            return Role::Merge(Construct::from_index(data.role as usize));
+        }
+        data.parent.map_or(Role::Entry, |parent| Role::Arm(parent, data.role))
     }
 
     /// The innermost construct around `block`.
@@ -176,13 +185,13 @@ impl Body {
     /// For the start of an arm, the first is the construct's header.
     #[inline]
     pub fn predecessors(&self, block: Block) -> &[Block] {
-        &self.blocks[block.index()].predecessors
+        self.list(&self.blocks[block.index()].predecessors)
     }
 
     /// Whether control can get to `block`.
     #[inline]
     pub fn is_reachable(&self, block: Block) -> bool {
-        block == Block::ENTRY || !self.predecessors(block).is_empty()
+        block == Block::ENTRY || !self.blocks[block.index()].predecessors.is_empty()
     }
 
     /// Where a `Break`, `Continue` or `Fallthrough` leads, and which operand of the phis there
@@ -237,7 +246,7 @@ impl Body {
     /// The first block of each arm.
     #[inline]
     pub fn arms(&self, construct: Construct) -> &[Block] {
-        &self.constructs[construct.index()].arms
+        self.list(&self.constructs[construct.index()].arms)
     }
 
     /// The block after the last one of an arm: the start of the next arm, or the merge block.
@@ -248,7 +257,17 @@ impl Body {
 
     /// The case of each arm of a switch.
     pub fn cases(&self, construct: Construct) -> &[Case] {
-        &self.constructs[construct.index()].cases
+        let place = self.constructs[construct.index()].cases.zip(self.rare.as_ref());
+        place.map_or(&[], |(place, rare)| &rare.cases[place as usize])
+    }
+
+    pub(crate) fn add_case(&mut self, construct: Construct, case: Case) {
+        let switches = &mut self.rare.get_or_insert_default().cases;
+        let place = *self.constructs[construct.index()].cases.get_or_insert_with(|| {
+            switches.push(Vec::new());
+            switches.len() as u32 - 1
+        });
+        switches[place as usize].push(case);
     }
 
     /// The arm that an `if` or a `switch` takes for a condition or selector.

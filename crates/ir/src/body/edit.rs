@@ -5,7 +5,8 @@ use nacre_ir_opcodes::AluOp;
 use smallvec::SmallVec;
 
 use super::control::BlockData;
-use super::{Body, Record, Role, Terminator};
+use super::lists::BlockList;
+use super::{Body, Record, Terminator};
 use crate::{Block, Construct, Flags, Instruction, Location, Operation, Source, Value, ValueType};
 
 impl Body {
@@ -33,7 +34,7 @@ impl Body {
             [a, b, c] => self.attributes.extend([a, b, c]),
             _ => self.attributes.extend_from_slice(attributes),
         }
-        self.contents.add(operation, flags);
+        self.contents.add(value, operation, flags);
         let previous = self.make_room(value, block, before);
         self.records.push(Record {
             operation,
@@ -211,10 +212,11 @@ impl Body {
 
     /// Says where in the source an instruction came from.
     pub fn set_location(&mut self, value: Value, location: Location) {
-        if self.locations.len() <= value.index() {
-            self.locations.resize(value.index() + 1, None);
+        let locations = &mut self.rare.get_or_insert_default().locations;
+        if locations.len() <= value.index() {
+            locations.resize(value.index() + 1, None);
         }
-        self.locations[value.index()] = Some(location);
+        locations[value.index()] = Some(location);
     }
 
     /// Replaces every use of each value for which `replacement` gives another of the same type.
@@ -240,10 +242,10 @@ impl Body {
 
     pub(crate) fn add_block(
         &mut self,
-        role: Role,
+        role: u32,
         parent: Option<Construct>,
         list: Block,
-        predecessors: SmallVec<[Block; 4]>,
+        predecessors: BlockList,
     ) -> Block {
         self.analyses.control_flow_changed();
         self.blocks.push(BlockData {

@@ -9,13 +9,14 @@ mod contents;
 pub(crate) mod control;
 mod edit;
 mod floating;
+pub(crate) mod lists;
 
 use hashbrown::HashTable;
-use smallvec::SmallVec;
 
 use self::contents::Contents;
 use self::control::{BlockData, ConstructData};
 pub use self::control::{Case, ConstructKind, Hint, Role, Terminator};
+use self::lists::{BlockList, Rare};
 use crate::analysis::Cache;
 use crate::{Block, Flags, Instruction, Location, Operation, Source, Swizzle, Value, ValueType};
 
@@ -45,8 +46,7 @@ pub struct Body {
     operands: Vec<Source>,
     attributes: Vec<u32>,
     lanes: Vec<u64>,
-    /// Empty unless source lines are kept.
-    locations: Vec<Option<Location>>,
+    rare: Option<Box<Rare>>,
     floating: HashTable<Value>,
     /// The floating pointers to variables, in order of first mention.
     variables: Vec<Value>,
@@ -65,7 +65,7 @@ impl Body {
             operands: Vec::with_capacity(instructions * 2),
             attributes: Vec::with_capacity(if is_tiny { 0 } else { instructions }),
             lanes: Vec::with_capacity((instructions / 2).min(64)),
-            locations: Vec::new(),
+            rare: None,
             floating: HashTable::with_capacity((instructions / 3).min(200)),
             variables: Vec::with_capacity(if is_tiny { 0 } else { 16 }),
             contents: Contents::NOTHING,
@@ -73,7 +73,7 @@ impl Body {
             constructs: Vec::with_capacity(blocks / 3),
             analyses: Cache::default(),
         };
-        body.add_block(Role::Entry, None, Block::ENTRY, SmallVec::new());
+        body.add_block(0, None, Block::ENTRY, BlockList::EMPTY);
         body
     }
 
@@ -209,7 +209,7 @@ impl Body {
     /// Where in the source an instruction came from, if that was kept.
     #[inline]
     pub fn location(&self, value: Value) -> Option<Location> {
-        self.locations.get(value.index()).copied().flatten()
+        self.rare.as_ref()?.locations.get(value.index()).copied().flatten()
     }
 
     /// The type of what `source` reads.

@@ -1,16 +1,15 @@
 //! Building control flow.
 
-use smallvec::{SmallVec, smallvec};
-
 use super::{Build, Builder};
 use crate::body::control::{ConstructData, OPEN};
+use crate::body::lists::BlockList;
 use crate::{Block, Body, Case, Construct, ConstructKind, Hint, Role, Source, Terminator, Value};
 
 /// A construct that is being built.
 #[derive(Debug)]
 pub(super) struct Frame {
     pub(super) construct: Construct,
-    breaks: SmallVec<[Block; 4]>,
+    breaks: BlockList,
     /// The first block of the innermost loop, this construct included.
     pub(super) loop_start: Block,
     /// For a loop, the phis of slots that wait for its back edges.
@@ -49,10 +48,10 @@ impl Builder<'_> {
         };
         let construct = Construct::from_index(self.body.constructs.len());
         self.terminate(Terminator::Enter(construct), operand);
-        let (arms, cases) = (SmallVec::new(), Vec::new());
+        let (arms, cases) = (BlockList::EMPTY, None);
         self.body.constructs.push(ConstructData { kind, hint, header, merge: OPEN, arms, cases });
         let loop_start = if kind == ConstructKind::Loop { header.next() } else { self.loop_start() };
-        self.open.push(Frame { construct, breaks: SmallVec::new(), loop_start, waiting: Vec::new() });
+        self.open.push(Frame { construct, breaks: BlockList::EMPTY, loop_start, waiting: Vec::new() });
         if kind != ConstructKind::Switch {
             self.start_arm(construct);
         }
@@ -72,14 +71,13 @@ impl Builder<'_> {
     fn start_arm(&mut self, construct: Construct) {
         let block = Block::from_index(self.body.blocks.len());
         let last = Block::from_index(block.index() - 1);
-        let mut predecessors = smallvec![self.body.header(construct)];
+        let mut predecessors = BlockList::of(self.body.header(construct));
         if self.body.terminator(last) == Terminator::Fallthrough {
-            predecessors.push(last);
+            (predecessors, _) = self.body.appended(predecessors, last);
         }
-        let arms = &mut self.body.constructs[construct.index()].arms;
-        let role = Role::Arm(construct, arms.len() as u32);
-        arms.push(block);
-        self.current = Some(self.body.add_block(role, Some(construct), block, predecessors));
+        let (arms, arm) = self.body.appended(self.body.constructs[construct.index()].arms, block);
+        self.body.constructs[construct.index()].arms = arms;
+        self.current = Some(self.body.add_block(arm, Some(construct), block, predecessors));
     }
 
     /// Ends the first arm of the innermost construct, an `if`, and opens its second.
@@ -105,7 +103,7 @@ impl Builder<'_> {
             let construct = self.innermost();
             assert_eq!(self.body.kind(construct), ConstructKind::Switch);
             self.break_from(construct);
-            self.body.constructs[construct.index()].cases.push(Case { values: values.into(), default });
+            self.body.add_case(construct, Case { values: values.into(), default });
             self.start_arm(construct);
         }
     }
@@ -138,7 +136,7 @@ impl Builder<'_> {
         let frame = self.open.pop().expect("an open construct");
         let header = &self.body.blocks[self.body.header(construct).index()];
         let (parent, list, reachable) = (header.parent, header.list, !frame.breaks.is_empty());
-        let merge = self.body.add_block(Role::Merge(construct), parent, list, frame.breaks);
+        let merge = self.body.add_block(construct.index() as u32, parent, list, frame.breaks);
         self.body.constructs[construct.index()].merge = merge;
         self.current = reachable.then_some(merge);
         if !frame.waiting.is_empty() {
@@ -173,9 +171,15 @@ impl Builder<'_> {
         self.current.take()
     }
 
-    pub(super) fn frame(&mut self, construct: Construct) -> &mut Frame {
-        let position = self.open.binary_search_by_key(&construct, |frame| frame.construct);
-        &mut self.open[position.expect("an open construct")]
+    /// Where `construct` is among the open ones.
+    pub(super) fn position(&self, construct: Construct) -> usize {
+        match self.open.last() {
+            Some(innermost) if innermost.construct == construct => self.open.len() - 1,
+            _ => self
+                .open
+                .binary_search_by_key(&construct, |frame| frame.construct)
+                .expect("an open construct"),
+        }
     }
 
     /// Jumps to the block after `construct`.
@@ -184,9 +188,9 @@ impl Builder<'_> {
     /// If it is not open.
     pub fn break_from(&mut self, construct: Construct) {
         if let Some(block) = self.terminate(Terminator::Break(construct), None) {
-            let breaks = &mut self.frame(construct).breaks;
-            let edge = breaks.len() as u32;
-            breaks.push(block);
+            let position = self.position(construct);
+            let (breaks, edge) = self.body.appended(self.open[position].breaks, block);
+            self.open[position].breaks = breaks;
             self.body.blocks[block.index()].edge = edge;
         }
     }
@@ -199,9 +203,9 @@ impl Builder<'_> {
         if let Some(block) = self.terminate(Terminator::Continue(construct), None) {
             assert!(self.body.kind(construct) == ConstructKind::Loop && self.body.merge(construct) == OPEN);
             let start = self.body.header(construct).next();
-            let predecessors = &mut self.body.blocks[start.index()].predecessors;
-            let edge = predecessors.len() as u32;
-            predecessors.push(block);
+            let (predecessors, edge) =
+                self.body.appended(self.body.blocks[start.index()].predecessors, block);
+            self.body.blocks[start.index()].predecessors = predecessors;
             self.body.blocks[block.index()].edge = edge;
         }
     }

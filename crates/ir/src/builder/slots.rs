@@ -171,7 +171,10 @@ impl Builder<'_> {
             self.slots.phis.insert((slot, join), phi);
             self.slots.made.push(phi);
             match open_loop {
-                Some(construct) => self.frame(construct).waiting.push((slot, phi)),
+                Some(construct) => {
+                    let position = self.position(construct);
+                    self.open[position].waiting.push((slot, phi));
+                }
                 None => self.slots.ready.push((slot, phi)),
             }
             return phi.into();

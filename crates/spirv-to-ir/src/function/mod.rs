@@ -82,9 +82,10 @@ fn lower_function(
     tables.stamp += 1;
     tables.parts.clear();
     let (globals, functions) = module.parts_mut();
-    // Constants and pointers to variables come on top of the weight.
+    // Constants, pointers to variables and the phis of slots come on top of the weight.
     let instructions = function.weight as usize
-        + (function.weight as usize / 2).min(64)
+        + (function.weight as usize / 2).min(index.constant_count() + 32)
+        + (blocks.len() - 1)
         + if queued.is_entry_point { 12 } else { 2 };
     let frame = Frame {
         function,
@@ -99,7 +100,8 @@ fn lower_function(
         unread: MemoryOperands::default(),
         products: Vec::new(),
     };
-    let builder = Builder::with_capacity(globals, instructions, blocks.len() + blocks.len() / 3);
+    let builder =
+        Builder::with_capacity(globals, instructions, blocks.len() + blocks.len() / 2 + blocks.len() / 16);
     let mut context = Context { builder, index, tables, functions, frame };
     let lowered = context.bind_parameters(queued.is_entry_point).and_then(|()| match blocks.len() {
         1 => context.lower_block(0).map(drop),

@@ -23,12 +23,15 @@ impl Index<'_> {
         self.ty(self.words_of(id)[1])
     }
 
+    fn parameter_count(&self, function: &FunctionInfo) -> usize {
+        self.words_of(self.definitions[function.id as usize].ty.id).len() - 3
+    }
+
     /// The id and the type of each parameter of a function.
     pub(crate) fn parameters(&self, function: &FunctionInfo) -> impl Iterator<Item = (u32, Ty)> {
-        let count = self.words_of(self.definitions[function.id as usize].ty.id).len() - 3;
         let instructions = self.reader.at(function.words.start as usize).flatten();
         let ids = instructions.filter(|each| each.op() == Op::FunctionParameter).map(|each| each.words()[2]);
-        ids.take(count).map(|id| (id, self.definitions[id as usize].ty))
+        ids.take(self.parameter_count(function)).map(|id| (id, self.definitions[id as usize].ty))
     }
 }
 
@@ -72,6 +75,7 @@ impl Importer<'_> {
         } else if control.contains(FunctionControl::Inline) {
             data.inline = Hint::Always;
         }
+        data.parameters.reserve_exact(index.parameter_count(info));
         for (id, ty) in index.parameters(info) {
             self.check_loadable(ty)?;
             self.tables.spend(index, 1)?;

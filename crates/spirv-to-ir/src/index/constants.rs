@@ -79,6 +79,10 @@ impl Index<'_> {
         matches!(self.known(id), Known::Zero | Known::Undef | Known::Scalar(_) | Known::Vector(_))
     }
 
+    pub(crate) fn constant_count(&self) -> usize {
+        self.known.len()
+    }
+
     /// A part of a constant composite, or an operand of an expression.
     #[inline]
     pub(crate) fn known_part(&self, id: KnownId, position: u32) -> KnownId {
