@@ -1,11 +1,12 @@
 //! The instructions that are in no block, of which a body has each once.
 
 use arrayvec::ArrayVec;
+use hashbrown::HashTable;
 
 use super::{Body, Record};
 use crate::{Flags, Operation, Source, Value, ValueType, Variable};
 
-fn hash(operation: Operation, ty: ValueType, lanes: &[u64]) -> u64 {
+fn hash(operation: Operation, ty: ValueType, lanes: &[u64]) -> u32 {
     let mix = |state: u64, word: u64| {
         let product = u128::from(state ^ word) * 0x9e37_79b9_7f4a_7c15;
         product as u64 ^ (product >> 64) as u64
@@ -20,7 +21,37 @@ fn hash(operation: Operation, ty: ValueType, lanes: &[u64]) -> u64 {
         ValueType::Pointer { pointee: ty, .. } | ValueType::Opaque(ty) => ty.index() as u64,
         _ => u64::from(ty.bits()) << 8 | u64::from(ty.lanes()),
     };
-    lanes.iter().fold(mix(0x243f_6a88_85a3_08d3, identity << 24 ^ shape), |state, &lane| mix(state, lane))
+    let start = mix(0x243f_6a88_85a3_08d3, identity << 24 ^ shape);
+    (lanes.iter().fold(start, |state, &lane| mix(state, lane)) >> 32) as u32
+}
+
+/// Up to so many instructions, a body that has no table is searched instead.
+const SEARCHED: usize = 24;
+
+/// The floating instructions with their hashes, so that growing reads nothing else.
+pub(super) type Table = HashTable<(Value, u32)>;
+
+#[inline]
+fn wide(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+#[inline]
+fn insert(table: &mut Table, value: Value, hash: u32) {
+    table.insert_unique(wide(hash), (value, hash), |entry| wide(entry.1));
+}
+
+#[cold]
+fn table_of(records: &[Record], pool: &[u64]) -> Table {
+    let mut table = Table::with_capacity(SEARCHED);
+    for (index, record) in records.iter().enumerate().filter(|(_, record)| record.operation.floats()) {
+        insert(
+            &mut table,
+            Value::from_index(index),
+            hash(record.operation, record.ty, lanes_of(pool, record)),
+        );
+    }
+    table
 }
 
 fn lanes_of<'a>(pool: &'a [u64], record: &Record) -> &'a [u64] {
@@ -30,15 +61,26 @@ fn lanes_of<'a>(pool: &'a [u64], record: &Record) -> &'a [u64] {
 impl Body {
     fn intern(&mut self, operation: Operation, ty: ValueType, lanes: &[u64]) -> Value {
         let Self { records, lanes: pool, floating, .. } = self;
-        let key = hash(operation, ty, lanes);
-        let same = |known: &Value| {
-            let record = &records[known.index()];
+        let is_same = |record: &Record| {
             record.operation == operation && record.ty == ty && lanes_of(pool, record).iter().eq(lanes)
         };
-        if let Some(&known) = floating.find(key, same) {
-            return known;
-        }
         let value = Value::from_index(records.len());
+        if floating.capacity() == 0 && records.len() <= SEARCHED {
+            if let Some(known) = records.iter().position(is_same) {
+                return Value::from_index(known);
+            }
+        } else {
+            if floating.capacity() == 0 {
+                *floating = table_of(records, pool);
+            }
+            let key = hash(operation, ty, lanes);
+            let found =
+                floating.find(wide(key), |entry| entry.1 == key && is_same(&records[entry.0.index()]));
+            if let Some(&(known, _)) = found {
+                return known;
+            }
+            insert(floating, value, key);
+        }
         records.push(Record {
             operation,
             ty,
@@ -54,10 +96,6 @@ impl Body {
             next: None,
         });
         lanes.iter().for_each(|&lane| pool.push(lane));
-        floating.insert_unique(key, value, |known| {
-            let record = &records[known.index()];
-            hash(record.operation, record.ty, lanes_of(pool, record))
-        });
         if let Operation::Variable(_) = operation {
             self.variables.push(value);
         }

@@ -11,8 +11,6 @@ mod edit;
 mod floating;
 pub(crate) mod lists;
 
-use hashbrown::HashTable;
-
 use self::contents::Contents;
 use self::control::{BlockData, ConstructData};
 pub use self::control::{Case, ConstructKind, Hint, Role, Terminator};
@@ -47,7 +45,7 @@ pub struct Body {
     attributes: Vec<u32>,
     lanes: Vec<u64>,
     rare: Option<Box<Rare>>,
-    floating: HashTable<Value>,
+    floating: floating::Table,
     /// The floating pointers to variables, in order of first mention.
     variables: Vec<Value>,
     contents: Contents,
@@ -66,7 +64,7 @@ impl Body {
             attributes: Vec::with_capacity(if is_tiny { 0 } else { instructions }),
             lanes: Vec::with_capacity((instructions / 2).min(64)),
             rare: None,
-            floating: HashTable::with_capacity((instructions / 3).min(200)),
+            floating: floating::Table::with_capacity(if is_tiny { 0 } else { (instructions / 3).min(200) }),
             variables: Vec::with_capacity(if is_tiny { 0 } else { 16 }),
             contents: Contents::NOTHING,
             blocks: Vec::with_capacity(blocks.max(1)),

@@ -9,7 +9,6 @@ mod numbering;
 mod phis;
 mod scalarize;
 
-use hashbrown::HashTable;
 use nacre_ir::{
     AluOp, Block, Body, Build, Builder, Construct, ConstructKind, Deref, Effects, Flags, FloatMode, Globals,
     Hint, Instruction, Intrinsic, Operation, PassContext, Rewriter, Role, Source, Target, Value,
@@ -19,14 +18,14 @@ use self::accesses::Memory;
 pub(crate) use self::alu::{Sources, unsized_bits};
 use self::dominators::Dominators;
 use self::facts::Fact;
-use self::numbering::Key;
+use self::numbering::Numbered;
 use crate::features::Features;
 use crate::survey::Survey;
 
 /// The simplifier's memory, which is kept from one body to the next to save allocating it.
 #[derive(Debug, Default)]
 pub(crate) struct State {
-    numbered: HashTable<(Value, Key)>,
+    numbered: Numbered,
     dominators: Dominators,
     /// The block before each open loop.
     loop_headers: Vec<Block>,
@@ -58,12 +57,7 @@ impl<'a> Simplifier<'a> {
         float_mode: FloatMode,
         expected_size: usize,
     ) -> Self {
-        // Clearing a table takes time in step with its room, which a large body may have left.
-        if state.numbered.capacity() > 8 * expected_size + 256 {
-            state.numbered = HashTable::new();
-        }
-        state.numbered.clear();
-        state.numbered.reserve(expected_size, |_| 0);
+        state.numbered.reset(expected_size);
         state.dominators.reset();
         state.loop_headers.clear();
         state.facts.clear();

@@ -11,6 +11,7 @@
 
 use std::hash::{Hash, Hasher};
 
+use hashbrown::HashTable;
 use nacre_ir::{Block, Body, Build, Instruction, Operation, Value};
 
 use super::Simplifier;
@@ -46,9 +47,13 @@ impl Hasher for Mixer {
     }
 }
 
-/// The hash of an instruction, its flags and type aside.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Key(u32);
+/// Where to look for an instruction, its flags and type aside.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Key {
+    hash: u32,
+    /// The index of its newest operand, or 0.
+    newest: u32,
+}
 
 impl Key {
     #[inline(always)]
@@ -58,8 +63,12 @@ impl Key {
             Operation::Alu(op) => mixer.write_u32(op as u32),
             _ => mixer = Self::mix_other(instruction),
         }
-        instruction.operands.iter().for_each(|operand| operand.hash(&mut mixer));
-        Self((mixer.0 >> 32) as u32)
+        let mut newest = 0;
+        for operand in instruction.operands {
+            operand.hash(&mut mixer);
+            newest = newest.max(operand.value.index() as u32);
+        }
+        Self { hash: (mixer.0 >> 32) as u32, newest }
     }
 
     fn mix_other(instruction: &Instruction<'_>) -> Mixer {
@@ -68,10 +77,53 @@ impl Key {
         mixer.write_u32(instruction.attributes.iter().fold(0, |all, word| all.rotate_left(7) ^ word));
         mixer
     }
+}
+
+#[inline]
+fn wide(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+/// The latest instruction of each kind, with its hash.
+#[derive(Debug, Default)]
+pub(super) struct Numbered {
+    /// By value, the first kind whose newest operand it is. Most have only one, and a recent
+    /// value's place is in the cache, however large the body.
+    first: Vec<Option<(Value, u32)>>,
+    others: HashTable<(Value, u32)>,
+}
+
+impl Numbered {
+    pub(super) fn reset(&mut self, expected_size: usize) {
+        self.first.clear();
+        // Clearing a table takes time in step with its room, which a large body may have left.
+        if self.others.capacity() > 8 * expected_size + 256 {
+            self.others = HashTable::new();
+        }
+        self.others.clear();
+    }
 
     #[inline]
-    fn wide(self) -> u64 {
-        u64::from(self.0) << 32 | u64::from(self.0)
+    fn find(&self, key: Key, is_same: impl Fn(Value) -> bool) -> Option<Value> {
+        let fits = |&(value, hash): &(Value, u32)| hash == key.hash && is_same(value);
+        let first = self.first.get(key.newest as usize)?.as_ref()?;
+        if fits(first) { Some(first.0) } else { self.others.find(wide(key.hash), fits).map(|entry| entry.0) }
+    }
+
+    #[inline]
+    fn put(&mut self, key: Key, value: Value, twin: Option<Value>) {
+        if self.first.len() <= key.newest as usize {
+            self.first.resize(key.newest as usize + 64, None);
+        }
+        let first = &mut self.first[key.newest as usize];
+        if first.is_none_or(|first| Some(first.0) == twin) {
+            *first = Some((value, key.hash));
+            return;
+        }
+        match twin.and_then(|twin| self.others.find_mut(wide(key.hash), |entry| entry.0 == twin)) {
+            Some(entry) => entry.0 = value,
+            None => _ = self.others.insert_unique(wide(key.hash), (value, key.hash), |entry| wide(entry.1)),
+        }
     }
 }
 
@@ -87,8 +139,7 @@ impl Simplifier<'_> {
     /// The latest instruction like this one, wherever it is.
     #[inline]
     pub(super) fn twin(&self, key: Key, instruction: &Instruction<'_>) -> Option<Value> {
-        let same = |&(value, known): &(Value, Key)| known == key && is_same(self.body(), value, instruction);
-        self.state.numbered.find(key.wide(), same).map(|entry| entry.0)
+        self.state.numbered.find(key, |value| is_same(self.body(), value, instruction))
     }
 
     /// Lets `twin` stand for `instruction` too.
@@ -102,12 +153,8 @@ impl Simplifier<'_> {
     /// Makes `value` the latest of its kind, in place of `twin`.
     #[inline]
     pub(super) fn remember(&mut self, key: Key, value: Value, twin: Option<Value>) {
-        if !self.features.contains(Features::NUMBER) {
-            return;
-        }
-        match twin.and_then(|twin| self.state.numbered.find_mut(key.wide(), |entry| entry.0 == twin)) {
-            Some(entry) => entry.0 = value,
-            None => _ = self.state.numbered.insert_unique(key.wide(), (value, key), |entry| entry.1.wide()),
+        if self.features.contains(Features::NUMBER) {
+            self.state.numbered.put(key, value, twin);
         }
     }
 
