@@ -149,8 +149,7 @@ fn variables(module: &Module, entry: &EntryPoint) -> BTreeMap<Variable, bool> {
                 Operation::Variable(variable) if body.use_count(value) > 0 => {
                     _ = found.insert(variable, true)
                 }
-                Operation::Call(callee) if seen.insert(callee) => waiting.push(callee),
-                _ => {}
+                operation => waiting.extend(operation.callee().filter(|&callee| seen.insert(callee))),
             }
         }
     }

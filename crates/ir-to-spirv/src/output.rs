@@ -6,11 +6,11 @@
 use std::fmt::Display;
 
 use hashbrown::{HashMap, HashSet};
-use nacre_ir::{Constant, Flags, Module, Text, Type};
+use nacre_ir::{Constant, Flags, Function, Module, Text, Type};
 use nacre_spirv::{Capability, Decoration, Extension, FPFastMathMode, Features, Op, Writer};
 use smallvec::SmallVec;
 
-use crate::function::Signature;
+use crate::function::{Signature, callback};
 use crate::interface::Global;
 use crate::number::{Class, Number};
 use crate::types::{Layout, TypeFacts};
@@ -61,6 +61,7 @@ pub(crate) struct Output<'m> {
     pub(crate) constants: HashMap<(Constant, Id), Id>,
     pub(crate) variables: Vec<Option<Global>>,
     pub(crate) signatures: Vec<Option<Signature>>,
+    pub(crate) demands: HashMap<Function, callback::Demands>,
     pub(crate) non_uniform: HashSet<Id>,
     /// Whether any input asks for per-sample shading.
     pub(crate) asks_for_samples: bool,
@@ -100,6 +101,7 @@ impl<'m> Output<'m> {
             constants: HashMap::new(),
             variables: vec![None; module.globals().variable_bound()],
             signatures: vec![None; module.functions().bound()],
+            demands: callback::demands(module),
             non_uniform: HashSet::new(),
             asks_for_samples: false,
             blocks: Vec::new(),

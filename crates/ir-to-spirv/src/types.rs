@@ -202,6 +202,7 @@ impl Output<'_> {
             TypeKind::Sampler => self.intern_type(Op::TypeSampler, &[]),
             TypeKind::AccelerationStructure => self.intern_type(Op::TypeAccelerationStructureKHR, &[]),
             TypeKind::RayQuery => self.intern_type(Op::TypeRayQueryKHR, &[]),
+            TypeKind::HitObject => self.intern_type(Op::TypeHitObjectEXT, &[]),
             TypeKind::Buffer(space) => self.intern_type(Op::TypeBufferEXT, &[space.storage_class().0]),
             TypeKind::CooperativeMatrix { element, scope, rows, columns, usage } => {
                 let element = scalar_type(self, element);

@@ -101,7 +101,7 @@ impl Globals {
                 TextureKind::Write => Effects::WRITES,
                 _ => Effects::NONE,
             },
-            Operation::Call(_) => Effects::ANY,
+            Operation::Call(_) | Operation::Callback(..) => Effects::ANY,
             Operation::Phi => Effects::NONE,
             _ => Effects::SPECULATABLE,
         }

@@ -35,6 +35,8 @@ pub enum Operation {
     Extension(Extension),
     /// A call, with an operand for each parameter.
     Call(Function),
+    /// An intrinsic that calls a function any number of times, such as [`Intrinsic::MATRIX_MAP`].
+    Callback(Intrinsic, Function),
     /// The operand that belongs to the predecessor that control came from. Phis come first in
     /// their block, and take their values all at once.
     Phi,
@@ -45,6 +47,12 @@ impl Operation {
     #[inline]
     pub const fn floats(self) -> bool {
         matches!(self, Self::Constant | Self::Undef | Self::Parameter(_) | Self::Variable(_))
+    }
+
+    /// The function that a call or a callback names.
+    #[inline]
+    pub const fn callee(self) -> Option<Function> {
+        if let Self::Call(callee) | Self::Callback(_, callee) = self { Some(callee) } else { None }
     }
 }
 

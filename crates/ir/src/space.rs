@@ -45,6 +45,8 @@ named_enum! {
         IncomingRayPayload "incoming_ray_payload",
         /// The attributes of an intersection.
         HitAttribute "hit_attribute",
+        /// The attributes of a hit object, on their way into or out of it.
+        HitObjectAttribute "hit_object_attribute",
         /// The argument of a callable shader that this shader calls.
         CallableData "callable_data",
         /// The argument of this callable shader.
@@ -78,6 +80,7 @@ impl AddressSpace {
             Self::RayPayload => StorageClass::RayPayloadKHR,
             Self::IncomingRayPayload => StorageClass::IncomingRayPayloadKHR,
             Self::HitAttribute => StorageClass::HitAttributeKHR,
+            Self::HitObjectAttribute => StorageClass::HitObjectAttributeEXT,
             Self::CallableData => StorageClass::CallableDataKHR,
             Self::IncomingCallableData => StorageClass::IncomingCallableDataKHR,
             Self::ShaderRecord => StorageClass::ShaderRecordBufferKHR,

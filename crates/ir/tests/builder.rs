@@ -160,3 +160,16 @@ fn edits_keep_use_counts_exact() {
     assert!(!body.has(square));
     module.validate().unwrap();
 }
+
+#[test]
+fn a_constant_is_made_once_however_the_body_grows() {
+    let mut module = Module::default();
+    let mut builder = Builder::new(module.globals_mut());
+    let mut made = Vec::new();
+    for number in 0..100 {
+        made.push(builder.integer(32, number));
+        let again: Vec<_> = (0..=number).map(|earlier| builder.integer(32, earlier)).collect();
+        assert_eq!(again, made);
+    }
+    assert_eq!(builder.finish().value_bound(), 100);
+}

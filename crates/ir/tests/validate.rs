@@ -116,6 +116,28 @@ fn functions_and_entry_points() {
     }
 }
 
+#[test]
+fn a_callback_fits_its_function() {
+    let matrix = "cooperative_matrix<f16, Subgroup, 8, 8, MatrixAKHR>";
+    let text = |function: &str, code: &str| {
+        format!("fn @g{function}\nfn @f(%m: {matrix}) {{ %r: {matrix} = {code} }}")
+    };
+    let (combine, map) =
+        ("(%a: 16, %b: 16) -> 16 { return %a }", "(%r: 32, %c: 32, %e: 16) -> 16 { return %e }");
+    for (function, code) in [(combine, "matrix_reduce @g, %m [over=Row]"), (map, "matrix_map @g, %m")] {
+        format!("{GLOBALS}{}", text(function, code)).parse::<Module>().unwrap();
+    }
+    for (function, code, message) in [
+        (map, "matrix_reduce @g, %m [over=Row]", "parameters do not fit"),
+        (combine, "matrix_map @g, %m", "parameters do not fit"),
+        (map, "matrix_map @g, %m, %m", "parameters do not fit"),
+        ("(%r: 32, %c: 32, %e: 16) -> 32 { return %r }", "matrix_map @g, %m", "the function's result"),
+        (map, "matrix_map %m", "a function"),
+    ] {
+        refuses(&text(function, code), message);
+    }
+}
+
 /// The error for a function whose body `damage` has changed, given a vector and a sum of its lanes.
 fn damaged(damage: impl FnOnce(&mut Body, Value, Value)) -> String {
     let mut module = Module::default();

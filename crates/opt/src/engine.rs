@@ -1,7 +1,7 @@
 //! Runs walks and sweeps over a module, and knows what each function still has to gain.
 
 use nacre_ir::{
-    AluOp, ConstructKind, Function, Linkage, Module, Operation, PassContext, PassError, Variable,
+    AluOp, Body, ConstructKind, Function, Linkage, Module, Operation, PassContext, PassError, Variable,
 };
 
 use crate::features::Features;
@@ -52,6 +52,7 @@ impl Engine {
         }
         for (function, data) in functions.iter() {
             self.roots[function.index()] |= matches!(data.linkage, Linkage::Export | Linkage::LinkOnce);
+            data.body.iter().flat_map(Body::callbacks).for_each(|callee| self.roots[callee.index()] = true);
             let progress = &mut self.progress[function.index()];
             progress.live_lanes.clear();
             (progress.swept, progress.unsettled, progress.unroll_budget) =

@@ -48,7 +48,7 @@ impl Regions {
             Operation::Intrinsic(Intrinsic::STORE | Intrinsic::COPY | Intrinsic::COPY_BYTES) => {
                 Self::of(body.ty(instruction.operand(0)))
             }
-            Operation::Call(_) => Self::all(),
+            Operation::Call(_) | Operation::Callback(..) => Self::all(),
             _ => {
                 let pointers = instruction.operands.iter().map(|operand| Self::of(body.ty(operand.value)));
                 pointers.fold(Self::SHARED, Self::union)

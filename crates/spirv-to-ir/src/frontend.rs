@@ -50,6 +50,7 @@ impl<'a> Frontend<'a> {
         let tables = Tables::new(index.definitions.dense_count(), std::mem::take(&mut index.warnings));
         let unspecialized = index.specializations.iter().filter(|constant| !constant.is_specialized());
         let mut defaulted: Vec<u32> = unspecialized.map(SpecializationConstant::id).collect();
+        defaulted.extend(&index.defaulted_data);
         defaulted.sort_unstable();
         defaulted.dedup();
         Ok(Self { index, tables, defaulted })

@@ -68,9 +68,6 @@ impl Emitter<'_, '_> {
             | I::INTERPOLATE_AT_SAMPLE
             | I::INTERPOLATE_AT_OFFSET
             | I::INTERPOLATE_AT_VERTEX => self.interpolate(value, intrinsic),
-            I::QUERY_OBJECT_TO_WORLD | I::QUERY_WORLD_TO_OBJECT | I::QUERY_VERTEX_POSITION => {
-                self.query_column(value, intrinsic)
-            }
             I::CLOCK
                 if !self.out.may_use(Capability::ShaderClockKHR)
                     && attributes[0] == nacre_spirv::Scope::Subgroup.0
@@ -87,6 +84,7 @@ impl Emitter<'_, '_> {
             }
             _ => (self.subgroup(value, intrinsic))
                 .or_else(|| self.matrix(value, intrinsic))
+                .or_else(|| self.ray_column(value, intrinsic))
                 .or_else(|| Some(self.exactly(value, intrinsic, intrinsic.info().spirv()?)))
                 .unwrap_or_else(|| {
                     self.fail(value, format_args!("the intrinsic `{}`", intrinsic.info().name()))
@@ -238,30 +236,30 @@ impl Emitter<'_, '_> {
         Held::Number(shape.holding(self.out.extended(set, number, ty, &operands)))
     }
 
-    /// One vector of the matrix or array that a ray query gives.
-    fn query_column(&mut self, value: Value, intrinsic: Intrinsic) -> Held {
+    /// One vector of the matrix or array that a ray query or a hit object gives.
+    fn ray_column(&mut self, value: Value, intrinsic: Intrinsic) -> Option<Held> {
+        use Intrinsic as I;
+        let op = match intrinsic {
+            I::QUERY_OBJECT_TO_WORLD => Op::RayQueryGetIntersectionObjectToWorldKHR,
+            I::QUERY_WORLD_TO_OBJECT => Op::RayQueryGetIntersectionWorldToObjectKHR,
+            I::QUERY_VERTEX_POSITION => Op::RayQueryGetIntersectionTriangleVertexPositionsKHR,
+            I::HIT_OBJECT_TO_WORLD => Op::HitObjectGetObjectToWorldEXT,
+            I::HIT_WORLD_TO_OBJECT => Op::HitObjectGetWorldToObjectEXT,
+            I::HIT_VERTEX_POSITION => Op::HitObjectGetIntersectionTriangleVertexPositionsEXT,
+            _ => return None,
+        };
         let shape = self.shape(value, Class::Float);
         let column = self.out.number_type(shape);
-        let (op, whole) = match intrinsic {
-            Intrinsic::QUERY_VERTEX_POSITION => {
-                let three = self.out.word(3);
-                (
-                    Op::RayQueryGetIntersectionTriangleVertexPositionsKHR,
-                    self.out.intern_type(Op::TypeArray, &[column, three]),
-                )
-            }
-            Intrinsic::QUERY_OBJECT_TO_WORLD => (
-                Op::RayQueryGetIntersectionObjectToWorldKHR,
-                self.out.intern_type(Op::TypeMatrix, &[column, 4]),
-            ),
-            _ => (
-                Op::RayQueryGetIntersectionWorldToObjectKHR,
-                self.out.intern_type(Op::TypeMatrix, &[column, 4]),
-            ),
+        let whole = if matches!(intrinsic, I::QUERY_VERTEX_POSITION | I::HIT_VERTEX_POSITION) {
+            let three = self.out.word(3);
+            self.out.intern_type(Op::TypeArray, &[column, three])
+        } else {
+            self.out.intern_type(Op::TypeMatrix, &[column, 4])
         };
         let operands = self.typed_operands(value, intrinsic);
         let whole = self.out.op(op, whole, &operands);
-        Held::Number(self.out.result(Op::CompositeExtract, shape, &[whole, self.body.attributes(value)[0]]))
+        let part = self.out.result(Op::CompositeExtract, shape, &[whole, self.body.attributes(value)[0]]);
+        Some(Held::Number(part))
     }
 
     fn print(&mut self, value: Value) {

@@ -1,6 +1,7 @@
 //! Writes one function: its signature, and its blocks in one walk in program order.
 
 mod arithmetic;
+pub(crate) mod callback;
 mod control;
 mod graph;
 mod infer;
@@ -63,7 +64,11 @@ struct Emitter<'a, 'm> {
 
 pub(crate) fn write(out: &mut Output<'_>, function: Function) {
     let data = &out.module.functions()[function];
-    let inferred = infer::infer(out, data);
+    let mut inferred = infer::infer(out, data);
+    let classes = std::iter::once(&mut inferred.result).chain(&mut inferred.parameters);
+    for (class, demand) in classes.zip(out.demands.get(&function).into_iter().flatten()) {
+        *class = demand.unwrap_or(*class);
+    }
     let carriers = data.parameters.iter().map(|parameter| parameter.ty).zip(inferred.parameters);
     let parameters: Vec<Carrier> = carriers.map(|(ty, class)| out.carrier(ty, class)).collect();
     let result = (data.result != ValueType::Void).then(|| out.carrier(data.result, inferred.result));
@@ -172,6 +177,7 @@ impl Emitter<'_, '_> {
             Operation::Intrinsic(intrinsic) => self.intrinsic(value, intrinsic),
             Operation::Texture(texture) => self.texture(value, texture),
             Operation::Call(callee) => self.call(value, callee),
+            Operation::Callback(intrinsic, callee) => self.callback(value, intrinsic, callee),
             Operation::Extension(extension) => {
                 let name = self.out.module.globals().registry()[extension].name();
                 self.fail(value, format_args!("the driver's operation `{name}`"))

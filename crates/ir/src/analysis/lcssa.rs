@@ -32,7 +32,9 @@ fn way_out(globals: &Globals, body: &Body, value: Value) -> Option<Way> {
     let (types, instruction) = (globals.types(), body.instruction(value));
     let may_have_phi = match instruction.ty {
         ValueType::Pointer { space, .. } => space == AddressSpace::Physical || types.is_physical(),
-        ValueType::Opaque(ty) => matches!(types[ty], TypeKind::CooperativeMatrix { .. } | TypeKind::Event),
+        ValueType::Opaque(ty) => {
+            matches!(types[ty], TypeKind::CooperativeMatrix { .. } | TypeKind::Event | TypeKind::NamedBarrier)
+        }
         _ => true,
     };
     if may_have_phi || instruction.operation == Operation::Phi {

@@ -13,19 +13,22 @@ pub(super) struct Contents {
     pub(super) flags: Flags,
     /// The indexes of the first call and of the value after the last, or two zeros.
     calls: [u32; 2],
+    callbacks: bool,
 }
 
 impl Contents {
-    pub(super) const NOTHING: Self = Self { alu: [0; 4], flags: Flags::NONE, calls: [0; 2] };
+    pub(super) const NOTHING: Self =
+        Self { alu: [0; 4], flags: Flags::NONE, calls: [0; 2], callbacks: false };
 
     #[inline(always)]
     pub(super) fn add(&mut self, value: Value, operation: Operation, flags: Flags) {
         self.flags |= flags;
         match operation {
             Operation::Alu(op) => self.alu[op as usize / 64 % 4] |= 1 << (op as usize % 64),
-            Operation::Call(_) => {
+            Operation::Call(_) | Operation::Callback(..) => {
                 let index = value.index() as u32;
                 self.calls = [if self.calls[1] == 0 { index } else { self.calls[0] }, index + 1];
+                self.callbacks |= matches!(operation, Operation::Callback(..));
             }
             _ => {}
         }
@@ -47,11 +50,21 @@ impl Body {
         self.contents.flags
     }
 
-    /// The function that each call names.
+    /// The function that each call or callback names.
     pub fn callees(&self) -> impl Iterator<Item = Function> {
         let [first, end] = self.contents.calls.map(|index| index as usize);
-        self.records[first..end].iter().filter_map(|record| match record.operation {
-            Operation::Call(callee) if !record.removed => Some(callee),
+        self.records[first..end]
+            .iter()
+            .filter(|record| !record.removed)
+            .filter_map(|record| record.operation.callee())
+    }
+
+    /// The function that each callback names. Its signature is not a pass's to change.
+    #[doc(hidden)]
+    pub fn callbacks(&self) -> impl Iterator<Item = Function> {
+        let values = self.contents.callbacks.then(|| self.values()).into_iter().flatten();
+        values.filter_map(|value| match self.operation(value) {
+            Operation::Callback(_, callee) => Some(callee),
             _ => None,
         })
     }

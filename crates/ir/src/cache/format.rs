@@ -46,6 +46,8 @@ tags! {
         BUFFER = 15,
         EVENT = 16,
         INCOMPLETE = 17,
+        HIT_OBJECT = 18,
+        NAMED_BARRIER = 19,
         ZERO = 64,
         UNDEF = 65,
         LANES = 66,
@@ -91,6 +93,7 @@ tags! {
         ELEMENT = 7,
         OFFSET = 8,
         CAST = 9,
+        CALLBACK = 10,
     }
     /// From `TEMPLATE` on, the number of an earlier template. A jump is followed by how many
     /// constructs lie between it and its target.

@@ -14,6 +14,13 @@ intrinsics! {
     /// Waits for the copies of `count` events.
     WAIT_EVENTS "wait_events" (count: INDEX, events: POINTER) [scope: spirv Scope]
         -> VOID, READS | WRITES | BARRIER | CONVERGENT, Uniform = GroupWaitEvents;
+    /// A barrier for `count` subgroups of the workgroup.
+    NAMED_BARRIER "named_barrier" (count: U32) []
+        -> OPAQUE, BARRIER | CONVERGENT, Uniform = NamedBarrierInitialize;
+    /// Waits until as many subgroups as `barrier` is for have come to it.
+    WAIT_NAMED_BARRIER "wait_named_barrier" (barrier: OPAQUE)
+        [memory: spirv Scope, semantics: spirv MemorySemantics]
+        -> VOID, BARRIER | CONVERGENT, Uniform;
     /// A sampler that the kernel itself describes.
     LITERAL_SAMPLER "literal_sampler"
         () [addressing: spirv SamplerAddressingMode, normalized: Number,

@@ -47,4 +47,10 @@ intrinsics! {
     /// The transpose.
     MATRIX_TRANSPOSE "matrix_transpose" (matrix: OPAQUE) []
         -> OPAQUE, CONVERGENT, Divergent = CooperativeMatrixTransposeNV;
+    /// Combines the elements of each row, column or square, by a function of two elements.
+    MATRIX_REDUCE "matrix_reduce" (matrix: OPAQUE) [over: spirv CooperativeMatrixReduce]
+        -> OPAQUE, ANY, Divergent;
+    /// Maps each element by a function of its row, its column, itself and `arguments`. Of an argument
+    /// that is a matrix, the function gets the element in the same place.
+    MATRIX_MAP "matrix_map" (matrix: LIKE_RESULT, arguments: REST) [] -> OPAQUE, ANY, Divergent;
 }

@@ -46,6 +46,7 @@ macro_rules! intrinsics {
     };
 }
 
+mod hit;
 mod kernel;
 mod lowered;
 mod matrix;
@@ -59,13 +60,22 @@ enum Family {
     Stage,
     Subgroup,
     Ray,
+    Hit,
     Matrix,
     Kernel,
     Lowered,
 }
 
-static FAMILIES: [&[IntrinsicInfo]; 7] =
-    [memory::TABLE, stage::TABLE, subgroup::TABLE, ray::TABLE, matrix::TABLE, kernel::TABLE, lowered::TABLE];
+static FAMILIES: [&[IntrinsicInfo]; 8] = [
+    memory::TABLE,
+    stage::TABLE,
+    subgroup::TABLE,
+    ray::TABLE,
+    hit::TABLE,
+    matrix::TABLE,
+    kernel::TABLE,
+    lowered::TABLE,
+];
 
 /// A built-in operation other than arithmetic and image access.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -79,6 +89,11 @@ impl Intrinsic {
     #[inline]
     pub fn info(self) -> &'static IntrinsicInfo {
         &FAMILIES[usize::from(self.family)][usize::from(self.row)]
+    }
+
+    /// Whether it calls a function, and so is only ever an [`Operation::Callback`](crate::Operation::Callback).
+    pub(crate) fn takes_function(self) -> bool {
+        matches!(self, Self::MATRIX_REDUCE | Self::MATRIX_MAP)
     }
 
     /// Every intrinsic.

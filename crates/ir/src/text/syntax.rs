@@ -30,7 +30,7 @@ pub(super) fn is_identifier(name: &str) -> bool {
 /// The description of an intrinsic or of a driver's operation.
 pub(crate) fn info(globals: &Globals, operation: Operation) -> Option<&IntrinsicInfo> {
     match operation {
-        Operation::Intrinsic(intrinsic) => Some(intrinsic.info()),
+        Operation::Intrinsic(intrinsic) | Operation::Callback(intrinsic, _) => Some(intrinsic.info()),
         Operation::Extension(extension) => globals.registry().get(extension),
         _ => None,
     }

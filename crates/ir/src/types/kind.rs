@@ -236,6 +236,8 @@ pub enum TypeKind {
     AccelerationStructure,
     /// A ray query, which is used only through pointers.
     RayQuery,
+    /// What a ray has hit, which is used only through pointers.
+    HitObject,
     /// A matrix that the invocations of a scope hold between them.
     CooperativeMatrix {
         /// The type of its elements.
@@ -253,6 +255,8 @@ pub enum TypeKind {
     Buffer(AddressSpace),
     /// The event of a kernel's asynchronous copy.
     Event,
+    /// A kernel's barrier for some of its subgroups.
+    NamedBarrier,
     /// A kernel's struct that is declared but not defined.
     Incomplete(Box<str>),
 }

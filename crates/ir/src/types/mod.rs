@@ -70,6 +70,7 @@ impl Types {
             | TypeKind::SampledImage(_)
             | TypeKind::AccelerationStructure
             | TypeKind::CooperativeMatrix { .. }
+            | TypeKind::NamedBarrier
             | TypeKind::Event => ValueType::Opaque(ty),
             _ => ValueType::Void,
         };

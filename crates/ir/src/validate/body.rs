@@ -76,7 +76,7 @@ impl<'a> Checker<'a> {
                 phis_allowed &= instruction.operation == Operation::Phi;
                 self.instruction(body, block, value, &instruction, phis_allowed)
                     .map_err(|fault| (fault, Some(block), Some(value)))?;
-                if let Operation::Call(callee) = instruction.operation {
+                if let Some(callee) = instruction.operation.callee() {
                     self.calls.push((function, callee));
                 }
                 self.tallies[value.index()].seen = true;
@@ -169,6 +169,7 @@ impl<'a> Checker<'a> {
         }
         match instruction.operation {
             Operation::Intrinsic(which) => {
+                require!(!which.takes_function(), "it needs a function");
                 if intrinsic::ends_block(which) {
                     require!(
                         body.next(value).is_none() && body.terminator(block) == Terminator::Unreachable,
@@ -176,6 +177,11 @@ impl<'a> Checker<'a> {
                     );
                 }
                 return intrinsic::check(globals, body, which, instruction, &mut self.alike);
+            }
+            Operation::Callback(which, callee) => {
+                require!(which.takes_function(), "it takes no function");
+                intrinsic::check(globals, body, which, instruction, &mut self.alike)?;
+                return operation::callback(self.module, body, which, callee, instruction);
             }
             Operation::Texture(shape) => return texture::check(globals, body, shape, instruction),
             Operation::Alu(op) => operation::alu(body, op, instruction)?,

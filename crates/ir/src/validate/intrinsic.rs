@@ -231,6 +231,9 @@ pub(super) fn check(
             );
         }
         Intrinsic::ABORT => require!(has_size(pointer(0)?.1), "a message needs a fixed size"),
+        Intrinsic::NAMED_BARRIER => {
+            require!(handle(result) == Some(&TypeKind::NamedBarrier), "it gives a named barrier")
+        }
         Intrinsic::LITERAL_SAMPLER => {
             require!(handle(result) == Some(&TypeKind::Sampler), "it gives a sampler")
         }
@@ -239,7 +242,7 @@ pub(super) fn check(
     Ok(())
 }
 
-/// The ray and matrix families name their operands alike throughout.
+/// The ray, hit and matrix families name their operands alike throughout.
 fn by_operand_names(
     globals: &Globals,
     body: &Body,
@@ -258,6 +261,9 @@ fn by_operand_names(
         let ty = body.ty(operand.value);
         let fits = match (name, ty) {
             ("query", ValueType::Pointer { pointee, .. }) => types[pointee] == TypeKind::RayQuery,
+            ("hit", ValueType::Pointer { pointee, .. }) => types[pointee] == TypeKind::HitObject,
+            ("attributes", ValueType::Pointer { space, .. }) => space == AddressSpace::HitObjectAttribute,
+            ("barrier", ValueType::Opaque(handle)) => types[handle] == TypeKind::NamedBarrier,
             ("scene", ValueType::Opaque(handle)) => types[handle] == TypeKind::AccelerationStructure,
             ("committed", _) => matches!(body.constant(operand.value), Some([0 | 1])),
             _ => fits_family(ty),

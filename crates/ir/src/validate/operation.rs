@@ -3,7 +3,7 @@
 use nacre_ir_opcodes::AluOp;
 
 use super::{Check, Shown, is_index, same};
-use crate::{Body, Deref, Function, Functions, Instruction, Types, ValueType};
+use crate::{Body, Deref, Function, Functions, Instruction, Intrinsic, Module, TypeKind, Types, ValueType};
 
 #[inline]
 pub(super) fn operand_count(instruction: &Instruction<'_>, wanted: usize) -> Check {
@@ -91,4 +91,28 @@ pub(super) fn call(functions: &Functions, body: &Body, callee: Function, call: &
         require!(actual == wanted, "argument {index} is {}, but must be {}", Shown(actual), Shown(wanted));
     }
     same("the result", call.ty, callee.result)
+}
+
+/// Checks that the function takes and gives what the intrinsic, which has been checked, has for it.
+pub(super) fn callback(
+    module: &Module,
+    body: &Body,
+    intrinsic: Intrinsic,
+    callee: Function,
+    instruction: &Instruction<'_>,
+) -> Check {
+    let callee = module.functions().get(callee).ok_or("the function has been removed")?;
+    let element = |ty: ValueType| match ty {
+        ValueType::Opaque(handle) => match module.globals().types()[handle] {
+            TypeKind::CooperativeMatrix { element, .. } => ValueType::number(element.bits(), 1),
+            _ => ty,
+        },
+        _ => ty,
+    };
+    let result = element(instruction.ty);
+    let first: &[_] = if intrinsic == Intrinsic::MATRIX_MAP { &[ValueType::WORD; 2] } else { &[result] };
+    let given = instruction.operands.iter().map(|operand| element(body.ty(operand.value)));
+    let fits = callee.parameters.iter().map(|parameter| parameter.ty).eq(first.iter().copied().chain(given));
+    require!(fits, "the function's parameters do not fit the operands");
+    same("the function's result", callee.result, result)
 }

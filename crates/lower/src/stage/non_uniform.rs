@@ -50,9 +50,10 @@ fn takes_descriptor(operation: Operation) -> bool {
 
 fn is_resource(globals: &Globals, ty: ValueType) -> bool {
     match ty {
-        ValueType::Opaque(ty) => {
-            !matches!(globals.types()[ty], TypeKind::CooperativeMatrix { .. } | TypeKind::Event)
-        }
+        ValueType::Opaque(ty) => !matches!(
+            globals.types()[ty],
+            TypeKind::CooperativeMatrix { .. } | TypeKind::Event | TypeKind::NamedBarrier
+        ),
         ValueType::Pointer { space, .. } => {
             matches!(
                 space,
@@ -77,7 +78,10 @@ struct Choice {
 
 fn choice(globals: &Globals, body: &Body, user: &Instruction<'_>) -> Option<Choice> {
     if is_step(user.operation, user.ty)
-        || matches!(user.operation, Operation::Alu(_) | Operation::Phi | Operation::Call(_))
+        || matches!(
+            user.operation,
+            Operation::Alu(_) | Operation::Phi | Operation::Call(_) | Operation::Callback(..)
+        )
         || matches!(user.operation, Operation::Intrinsic(Intrinsic::BUFFER_DESCRIPTOR | Intrinsic::SELECT))
     {
         return None;

@@ -278,7 +278,8 @@ impl Simplifier<'_> {
             _ => {}
         }
         self.clobber(written, pointer);
-        if effects.contains(Effects::TERMINATES) {
+        // Tracing a ray may regroup invocations, and counts as a barrier.
+        if effects.intersects(Effects::TERMINATES | Effects::BARRIER) {
             self.state.memory.diverged_below = self.body().value_bound();
         }
         value

@@ -124,7 +124,7 @@ impl Survey {
         }
         for (variable, data) in globals.variables().filter(|(_, data)| data.space.is_private()) {
             let usage = self.usages[variable.index()];
-            let is_local = data.space == AddressSpace::Function || !(has_exports || has_calls && !inlines);
+            let is_local = data.space == AddressSpace::Function || !(has_exports || has_calls);
             self.fates[variable.index()] =
                 if usage.is_empty() || usage.contains(Usage::ESCAPES) || data.linkage != Linkage::Internal {
                     Fate::Kept
@@ -146,7 +146,7 @@ impl Survey {
         }
     }
 
-    /// Returns whether the body calls anything.
+    /// Returns whether the body calls anything that is not inlined.
     fn survey_body(&mut self, globals: &Globals, function: Function, body: &Body, inlines: bool) -> bool {
         let mut has_calls = false;
         for value in body.values() {
@@ -154,7 +154,10 @@ impl Survey {
             if matches!(operation, Operation::Alu(_) | Operation::Deref(Deref::Member(_) | Deref::Element)) {
                 continue;
             }
-            has_calls |= matches!(operation, Operation::Call(_));
+            has_calls |= match operation {
+                Operation::Call(_) => !inlines,
+                operation => operation.callee().is_some(),
+            };
             for (index, operand) in body.operands(value).iter().enumerate() {
                 let Some((_, pointee)) =
                     body.ty(operand.value).pointer().filter(|(space, _)| space.is_private())

@@ -1,10 +1,10 @@
-//! Generic pointers, asynchronous copies and literal samplers.
+//! Generic pointers, asynchronous copies, named barriers and literal samplers.
 
 use nacre_ir::{AddressSpace, Build, Intrinsic, Scalar, Source, Type, TypeKind, Value, ValueType};
 use nacre_spirv::{Instruction, MemorySemantics, Op, SamplerAddressingMode, SamplerFilterMode};
 
-use super::row::{by_row, operands};
-use super::{expect_result, literal, pointer_type, scope, writable};
+use super::row::{by_row, checked_intrinsic, operands};
+use super::{expect_result, literal, memory_scope, pointer_type, scope, semantics, writable};
 use crate::context::Context;
 use crate::error::Result;
 use crate::ty::{Sort, Ty};
@@ -15,9 +15,23 @@ pub(super) fn lower(context: &mut Context<'_>, instruction: &Instruction<'_>) ->
         Op::GenericPtrMemSemantics => fence_of(context, instruction),
         Op::GroupAsyncCopy | Op::UntypedGroupAsyncCopyKHR => async_copy(context, instruction),
         Op::GroupWaitEvents => by_row(context, instruction, Intrinsic::WAIT_EVENTS),
+        Op::NamedBarrierInitialize => named_barrier(context, instruction),
+        Op::MemoryNamedBarrier => wait_named_barrier(context, instruction),
         Op::LoopControlINTEL => Ok(()),
         _ => return None,
     })
+}
+
+fn named_barrier(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()> {
+    let ty = context.result_type(instruction);
+    ensure!(context.index.op_of(ty.id) == Op::TypeNamedBarrier, "the result cannot have the type {ty}");
+    by_row(context, instruction, Intrinsic::NAMED_BARRIER)
+}
+
+fn wait_named_barrier(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()> {
+    let ids = instruction.arguments();
+    let attributes = [memory_scope(context, ids[1])?, semantics(context, ids[2])?];
+    checked_intrinsic(context, instruction, Intrinsic::WAIT_NAMED_BARRIER, &ids[..1], &attributes)
 }
 
 fn generic_pointer(context: &mut Context<'_>, id: u32) -> Result<Value> {
@@ -71,7 +85,7 @@ fn async_copy(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Resul
     let (arguments, untyped) = (instruction.arguments(), instruction.op() != Op::GroupAsyncCopy);
     let rest = &arguments[3 + usize::from(untyped)..];
     let ids = [arguments[1], arguments[2], rest[0], rest[1], rest[2]];
-    let mut operands = operands(context, Intrinsic::ASYNC_COPY, &ids, Ty::NONE)?;
+    let mut operands = operands(context, Intrinsic::ASYNC_COPY.info().operands(), &ids, Ty::NONE)?;
     // The pointee is the unit of the count and the stride.
     let unit = if untyped {
         let length = Some(literal(context, arguments[3])?).filter(|&size| size > 0);

@@ -8,7 +8,7 @@ use nacre_spirv::{CooperativeMatrixLayout, CooperativeMatrixOperands, Decoration
 use super::{expect_result, literal, pointer_type, writable};
 use crate::context::Context;
 use crate::error::Result;
-use crate::ty::Sort;
+use crate::ty::{Sort, Ty};
 
 /// What must agree between the matrices of an instruction.
 #[derive(Clone, Copy)]
@@ -148,11 +148,15 @@ fn store(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()>
 }
 
 fn length(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()> {
-    let ty = context.ty(instruction.arguments()[0])?;
+    let length = matrix_length(context, context.ty(instruction.arguments()[0])?)?;
+    context.define(instruction, length)
+}
+
+/// How many elements of a matrix of type `ty` an invocation holds.
+pub(crate) fn matrix_length(context: &mut Context<'_>, ty: Ty) -> Result<Source> {
     ensure!(ty.sort == Sort::CooperativeMatrix, "{ty} is not a cooperative matrix");
     let matrix = context.memory_type(ty)?.index() as u32;
-    let length = context.builder.intrinsic(Intrinsic::MATRIX_LENGTH, ValueType::WORD, &[], &[matrix]);
-    context.define(instruction, length)
+    Ok(context.builder.intrinsic(Intrinsic::MATRIX_LENGTH, ValueType::WORD, &[], &[matrix]).into())
 }
 
 fn multiply_add(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<Source> {

@@ -1,6 +1,7 @@
 //! The instructions outside the core, a file for each family.
 
 mod atomic;
+mod callback;
 mod dot_product;
 mod image;
 mod image_operands;
@@ -15,7 +16,7 @@ use nacre_ir::{AddressSpace, Build, Builder, Intrinsic, Type, Value, ValueType};
 use nacre_spirv::{Instruction, MemorySemantics, Op, Scope};
 
 pub(crate) use self::kernel::constant_sampler;
-pub(crate) use self::matrix::{matrix_extract, matrix_insert, matrix_splat};
+pub(crate) use self::matrix::{matrix_extract, matrix_insert, matrix_length, matrix_splat};
 pub(crate) use self::row::checked_intrinsic;
 use crate::Error;
 use crate::context::Context;
@@ -27,13 +28,14 @@ use crate::ty::{Sort, Ty};
 type Family = fn(&mut Context<'_>, &Instruction<'_>) -> Option<Result<()>>;
 
 /// The rows come last, since a family may have more to check than a row says.
-const FAMILIES: [Family; 10] = [
+const FAMILIES: [Family; 11] = [
     image::lower,
     atomic::lower,
     stage,
     subgroup::lower,
     dot_product::lower,
     matrix::lower,
+    callback::lower,
     ray::lower,
     kernel::lower,
     intel::lower,

@@ -30,6 +30,19 @@ pub(super) fn lower(context: &mut Context<'_>, instruction: &Instruction<'_>) ->
         Op::RayQueryGetIntersectionTriangleVertexPositionsKHR => {
             in_parts(context, instruction, Intrinsic::QUERY_VERTEX_POSITION, 3)
         }
+        Op::HitObjectGetObjectToWorldEXT => in_parts(context, instruction, Intrinsic::HIT_OBJECT_TO_WORLD, 4),
+        Op::HitObjectGetWorldToObjectEXT => in_parts(context, instruction, Intrinsic::HIT_WORLD_TO_OBJECT, 4),
+        Op::HitObjectGetIntersectionTriangleVertexPositionsEXT => {
+            in_parts(context, instruction, Intrinsic::HIT_VERTEX_POSITION, 3)
+        }
+        Op::ReorderThreadWithHitObjectEXT => with_hint(context, instruction, Intrinsic::HIT_REORDER),
+        Op::HitObjectReorderExecuteShaderEXT => {
+            with_hint(context, instruction, Intrinsic::HIT_REORDER_EXECUTE)
+        }
+        Op::HitObjectTraceReorderExecuteEXT => with_hint(context, instruction, Intrinsic::HIT_TRACE_EXECUTE),
+        Op::HitObjectTraceMotionReorderExecuteEXT => {
+            with_hint(context, instruction, Intrinsic::HIT_TRACE_MOTION_EXECUTE)
+        }
         Op::ConvertUToAccelerationStructureKHR => scene_at(context, instruction),
         _ => return None,
     })
@@ -62,6 +75,16 @@ fn by_location(
     Err(invalid!("no {} variable is at location {location}", classes[0]))
 }
 
+/// A reordering, whose hint has no bits if it is left out.
+fn with_hint(context: &mut Context<'_>, instruction: &Instruction<'_>, intrinsic: Intrinsic) -> Result<()> {
+    let (shapes, ids) = (intrinsic.info().operands(), instruction.arguments());
+    let given = if ids.len() + 2 == shapes.len() { &shapes[..ids.len()] } else { shapes };
+    let mut operands = operands(context, given, ids, Ty::NONE)?;
+    operands.resize_with(shapes.len(), || context.builder.integer(32, 0).into());
+    context.builder.intrinsic(intrinsic, ValueType::Void, &operands, &[]);
+    Ok(())
+}
+
 /// A query whose answer is `count` vectors.
 fn in_parts(
     context: &mut Context<'_>,
@@ -69,7 +92,7 @@ fn in_parts(
     intrinsic: Intrinsic,
     count: u32,
 ) -> Result<()> {
-    let operands = operands(context, intrinsic, instruction.arguments(), Ty::NONE)?;
+    let operands = operands(context, intrinsic.info().operands(), instruction.arguments(), Ty::NONE)?;
     let part =
         |index| context.builder.intrinsic(intrinsic, ValueType::number(32, 3), &operands, &[index]).into();
     let parts: ArrayVec<Source, 4> = (0..count).map(part).collect();

@@ -1,6 +1,6 @@
 //! Instructions that are exactly one intrinsic, checked against its row.
 
-use nacre_ir::{Build, Class, Intrinsic, Shape, Source, TypeKind, ValueType};
+use nacre_ir::{AddressSpace, Build, Class, Intrinsic, Shape, Source, TypeKind, ValueType};
 use nacre_spirv::Instruction;
 use smallvec::SmallVec;
 
@@ -43,7 +43,7 @@ pub(crate) fn checked_intrinsic(
     let result = context.result_type(instruction);
     let (shape, ty) = (intrinsic.info().result(), context.value_type(result)?);
     ensure!(fits(shape, result, result) && shape.accepts(ty, ty), "the result cannot have the type {result}");
-    let operands = operands(context, intrinsic, ids, result)?;
+    let operands = operands(context, intrinsic.info().operands(), ids, result)?;
     let value = context.builder.intrinsic(intrinsic, ty, &operands, attributes);
     context.define(instruction, value)
 }
@@ -61,11 +61,10 @@ fn fits(shape: Shape, ty: Ty, result: Ty) -> bool {
 
 pub(super) fn operands(
     context: &mut Context<'_>,
-    intrinsic: Intrinsic,
+    shapes: &[(&str, Shape)],
     ids: &[u32],
     result: Ty,
 ) -> Result<SmallVec<[Source; 4]>> {
-    let shapes = intrinsic.info().operands();
     let optional = shapes.last().is_some_and(|last| last.1.class() == Class::Rest);
     let complete = ids.len() == shapes.len() || optional && ids.len() + 1 == shapes.len();
     ensure!(complete, "it has {} values for operands, but takes {}", ids.len(), shapes.len());
@@ -77,6 +76,9 @@ pub(super) fn operands(
         // The rows name these operands alike throughout.
         let fits_name = match (name, ty) {
             ("query", ValueType::Pointer { pointee, .. }) => types[pointee] == TypeKind::RayQuery,
+            ("hit", ValueType::Pointer { pointee, .. }) => types[pointee] == TypeKind::HitObject,
+            ("attributes", ValueType::Pointer { space, .. }) => space == AddressSpace::HitObjectAttribute,
+            ("barrier", ValueType::Opaque(handle)) => types[handle] == TypeKind::NamedBarrier,
             ("scene", ValueType::Opaque(handle)) => types[handle] == TypeKind::AccelerationStructure,
             ("attachment", ValueType::Opaque(handle)) => types.image(handle).is_some(),
             ("event", ValueType::Opaque(handle)) => types[handle] == TypeKind::Event,

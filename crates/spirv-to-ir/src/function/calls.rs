@@ -1,6 +1,6 @@
 //! Parameters, calls and returns, as the importer lays out signatures.
 
-use nacre_ir::{Build, Source, ValueType};
+use nacre_ir::{Build, Function, Source, ValueType};
 use nacre_spirv::{Decoration, FunctionParameterAttribute, StorageClass};
 use smallvec::SmallVec;
 
@@ -50,11 +50,15 @@ impl Context<'_> {
         Ok(())
     }
 
+    pub(crate) fn callee(&mut self, id: u32) -> Result<Function> {
+        let (index, globals) = (self.index, self.builder.globals_mut());
+        Importer { index, tables: self.tables, globals }.function(id, self.functions, false)
+    }
+
     /// The result of a call, unless it is void.
     pub(super) fn call(&mut self, ty: Ty, words: &[u32]) -> Result<Option<Held>> {
         let (index, id, given) = (self.index, words[3], &words[4..]);
-        let mut importer = Importer { index, tables: self.tables, globals: self.builder.globals_mut() };
-        let callee = importer.function(id, self.functions, false)?;
+        let callee = self.callee(id)?;
         let wanted = &index.words_of(index.definitions[id as usize].ty.id)[3..];
         ensure!(given.len() >= wanted.len(), "the call has too few arguments: %{id} takes {}", wanted.len());
         ensure!(given.len() == wanted.len(), "the call has too many arguments: %{id} takes {}", wanted.len());

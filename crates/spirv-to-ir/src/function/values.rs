@@ -158,6 +158,7 @@ impl Context<'_> {
                 let attributes = [self.importer().ty(descriptor)?.index() as u32];
                 Ok(self.builder.intrinsic(Intrinsic::DESCRIPTOR_SIZE, ty.number(), &[], &attributes).into())
             }
+            Known::MatrixLength(matrix) => families::matrix_length(self, index.ty(matrix)?),
             Known::Expression { op, .. } => {
                 let mut sources = SmallVec::<[Source; 3]>::new();
                 for (position, input) in (0..).zip(op.info().inputs()) {
@@ -221,7 +222,7 @@ impl Context<'_> {
     }
 
     /// Calls `visit` for each leaf of a small value, in order.
-    pub(super) fn each_leaf(
+    pub(crate) fn each_leaf(
         &mut self,
         held: Held,
         ty: Ty,

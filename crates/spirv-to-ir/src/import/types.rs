@@ -232,7 +232,9 @@ impl Importer<'_> {
         Ok(match index.op_of(ty.id) {
             Op::TypeVoid => TypeKind::Void,
             Op::TypeBool | Op::TypeInt | Op::TypeFloat => TypeKind::Scalar(ty.scalar),
-            Op::TypeVector => TypeKind::Vector { element: self.ty(words[2])?, lanes: ty.lanes, stride: 0 },
+            Op::TypeVector | Op::TypeVectorIdEXT if ty.is_number() => {
+                TypeKind::Vector { element: self.ty(words[2])?, lanes: ty.lanes, stride: 0 }
+            }
             Op::TypeMatrix => TypeKind::Matrix {
                 column: self.ty(words[2])?,
                 columns: words[3] as u8,
@@ -253,6 +255,8 @@ impl Importer<'_> {
             Op::TypeSampledImage => TypeKind::SampledImage(self.ty(words[2])?),
             Op::TypeAccelerationStructureKHR => TypeKind::AccelerationStructure,
             Op::TypeRayQueryKHR => TypeKind::RayQuery,
+            Op::TypeHitObjectEXT => TypeKind::HitObject,
+            Op::TypeNamedBarrier => TypeKind::NamedBarrier,
             Op::TypeEvent => TypeKind::Event,
             Op::TypeOpaque => TypeKind::Incomplete(text_of(&words[2..]).into()),
             Op::TypeBufferEXT => TypeKind::Buffer(index.space(StorageClass(words[2]), None)?),

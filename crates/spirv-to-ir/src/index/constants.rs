@@ -46,6 +46,8 @@ pub(crate) enum Known {
     },
     /// The size of a descriptor of the type with this id.
     DescriptorSize(u32),
+    /// How many elements an invocation holds of the cooperative matrix type with this id.
+    MatrixLength(u32),
     /// An operation whose operands start here in the table of parts, and one of which only a device
     /// knows; `size` counts its tree.
     Expression {
@@ -255,6 +257,10 @@ impl Indexer<'_, '_> {
             | Op::ConstantCompositeReplicateEXT
             | Op::SpecConstantCompositeReplicateEXT => self.replicated(ty, operands)?,
             Op::ConstantDataKHR => self.data(ty, operands)?,
+            Op::SpecConstantDataKHR => {
+                self.keep_default(id)?;
+                self.data(ty, operands)?
+            }
             Op::ConstantSampler => {
                 ensure!(self.index.op_of(ty.id) == Op::TypeSampler, "a sampler cannot have the type {ty}");
                 self.add_known(Known::Sampler(self.offset as u32))

@@ -271,10 +271,9 @@ impl<'a> Indexer<'a, '_> {
             }
             Op::CompositeInsert => words[3..5].iter().for_each(|&id| self.escape(id)),
             Op::ExtInst => words[5..].iter().for_each(|&id| self.escape(id)),
-            Op::FunctionCall => {
-                self.calls.push((words[3], self.offset as u32));
-                words[4..].iter().for_each(|&id| self.escape(id));
-            }
+            Op::FunctionCall => self.call(words[3], &words[4..]),
+            Op::CooperativeMatrixPerElementOpNV => self.call(words[4], &words[5..]),
+            Op::CooperativeMatrixReduceNV => self.call(words[5], &[]),
             Op::MatrixTimesVector | Op::VectorTimesMatrix => return Ok(5),
             Op::MatrixTimesMatrix => return Ok(16),
             // Image access and arithmetic take no pointer, array or struct, but for `OpSelect`.
@@ -284,6 +283,11 @@ impl<'a> Indexer<'a, '_> {
             _ => instruction.arguments().iter().for_each(|&id| self.escape(id)),
         }
         Ok(1)
+    }
+
+    fn call(&mut self, function: u32, arguments: &[u32]) {
+        self.calls.push((function, self.offset as u32));
+        arguments.iter().for_each(|&id| self.escape(id));
     }
 
     /// The variable or load on whose behalf `id` is watched.

@@ -157,6 +157,8 @@ pub(crate) struct Index<'a> {
     pub(crate) extensions: Vec<Box<str>>,
     pub(crate) entry_points: Vec<EntryPointInfo>,
     pub(crate) specializations: Vec<SpecializationConstant>,
+    /// The `SpecId` of each array of data.
+    pub(crate) defaulted_data: Vec<u32>,
     pub(crate) definitions: IdTable<Definition>,
     notes: Vec<Note>,
     facts: Vec<Facts>,
@@ -236,6 +238,7 @@ impl<'a> Index<'a> {
             extensions: Vec::new(),
             entry_points: Vec::with_capacity(1),
             specializations: Vec::new(),
+            defaulted_data: Vec::new(),
             definitions: IdTable::new(UNDEFINED, ids),
             notes: Vec::with_capacity(ids.min(64)),
             facts: Vec::with_capacity(ids.min(48)),

@@ -120,12 +120,25 @@ impl Indexer<'_, '_> {
         Ok(given.unwrap_or(default_bits))
     }
 
+    /// Fixes the array of data `id` at its default, since the options hold only scalars.
+    pub(super) fn keep_default(&mut self, id: u32) -> Result<()> {
+        let Some(number) = self.index.literal(id, Decoration::SpecId) else { return Ok(()) };
+        if self.options.specializations.iter().any(|entry| entry.0 == number) {
+            return Err(unsupported!(
+                "a value for specialization constant {number}, which is an array of data"
+            ));
+        }
+        self.index.defaulted_data.push(number);
+        Ok(())
+    }
+
     /// The value of an `OpSpecConstantOp`.
     pub(super) fn constant_operation(&mut self, ty: Ty, op: Op, operands: &[u32]) -> Result<KnownId> {
         let least = op.info().map_or(0, |info| info.min_word_count().saturating_sub(3));
         ensure!(operands.len() >= least.max(1), "{op} lacks an operand");
-        if op == Op::CooperativeMatrixLengthNV {
-            return Err(crate::Error::unsupported_op(op));
+        // The operand of these is a type.
+        if matches!(op, Op::CooperativeMatrixLengthKHR | Op::CooperativeMatrixLengthNV) {
+            return self.matrix_length(ty, op, operands[0]);
         }
         let (first, first_type) = self.constant_operand(operands[0])?;
         match op {
@@ -200,6 +213,16 @@ impl Indexer<'_, '_> {
             }
             _ => self.arithmetic(ty, op, (first, first_type), operands),
         }
+    }
+
+    fn matrix_length(&mut self, ty: Ty, op: Op, matrix: u32) -> Result<KnownId> {
+        if op != Op::CooperativeMatrixLengthKHR {
+            return Err(Error::unsupported_op(op));
+        }
+        let matrix = self.index.ty(matrix)?;
+        ensure!(matrix.sort == Sort::CooperativeMatrix, "{matrix} is not a cooperative matrix");
+        ensure!(ty.sort == Sort::Integer && (ty.bits, ty.lanes) == (32, 1), "a length cannot be a {ty}");
+        Ok(self.add_known(Known::MatrixLength(matrix.id)))
     }
 
     fn arithmetic(&mut self, ty: Ty, op: Op, first: (KnownId, Ty), operands: &[u32]) -> Result<KnownId> {

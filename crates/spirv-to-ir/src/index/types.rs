@@ -205,21 +205,13 @@ impl Indexer<'_, '_> {
             Op::TypeVoid => (of(Sort::Void), NO_VALUE),
             Op::TypeBool => (Ty { bits: 1, lanes: 1, ..of(Sort::Bool) }, LEAF),
             Op::TypeInt | Op::TypeFloat => (self.scalar_type(op, words)?, LEAF),
-            Op::TypeVector => {
-                let element = self.index.ty(words[2])?;
-                ensure!(element.is_number() && element.lanes == 1, "a vector cannot be made of {element}");
-                let lanes = u8::try_from(words[3]).unwrap_or(0);
-                if lanes > 4 {
-                    self.require_any(
-                        &[Capability::Vector16, Capability::LongVectorEXT],
-                        "a vector this long",
-                    )?;
+            Op::TypeVector => self.vector_type(id, words[2], words[3])?,
+            // Without this capability it is a cooperative vector, of which nothing else is known.
+            Op::TypeVectorIdEXT if self.index.features.capabilities.contains(Capability::LongVectorEXT) => {
+                match self.index.word_constant(words[3])? {
+                    1 => return Err(unsupported!("a vector of one component")),
+                    count => self.vector_type(id, words[2], count)?,
                 }
-                if lanes < 2 || !ValueType::is_lane_count(lanes) {
-                    ensure!(words[3] > 4, "a vector cannot have {} components", words[3]);
-                    return Err(unsupported!("a vector of {} components", words[3]));
-                }
-                (Ty { id, lanes, ..element }, Facts { element: element.id, count: words[3], ..LEAF })
             }
             Op::TypeMatrix => {
                 let column = self.index.ty(words[2])?;
@@ -265,7 +257,9 @@ impl Indexer<'_, '_> {
                 );
                 (of(Sort::Handle), HANDLE)
             }
-            Op::TypeSampler | Op::TypeAccelerationStructureKHR | Op::TypeEvent => (of(Sort::Handle), HANDLE),
+            Op::TypeSampler | Op::TypeAccelerationStructureKHR | Op::TypeEvent | Op::TypeNamedBarrier => {
+                (of(Sort::Handle), HANDLE)
+            }
             Op::TypeCooperativeMatrixKHR => {
                 let element = self.index.ty(words[2])?;
                 let fits = element.is_number() && element.lanes == 1 && element.sort != Sort::Bool;
@@ -313,6 +307,20 @@ impl Indexer<'_, '_> {
             self.require_any(capabilities_for(scalar), format_args!("the type {scalar}"))?;
         }
         Ok(Ty { id: words[1], sort, scalar, bits, lanes: 1 })
+    }
+
+    fn vector_type(&mut self, id: u32, element: u32, count: u32) -> Result<(Ty, Facts)> {
+        let element = self.index.ty(element)?;
+        ensure!(element.is_number() && element.lanes == 1, "a vector cannot be made of {element}");
+        let lanes = u8::try_from(count).unwrap_or(0);
+        if lanes > 4 {
+            self.require_any(&[Capability::Vector16, Capability::LongVectorEXT], "a vector this long")?;
+        }
+        if lanes < 2 || !ValueType::is_lane_count(lanes) {
+            ensure!(count > 4, "a vector cannot have {count} components");
+            return Err(unsupported!("a vector of {count} components"));
+        }
+        Ok((Ty { id, lanes, ..element }, Facts { element: element.id, count, ..LEAF }))
     }
 
     fn array_length(&self, id: u32) -> Result<u32> {

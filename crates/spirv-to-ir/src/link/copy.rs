@@ -220,6 +220,9 @@ impl<'a> Copier<'a> {
         let (operation, kinds) = match instruction.operation {
             Operation::Variable(variable) => (Operation::Variable(self.variable(variable)?), &[][..]),
             Operation::Call(callee) => (Operation::Call(self.function(callee)?), &[][..]),
+            Operation::Callback(intrinsic, callee) => {
+                (Operation::Callback(intrinsic, self.function(callee)?), intrinsic.info().attributes())
+            }
             Operation::Intrinsic(intrinsic) => (instruction.operation, intrinsic.info().attributes()),
             Operation::Extension(extension) => {
                 let name = registry[extension].name();

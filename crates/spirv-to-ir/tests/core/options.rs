@@ -47,6 +47,21 @@ fn specialization_converts_values_and_records_defaults() {
 }
 
 #[test]
+fn an_array_of_data_keeps_its_default_or_is_refused() {
+    let shader = Shader {
+        capabilities: r#"OpCapability ConstantDataKHR OpExtension "SPV_KHR_constant_data""#,
+        decorations: "OpDecorate %data SpecId 3",
+        globals: "%pair = OpTypeArray %u32 %c2 %data = OpSpecConstantDataKHR %pair 5 7",
+        ..code("%second = OpCompositeExtract %u32 %data 1 OpStore %pa %second")
+    };
+    let module = shader.lower_with(&Options::default()).unwrap();
+    assert_eq!(run(&module, [0; 4]), [7, 0, 0, 0]);
+    assert_eq!(module.header().defaulted_specializations, [3]);
+    let given = options(|options| options.specializations = [(3, Specialization::Bits(1))].into());
+    assert_eq!(shader.lower_with(&given).unwrap_err().kind(), ErrorKind::Unsupported);
+}
+
+#[test]
 fn a_frontend_describes_its_module_and_lowers_it_again_and_again() {
     let words = SPECIALIZED.words();
     let mut frontend = Frontend::new(&words, &Options::default()).unwrap();

@@ -72,7 +72,7 @@ pub(super) fn rules(
         };
         rules[value.index()] = match instruction.operation {
             _ if instruction.ty == ValueType::Void => Divergence::Uniform,
-            Operation::Call(_) => Divergence::Divergent,
+            Operation::Call(_) | Operation::Callback(..) => Divergence::Divergent,
             Operation::Texture(texture) => texture_rule(globals, body, texture.kind(), &instruction),
             Operation::Intrinsic(_) | Operation::Extension(_) => {
                 match described_rule(globals, &instruction) {

@@ -315,6 +315,9 @@ impl Reader<'_> {
                 Operation::Texture(texture)
             }
             tag::CALL => Operation::Call(input.one_of(&self.functions)?),
+            tag::CALLBACK => {
+                Operation::Callback(input.name(Intrinsic::from_name)?, input.one_of(&self.functions)?)
+            }
             tag::PHI => Operation::Phi,
             tag::MEMBER => Operation::Deref(Deref::Member(input.number()?)),
             tag::ELEMENT => Operation::Deref(Deref::Element),

@@ -178,6 +178,8 @@ impl Reader<'_> {
                 usage: CooperativeMatrixUse(self.input.number()?),
             },
             tag::BUFFER => TypeKind::Buffer(self.space()?),
+            tag::HIT_OBJECT => TypeKind::HitObject,
+            tag::NAMED_BARRIER => TypeKind::NamedBarrier,
             tag::EVENT => TypeKind::Event,
             tag::INCOMPLETE => TypeKind::Incomplete(self.input.string()?.into()),
             _ => return Err(self.input.malformed("unknown kind of type")),

@@ -136,6 +136,7 @@ impl<'a> Writer<'a> {
         let (code, name) = match operation {
             Operation::Alu(op) => (tag::ALU, op.name()),
             Operation::Intrinsic(intrinsic) => (tag::INTRINSIC, intrinsic.info().name()),
+            Operation::Callback(intrinsic, _) => (tag::CALLBACK, intrinsic.info().name()),
             Operation::Extension(extension) => {
                 (tag::EXTENSION, self.module.globals().registry()[extension].name())
             }
@@ -154,6 +155,9 @@ impl<'a> Writer<'a> {
         };
         out.number(code);
         out.name(name);
+        if let Operation::Callback(_, callee) = operation {
+            out.number(self.functions[callee.index()]);
+        }
         if let Operation::Texture(texture) = operation {
             out.number(texture.options().bits());
             out.count(texture.operands().count());

@@ -134,6 +134,8 @@ impl<'a> Definitions<'a> {
             TypeKind::Sampler => out.number(tag::SAMPLER),
             TypeKind::AccelerationStructure => out.number(tag::ACCELERATION_STRUCTURE),
             TypeKind::RayQuery => out.number(tag::RAY_QUERY),
+            TypeKind::HitObject => out.number(tag::HIT_OBJECT),
+            TypeKind::NamedBarrier => out.number(tag::NAMED_BARRIER),
             TypeKind::Event => out.number(tag::EVENT),
             TypeKind::SampledImage(image) => out.numbers([tag::SAMPLED_IMAGE, position(image)]),
             TypeKind::Scalar(scalar) => {

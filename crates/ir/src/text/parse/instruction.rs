@@ -10,8 +10,8 @@ use super::operand::Operand;
 use crate::text::literal::read_unsigned;
 use crate::text::syntax::{self, Context, FLAG_GROUPS, alu_shape};
 use crate::{
-    Access, AddressSpace, AluOp, AttributeKind, Build, Class, Deref, Flags, Instruction, Intrinsic, Location,
-    Operation, Scalar, Source, Texture, TextureKind, TextureOperand, TextureOptions, ValueType,
+    Access, AddressSpace, AluOp, AttributeKind, Build, Class, Deref, Flags, Function, Instruction, Intrinsic,
+    Location, Operation, Scalar, Source, Texture, TextureKind, TextureOperand, TextureOptions, ValueType,
 };
 
 fn bit_named<T: Copy>(names: &[(T, &str)], name: &str) -> Option<T> {
@@ -97,24 +97,24 @@ impl<'a> Code<'a, '_> {
 
     /// The operation, still without what its operands and options add to it.
     fn operation(&mut self, name: Lexeme<'a>) -> Parsed<Operation> {
-        let lexer = &mut self.parser.lexer;
+        let intrinsic = Intrinsic::from_name(name.text);
+        if let Some(intrinsic) = intrinsic.filter(|intrinsic| intrinsic.takes_function()) {
+            return Ok(Operation::Callback(intrinsic, self.callee()?));
+        }
         Ok(match name.text {
             "phi" => Operation::Phi,
             "member" => Operation::Deref(Deref::Member(0)),
             "element" => Operation::Deref(Deref::Element),
             "offset" => Operation::Deref(Deref::Offset(0)),
             "cast" => Operation::Deref(Deref::Cast(0)),
-            "call" => {
-                let symbol = lexer.expect_kind(Kind::Symbol(b'@'), "a function")?;
-                lexer.comma();
-                Operation::Call(look_up(&self.parser.symbols.functions, symbol, "function")?)
-            }
+            "call" => Operation::Call(self.callee()?),
             "texture" => {
-                let kind = lexer.named("a kind of access such as `sample`", TextureKind::from_name)?;
+                let kind =
+                    self.parser.lexer.named("a kind of access such as `sample`", TextureKind::from_name)?;
                 Operation::Texture(Texture::new(kind, TextureOptions::NONE, []))
             }
             word => (AluOp::from_name(word).map(Operation::Alu))
-                .or_else(|| Intrinsic::from_name(word).map(Operation::Intrinsic))
+                .or(intrinsic.map(Operation::Intrinsic))
                 .or_else(|| self.builder.globals().registry().find(word).map(Operation::Extension))
                 .ok_or_else(|| {
                     let hint =
@@ -122,6 +122,12 @@ impl<'a> Code<'a, '_> {
                     name.fault(format_args!("there is no operation {name}{hint}"))
                 })?,
         })
+    }
+
+    fn callee(&mut self) -> Parsed<Function> {
+        let symbol = self.parser.lexer.expect_kind(Kind::Symbol(b'@'), "a function")?;
+        self.parser.lexer.comma();
+        look_up(&self.parser.symbols.functions, symbol, "function")
     }
 
     fn operands(&mut self, operation: &mut Operation) -> Parsed<Vec<Operand<'a>>> {

@@ -90,6 +90,8 @@ impl<'a> Parser<'a> {
             "sampler" => TypeKind::Sampler,
             "acceleration_structure" => TypeKind::AccelerationStructure,
             "ray_query" => TypeKind::RayQuery,
+            "hit_object" => TypeKind::HitObject,
+            "named_barrier" => TypeKind::NamedBarrier,
             "event" => TypeKind::Event,
             _ if self.lexer.eat("<") => {
                 let kind = self.type_arguments(globals, at, deeper(depth, at)?)?;

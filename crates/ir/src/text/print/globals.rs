@@ -260,6 +260,8 @@ impl Printer<'_> {
             TypeKind::Sampler => return self.word(Token::Type, "sampler"),
             TypeKind::AccelerationStructure => return self.word(Token::Type, "acceleration_structure"),
             TypeKind::RayQuery => return self.word(Token::Type, "ray_query"),
+            TypeKind::HitObject => return self.word(Token::Type, "hit_object"),
+            TypeKind::NamedBarrier => return self.word(Token::Type, "named_barrier"),
             TypeKind::Event => return self.word(Token::Type, "event"),
             TypeKind::Struct(_) => return self.word(Token::Type, "struct"),
             TypeKind::Pointer { space, pointee } => {

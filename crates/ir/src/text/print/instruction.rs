@@ -73,7 +73,7 @@ impl Printer<'_> {
                 self.plain(" ");
                 self.word(Token::Operation, texture.kind().name());
             }
-            Operation::Call(callee) => {
+            Operation::Call(callee) | Operation::Callback(_, callee) => {
                 self.item(operands);
                 self.function_symbol(callee);
             }

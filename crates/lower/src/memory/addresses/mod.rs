@@ -31,6 +31,8 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassErro
         is_internal[function.index()] = data.linkage == Linkage::Internal && data.body.is_some();
     }
     module.entry_points().iter().for_each(|entry| is_internal[entry.function.index()] = false);
+    let callbacks = module.functions().bodies().flat_map(nacre_ir::Body::callbacks);
+    callbacks.for_each(|callee| is_internal[callee.index()] = false);
     let is_shared = |ty: ValueType| matches!(ty.pointer(), Some((AddressSpace::Workgroup, _)));
     let has_shared_arguments = (module.functions().iter().filter(|it| !is_internal[it.0.index()]))
         .any(|(_, data)| data.parameters.iter().any(|parameter| is_shared(parameter.ty)));
