@@ -52,6 +52,8 @@ impl<'a> Input<'a> {
         }
         match nacre_spirv::decode_text(bytes) {
             Some(decoded) if text::is_text(&*decoded) => Ok(Self::Text(decoded)),
+            // It has a zero byte, whose place the parser will give.
+            None if text::is_text(bytes) => Ok(Self::Text(String::from_utf8_lossy(bytes))),
             _ => Ok(Self::Spirv(nacre_spirv::decode(bytes)?.into())),
         }
     }

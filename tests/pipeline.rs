@@ -137,3 +137,9 @@ fn every_built_in_pass_has_a_name_of_its_own_and_is_in_the_manual() {
         assert!(manual.concat().contains(&format!("`{name}`")), "no page mentions `{name}`");
     }
 }
+
+#[test]
+fn a_zero_byte_in_ir_text_is_blamed_by_its_place() {
+    let error = nacre::load("nacre 1\nfn @f() {\0 }\n").unwrap_err().to_string();
+    assert!(error.starts_with("line 2, column 10"), "{error}");
+}
