@@ -50,6 +50,18 @@ impl Emitter<'_, '_> {
                 operands.extend(Some(attributes[0]).filter(|mask| *mask != 0));
                 Op::CooperativeMatrixMulAddKHR
             }
+            I::MATRIX_FROM_ARRAYS | I::MATRIX_TO_ARRAYS => {
+                let ((space, array), pointer) = (self.pointee(operand(0)), self.handle(operand(0)));
+                let array = self.out.type_in(space, array);
+                if intrinsic == I::MATRIX_TO_ARRAYS {
+                    let matrix = self.handle(operand(1));
+                    let elements = self.out.op(Op::CompositeExtractCoopMatQCOM, array, &[matrix]);
+                    self.out.statement(Op::Store, &[pointer, elements]);
+                    return Some(Held::Nothing);
+                }
+                operands.push(self.out.op(Op::Load, array, &[pointer]));
+                Op::CompositeConstructCoopMatQCOM
+            }
             I::MATRIX_SPLAT => {
                 operands.push(self.number_as(operand(0), self.element_shape(value)?.class));
                 Op::CompositeConstruct

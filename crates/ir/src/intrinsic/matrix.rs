@@ -47,6 +47,11 @@ intrinsics! {
     /// The transpose.
     MATRIX_TRANSPOSE "matrix_transpose" (matrix: OPAQUE) []
         -> OPAQUE, CONVERGENT, Divergent = CooperativeMatrixTransposeNV;
+    /// The matrix of which each invocation has a row or a column in `array`.
+    MATRIX_FROM_ARRAYS "matrix_from_arrays" (array: POINTER) [] -> OPAQUE, READS | CONVERGENT, Divergent;
+    /// Gives each invocation a row or a column, in `array`.
+    MATRIX_TO_ARRAYS "matrix_to_arrays" (array: POINTER, matrix: OPAQUE) []
+        -> VOID, WRITES | CONVERGENT, Uniform;
     /// Combines the elements of each row, column or square, by a function of two elements.
     MATRIX_REDUCE "matrix_reduce" (matrix: OPAQUE) [over: spirv CooperativeMatrixReduce]
         -> OPAQUE, ANY, Divergent;

@@ -230,6 +230,12 @@ pub(super) fn check(
                 "it takes and gives an event"
             );
         }
+        Intrinsic::MATRIX_FROM_ARRAYS | Intrinsic::MATRIX_TO_ARRAYS => {
+            let (space, array) = pointer(0)?;
+            let is_array = matches!(types[array], TypeKind::Array { length: Some(_), .. });
+            require!(space.is_private() && is_array, "`array` must be one of the invocation's own");
+            by_operand_names(globals, body, intrinsic, instruction)?;
+        }
         Intrinsic::ABORT => require!(has_size(pointer(0)?.1), "a message needs a fixed size"),
         Intrinsic::NAMED_BARRIER => {
             require!(handle(result) == Some(&TypeKind::NamedBarrier), "it gives a named barrier")

@@ -8,6 +8,7 @@ mod image_operands;
 mod intel;
 mod kernel;
 mod matrix;
+mod matrix_arrays;
 mod ray;
 mod row;
 mod subgroup;
@@ -28,13 +29,14 @@ use crate::ty::{Sort, Ty};
 type Family = fn(&mut Context<'_>, &Instruction<'_>) -> Option<Result<()>>;
 
 /// The rows come last, since a family may have more to check than a row says.
-const FAMILIES: [Family; 11] = [
+const FAMILIES: [Family; 12] = [
     image::lower,
     atomic::lower,
     stage,
     subgroup::lower,
     dot_product::lower,
     matrix::lower,
+    matrix_arrays::lower,
     callback::lower,
     ray::lower,
     kernel::lower,

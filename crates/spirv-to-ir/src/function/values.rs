@@ -30,13 +30,13 @@ impl Context<'_> {
     }
 
     /// The same, for a SPIR-V type.
-    pub(super) fn temporary_for(&mut self, ty: Ty) -> Result<Value> {
+    pub(crate) fn temporary_for(&mut self, ty: Ty) -> Result<Value> {
         let content = self.importer().sized_type(ty)?;
         Ok(self.temporary(content))
     }
 
     /// A new temporary that holds a value.
-    pub(super) fn in_temporary(&mut self, held: Held, ty: Ty) -> Result<Value> {
+    pub(crate) fn in_temporary(&mut self, held: Held, ty: Ty) -> Result<Value> {
         let temporary = self.temporary_for(ty)?;
         self.write_memory(temporary, held, ty, MemoryOperands::default())?;
         Ok(temporary)
