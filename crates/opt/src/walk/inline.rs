@@ -51,11 +51,14 @@ impl<'a> Walk<'a> {
         let cell = has_results.then(|| self.add_cell(call.ty, Flags::NONE));
         let exit = self.open_scope(whole.left_early).map(|scope| Exit::inside(None, scope));
         self.callers.push(Call { caller, block, value, exit, cell, result: None });
-        for parameter in body.values() {
-            if let Operation::Parameter(index) = body.operation(parameter) {
-                self.define(parameter, arguments[index as usize]);
+        // Parameters mostly come first, so the search seldom reads the rest. An unused one may be stale.
+        let parameters = body.values().filter_map(|value| match body.operation(value) {
+            Operation::Parameter(index) if body.use_count(value) > 0 => {
+                Some((value, arguments[index as usize]))
             }
-        }
+            _ => None,
+        });
+        parameters.take(arguments.len()).for_each(|(value, argument)| self.define(value, argument));
         Step::Block(Block::ENTRY)
     }
 
