@@ -66,6 +66,11 @@ fn analyse(mut module: Module) {
 
 /// It need not succeed, only return.
 fn interpret(module: &Module) {
+    // The interpreter's own limit is more than a fuzzer has.
+    let globals = module.globals();
+    if globals.variables().any(|(_, variable)| globals.types().size(variable.ty) > 1 << 20) {
+        return;
+    }
     let Ok(mut interpreter) = Interpreter::new(module, 0) else { return };
     for binding in 0..3 {
         interpreter.set_buffer(0, binding, (0..64u32).flat_map(|word| (word % 5).to_le_bytes()).collect());
