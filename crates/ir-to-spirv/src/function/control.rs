@@ -169,7 +169,11 @@ impl Emitter<'_, '_> {
     }
 
     fn condition(&mut self, block: Block) -> Id {
-        let Some(value) = self.body.block_operand(block) else { return 0 };
+        self.body.block_operand(block).map_or(0, |value| self.truth(value))
+    }
+
+    /// A boolean, which may have been lowered to 32 bits, as SPIR-V's.
+    pub(super) fn truth(&mut self, value: Value) -> Id {
         let (number, out) = (self.number(value), &mut *self.out);
         let truth = if number.shape.bits == 1 { number } else { alu!(out, Ine(number, int(0))) };
         out.id(truth)

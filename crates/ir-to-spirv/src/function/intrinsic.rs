@@ -32,7 +32,15 @@ impl Emitter<'_, '_> {
             I::EXECUTE_CALLABLE if is_nv => {
                 self.with_payload_location(value, intrinsic, Op::ExecuteCallableNV)
             }
-            _ => return self.intrinsic_with_result(value, intrinsic),
+            _ => {
+                return match self.intrinsic_with_result(value, intrinsic) {
+                    // Booleans may have been lowered to 32 bits.
+                    Held::Number(truth) if truth.shape.bits == 1 && self.body.ty(value).bits() == 32 => {
+                        Held::Number(self.out.apply(AluOp::B2b32, &[truth]))
+                    }
+                    held => held,
+                };
+            }
         }
         Held::Nothing
     }
@@ -111,6 +119,7 @@ impl Emitter<'_, '_> {
                 let carrier = self.out.carrier(body.ty(value), self.class_for(info.result(), value));
                 self.carry(source.value, carrier)
             }
+            ir::Class::Boolean => self.truth(source.value),
             _ if body.ty(source.value).is_number() => {
                 let number = self.number(source.value);
                 let shape = self.out.movable(number.shape.with_class(self.class_for(shape, source.value)));
@@ -140,6 +149,9 @@ impl Emitter<'_, '_> {
         match self.body.ty(value) {
             _ if ends_block => self.exit(op, operands),
             ValueType::Void => self.out.statement(op, operands),
+            _ if intrinsic.info().result() == ir::Shape::BOOL => {
+                return Held::Number(self.out.result(op, Shape::BOOL, operands));
+            }
             ty => {
                 let carrier = self.out.carrier(ty, self.class_for(intrinsic.info().result(), value));
                 return carrier.holding(self.out.op(op, carrier.ty, operands));
@@ -187,7 +199,7 @@ impl Emitter<'_, '_> {
     /// Whether two pointers are equal or, given a stride, how far apart they are.
     fn compare_pointers(&mut self, value: Value, stride: Option<u32>) -> Held {
         let [left, right] = [0, 1].map(|index| self.body.operand(value, index));
-        let shape = self.shape(value, Class::Int);
+        let shape = if stride.is_some() { self.shape(value, Class::Int) } else { Shape::BOOL };
         if self.pointee(left).0 == AddressSpace::Physical {
             let (left, right) = (self.address_of(left), self.address_of(right));
             let out = &mut *self.out;

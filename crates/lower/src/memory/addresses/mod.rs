@@ -402,7 +402,12 @@ impl Retype for Lowerer<'_> {
         it.ty = self.phi_type(builder, old);
         let result = match it.operation {
             Operation::Call(_) => builder.instruction(it.with_operands(&operands)),
-            _ => builder.alu(AluOp::Bcsel, &operands),
+            _ => {
+                if builder.ty(operands[0]).bits() != 1 {
+                    operands[0] = builder.i2b1(operands[0]);
+                }
+                builder.alu(AluOp::Bcsel, &operands)
+            }
         };
         self.receive(builder, old, result)
     }

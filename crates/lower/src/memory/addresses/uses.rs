@@ -138,7 +138,12 @@ impl Lowerer<'_> {
                 let (left, right) =
                     (self.usual(builder, place)?, self.usual(builder, self.old.operand(old, 1))?);
                 let equal = builder.ieq(left.number, right.number);
-                if left.form == Form::Buffer { builder.iand(equal.lane(0), equal.lane(1)) } else { equal }
+                let equal = if left.form == Form::Buffer {
+                    builder.iand(equal.lane(0), equal.lane(1))
+                } else {
+                    equal
+                };
+                boolean(builder, equal, it.ty)
             }
             Intrinsic::POINTER_DIFFERENCE => {
                 let right =
@@ -164,9 +169,15 @@ impl Lowerer<'_> {
                         is_inside = builder.ior(is_inside, here);
                     }
                 }
-                if wanted.is_some() { is_inside } else { builder.inot(is_inside) }
+                let answer = if wanted.is_some() { is_inside } else { builder.inot(is_inside) };
+                boolean(builder, answer, it.ty)
             }
             _ => return Ok(None),
         }))
     }
+}
+
+/// `truth` as a result of type `ty`, which has 32 bits once booleans are lowered.
+fn boolean(builder: &mut impl Build, truth: Source, ty: ValueType) -> Source {
+    if ty.bits() == 1 { truth } else { builder.b2b32(truth) }
 }
