@@ -258,8 +258,7 @@ impl<'a> Machine<'a> {
     ) -> Result<bool> {
         let instruction = code.body.instruction(value);
         let effects = intrinsic.info().effects();
-        if !effects.is_empty() && !effects.contains(Effects::CONVERGENT) || instruction.ty == ValueType::Void
-        {
+        if !effects.intersects(Effects::CONVERGENT | Effects::PLACED) || instruction.ty == ValueType::Void {
             return Ok(false);
         }
         let size = if needs_workgroup(&instruction) {

@@ -1,9 +1,9 @@
 //! Instructions.
 
-use nacre_ir_opcodes::AluOp;
+use nacre_ir_opcodes::{AluOp, BaseType};
 
 use crate::named::named_bits;
-use crate::{Extension, Function, Intrinsic, Source, Text, Texture, Value, ValueType, Variable};
+use crate::{Class, Extension, Function, Intrinsic, Source, Text, Texture, Value, ValueType, Variable};
 
 /// What an instruction does.
 ///
@@ -91,12 +91,19 @@ named_bits! {
         NO_TRANSFORM "no_transform" = 5,
         /// The value selects a resource, and may differ between invocations.
         NON_UNIFORM "non_uniform" = 6,
-        /// A permission: it may be computed with 16 bits.
+        /// A permission: it may be computed with 16 bits, in the type that
+        /// [`Instruction::relaxation`] gives.
         RELAXED_PRECISION "relaxed" = 7,
         /// A permission: it does not overflow as a signed integer.
         NO_SIGNED_WRAP "no_signed_wrap" = 8,
         /// A permission: it does not overflow as an unsigned integer.
         NO_UNSIGNED_WRAP "no_unsigned_wrap" = 9,
+        /// With `RELAXED_PRECISION`, on a move: what it moves is a float.
+        AS_FLOAT "as_float" = 10,
+        /// With `RELAXED_PRECISION`, on a move or an integer operation: 16 bits are sign-extended.
+        AS_SIGNED "as_signed" = 11,
+        /// With `RELAXED_PRECISION`, on a move or an integer operation: 16 bits are zero-extended.
+        AS_UNSIGNED "as_unsigned" = 12,
     }
 }
 
@@ -107,9 +114,11 @@ impl Flags {
     pub const PRECISE: Self = Self::NO_CONTRACTION.with(Self::NO_REASSOCIATION).with(Self::NO_TRANSFORM);
     /// Every float restriction.
     pub const EXACT: Self = Self::KEEP_SPECIALS.with(Self::PRECISE);
+    /// `RELAXED_PRECISION`, and the flags that say in which type.
+    pub const RELAXATION: Self =
+        Self::RELAXED_PRECISION.with(Self::AS_FLOAT).with(Self::AS_SIGNED).with(Self::AS_UNSIGNED);
     /// The flags that allow something; all others forbid something.
-    pub const PERMISSIONS: Self =
-        Self::RELAXED_PRECISION.with(Self::NO_SIGNED_WRAP).with(Self::NO_UNSIGNED_WRAP);
+    pub const PERMISSIONS: Self = Self::RELAXATION.with(Self::NO_SIGNED_WRAP).with(Self::NO_UNSIGNED_WRAP);
 
     /// The flags of one instruction that stands for two: either's restrictions, and the
     /// permissions that both have.
@@ -117,6 +126,46 @@ impl Flags {
     #[must_use]
     pub fn merge(self, other: Self) -> Self {
         (self | other).without(Self::PERMISSIONS) | (self & other)
+    }
+}
+
+/// The 16-bit type in which a device may compute an instruction on 32-bit numbers. It may cut the
+/// operands down to that type as well as the result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Relaxation {
+    /// Half floats.
+    Float,
+    /// Integers that are sign-extended.
+    Signed,
+    /// Integers that are zero-extended.
+    Unsigned,
+}
+
+impl Relaxation {
+    /// The flags that relax a move or a phi in this way. For any operation, see
+    /// [`Instruction::with_relaxation`].
+    pub const fn flags(self) -> Flags {
+        Flags::RELAXED_PRECISION.with(match self {
+            Self::Float => Flags::AS_FLOAT,
+            Self::Signed => Flags::AS_SIGNED,
+            Self::Unsigned => Flags::AS_UNSIGNED,
+        })
+    }
+}
+
+/// Whether an operation makes or compares floats or integers; none if it only moves its bits.
+fn works_on_floats(operation: Operation) -> Option<bool> {
+    use AluOp::{B32csel, Bcsel, Fmov, Imov};
+    match operation {
+        Operation::Alu(op) if op.is_vec() || matches!(op, Imov | Fmov | Bcsel | B32csel) => None,
+        Operation::Alu(op) => {
+            let info = op.info();
+            let compares = info.output().base() == BaseType::Bool;
+            Some(if compares { info.inputs()[0] } else { info.output() }.base() == BaseType::Float)
+        }
+        Operation::Intrinsic(intrinsic) if intrinsic.info().result().class() == Class::Float => Some(true),
+        _ => None,
     }
 }
 
@@ -148,6 +197,39 @@ impl<'a> Instruction<'a> {
     #[must_use]
     pub const fn with_flags(self, flags: Flags) -> Self {
         Self { flags, ..self }
+    }
+
+    /// The type in which it may be computed with 16 bits, if it may.
+    ///
+    /// Numbers have no type, and the three ways to narrow one differ. So `RELAXED_PRECISION` alone
+    /// counts only where the operation says that it works on floats. A move, such as a phi, a
+    /// select or a load, or an integer operation, also needs a flag that names a type which fits it.
+    #[inline]
+    pub fn relaxation(&self) -> Option<Relaxation> {
+        if !self.flags.contains(Flags::RELAXED_PRECISION) {
+            return None;
+        }
+        let named = (self.flags & Flags::RELAXATION).without(Flags::RELAXED_PRECISION);
+        match (works_on_floats(self.operation), named) {
+            (Some(true), Flags::NONE) | (Some(true) | None, Flags::AS_FLOAT) => Some(Relaxation::Float),
+            (Some(false) | None, Flags::AS_SIGNED) => Some(Relaxation::Signed),
+            (Some(false) | None, Flags::AS_UNSIGNED) => Some(Relaxation::Unsigned),
+            _ => None,
+        }
+    }
+
+    /// The same instruction, relaxed in this way if that fits its operation, and else not at all.
+    #[inline]
+    #[must_use]
+    pub fn with_relaxation(self, relaxation: Option<Relaxation>) -> Self {
+        let flags = relaxation.map_or(Flags::NONE, |relaxation| {
+            match (works_on_floats(self.operation), relaxation == Relaxation::Float) {
+                (Some(true), true) => Flags::RELAXED_PRECISION,
+                (Some(false), false) | (None, _) => relaxation.flags(),
+                _ => Flags::NONE,
+            }
+        });
+        self.with_flags(self.flags.without(Flags::RELAXATION) | flags)
     }
 
     /// The same instruction with other operands.

@@ -38,11 +38,11 @@ mod validate;
 pub use body::{Body, Case, ConstructKind, Hint, Role, Terminator};
 pub use builder::{Build, Builder, Cursor};
 pub use decorations::{Decorations, ExecutionModes};
-pub use effects::{Access, Effects};
+pub use effects::{Access, Effects, Motion};
 pub use function::{FunctionData, Functions, Linkage, Parameter};
 pub use globals::{ConstantData, Globals, VariableData};
 pub use handle::{Block, Constant, Construct, Extension, Function, Slot, Text, Type, Value, Variable};
-pub use instruction::{Deref, Flags, Instruction, Location, Operation};
+pub use instruction::{Deref, Flags, Instruction, Location, Operation, Relaxation};
 pub use intrinsic::{
     Attribute, AttributeKind, Class, Divergence, Evaluation, Evaluator, Intrinsic, IntrinsicInfo, Shape,
 };

@@ -81,29 +81,6 @@ pub(crate) fn chain_variable(body: &Body, pointer: Value) -> Option<Variable> {
     }
 }
 
-/// Whether `pointer` surely points into a variable that is always there to be read.
-pub(crate) fn is_always_readable(globals: &Globals, body: &Body, mut pointer: Value) -> bool {
-    loop {
-        match body.operation(pointer) {
-            Operation::Deref(Deref::Member(_)) => {}
-            Operation::Deref(Deref::Element) => {
-                let whole = body.ty(body.operand(pointer, 0)).pointer();
-                let count = whole.and_then(|(_, ty)| globals.types().part_count(ty)).unwrap_or(0);
-                let index = body.constant_signed(body.operand(pointer, 1));
-                if !index.is_some_and(|index| (0..i64::from(count)).contains(&index)) {
-                    return false;
-                }
-            }
-            // A descriptor that the shader does not reach at run time need not be bound.
-            Operation::Variable(variable) => {
-                return matches!(globals[variable].space, AddressSpace::Input | AddressSpace::PushConstant);
-            }
-            _ => return false,
-        }
-        pointer = body.operand(pointer, 0);
-    }
-}
-
 /// The length of the array at `pointer`, if an access past its end is undefined. Buffers have
 /// robustness, and C lets an index run on into a neighbour.
 pub(crate) fn bounded_length(globals: &Globals, body: &Body, pointer: Value) -> Option<u32> {

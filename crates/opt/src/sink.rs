@@ -10,7 +10,7 @@
 //! With the hoisting that value numbering does, this is global code motion. Nothing goes into a
 //! loop, and nothing moves that has effects or depends on the other invocations.
 
-use nacre_ir::{Block, Body, ConstructKind, Effects, Globals, Operation, PassContext, Role, Value};
+use nacre_ir::{Block, Body, ConstructKind, Globals, Operation, PassContext, Role, Value};
 
 /// How many levels of nesting an instruction is moved through.
 const DEPTH: usize = 16;
@@ -62,7 +62,7 @@ pub(crate) fn sink(globals: &Globals, body: &mut Body, context: &mut PassContext
             if let Some(arm) = spans[value.index()]
                 .filter(|span| span.0 > home)
                 .and_then(|span| arm_around(body, home, span))
-                && globals.effects(body, &body.instruction(value)).without(Effects::SPECULATABLE).is_empty()
+                && globals.motion(body, &body.instruction(value)).is_pure()
                 && context.fire("sink")
             {
                 body.move_to(

@@ -9,37 +9,37 @@ intrinsics! {
     HIT_TRACE "hit_trace"
         (hit: POINTER, scene: OPAQUE, flags: U32, cull_mask: U32, table_offset: U32, table_stride: U32,
          miss_index: U32, origin: F32X3, near: F32, direction: F32X3, far: F32, payload: POINTER) []
-        -> VOID, READS | WRITES | BARRIER, Uniform = HitObjectTraceRayEXT;
+        -> VOID, READS | WRITES | BARRIER | REGROUPS, Uniform = HitObjectTraceRayEXT;
     /// `hit_trace` at a moment of a scene that moves.
     HIT_TRACE_MOTION "hit_trace_motion"
         (hit: POINTER, scene: OPAQUE, flags: U32, cull_mask: U32, table_offset: U32, table_stride: U32,
          miss_index: U32, origin: F32X3, near: F32, direction: F32X3, far: F32, time: F32,
          payload: POINTER) []
-        -> VOID, READS | WRITES | BARRIER, Uniform = HitObjectTraceRayMotionEXT;
+        -> VOID, READS | WRITES | BARRIER | REGROUPS, Uniform = HitObjectTraceRayMotionEXT;
     /// Runs the closest-hit or miss shader.
     HIT_EXECUTE "hit_execute" (hit: POINTER, payload: POINTER) []
-        -> VOID, READS | WRITES | BARRIER, Uniform = HitObjectExecuteShaderEXT;
+        -> VOID, READS | WRITES | BARRIER | REGROUPS, Uniform = HitObjectExecuteShaderEXT;
     /// Lets the device regroup invocations by a hint.
     REORDER "reorder" (hint: U32, bits: U32) []
-        -> VOID, BARRIER | CONVERGENT, Uniform = ReorderThreadWithHintEXT;
+        -> VOID, BARRIER | REGROUPS | CONVERGENT, Uniform = ReorderThreadWithHintEXT;
     /// Lets the device regroup invocations by what they have hit, and by a hint.
     HIT_REORDER "hit_reorder" (hit: POINTER, hint: U32, bits: U32) []
-        -> VOID, READS | BARRIER | CONVERGENT, Uniform = ReorderThreadWithHitObjectEXT;
+        -> VOID, READS | BARRIER | REGROUPS | CONVERGENT, Uniform = ReorderThreadWithHitObjectEXT;
     /// `hit_reorder`, and then `hit_execute`.
     HIT_REORDER_EXECUTE "hit_reorder_execute" (hit: POINTER, payload: POINTER, hint: U32, bits: U32) []
-        -> VOID, READS | WRITES | BARRIER | CONVERGENT, Uniform = HitObjectReorderExecuteShaderEXT;
+        -> VOID, READS | WRITES | BARRIER | REGROUPS | CONVERGENT, Uniform = HitObjectReorderExecuteShaderEXT;
     /// `hit_trace`, and then `hit_reorder_execute`.
     HIT_TRACE_EXECUTE "hit_trace_execute"
         (hit: POINTER, scene: OPAQUE, flags: U32, cull_mask: U32, table_offset: U32, table_stride: U32,
          miss_index: U32, origin: F32X3, near: F32, direction: F32X3, far: F32, payload: POINTER,
          hint: U32, bits: U32) []
-        -> VOID, READS | WRITES | BARRIER | CONVERGENT, Uniform = HitObjectTraceReorderExecuteEXT;
+        -> VOID, READS | WRITES | BARRIER | REGROUPS | CONVERGENT, Uniform = HitObjectTraceReorderExecuteEXT;
     /// `hit_trace_motion`, and then `hit_reorder_execute`.
     HIT_TRACE_MOTION_EXECUTE "hit_trace_motion_execute"
         (hit: POINTER, scene: OPAQUE, flags: U32, cull_mask: U32, table_offset: U32, table_stride: U32,
          miss_index: U32, origin: F32X3, near: F32, direction: F32X3, far: F32, time: F32,
          payload: POINTER, hint: U32, bits: U32) []
-        -> VOID, READS | WRITES | BARRIER | CONVERGENT, Uniform = HitObjectTraceMotionReorderExecuteEXT;
+        -> VOID, READS | WRITES | BARRIER | REGROUPS | CONVERGENT, Uniform = HitObjectTraceMotionReorderExecuteEXT;
     /// Records the committed hit of a ray query.
     HIT_RECORD_QUERY "hit_record_query"
         (hit: POINTER, query: POINTER, table_index: U32, attributes: POINTER) []

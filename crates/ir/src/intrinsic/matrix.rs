@@ -1,6 +1,8 @@
 //! Cooperative matrices.
 //!
-//! A load or a store reaches past what its pointer points to, so it counts as a barrier.
+//! Whatever takes or makes a matrix is convergent, since a device may keep an invocation's elements
+//! in another one. A load or a store reaches past what its pointer points to, so it counts as a
+//! barrier.
 
 intrinsics! {
     family Matrix;
@@ -22,25 +24,25 @@ intrinsics! {
         (left: OPAQUE, right: OPAQUE, addend: OPAQUE) [operands: spirv CooperativeMatrixOperands]
         -> OPAQUE, CONVERGENT, Divergent;
     /// A matrix with `element` everywhere.
-    MATRIX_SPLAT "matrix_splat" (element: NUMBER) [] -> OPAQUE, SPECULATABLE, Divergent;
+    MATRIX_SPLAT "matrix_splat" (element: NUMBER) [] -> OPAQUE, CONVERGENT, Divergent;
     /// One of the elements that this invocation holds.
-    MATRIX_EXTRACT "matrix_extract" (matrix: OPAQUE, index: INDEX) [] -> NUMBER, NONE, Divergent;
+    MATRIX_EXTRACT "matrix_extract" (matrix: OPAQUE, index: INDEX) [] -> NUMBER, CONVERGENT, Divergent;
     /// A matrix with one of this invocation's elements replaced.
     MATRIX_INSERT "matrix_insert" (matrix: LIKE_RESULT, element: NUMBER, index: INDEX) []
-        -> OPAQUE, NONE, Divergent;
+        -> OPAQUE, CONVERGENT, Divergent;
     /// `fneg` or `ineg` of each element.
-    MATRIX_UNARY "matrix_unary" (matrix: LIKE_RESULT) [operation: AluOp] -> OPAQUE, NONE, Divergent;
+    MATRIX_UNARY "matrix_unary" (matrix: LIKE_RESULT) [operation: AluOp] -> OPAQUE, CONVERGENT, Divergent;
     /// The sum, difference, product or quotient of each pair of elements.
-    MATRIX_BINARY "matrix_binary" (left: OPAQUE, right: OPAQUE) [operation: AluOp] -> OPAQUE, NONE, Divergent;
+    MATRIX_BINARY "matrix_binary" (left: OPAQUE, right: OPAQUE) [operation: AluOp] -> OPAQUE, CONVERGENT, Divergent;
     /// Each element times `factor`.
-    MATRIX_SCALE "matrix_scale" (matrix: LIKE_RESULT, factor: NUMBER) [] -> OPAQUE, NONE, Divergent;
+    MATRIX_SCALE "matrix_scale" (matrix: LIKE_RESULT, factor: NUMBER) [] -> OPAQUE, CONVERGENT, Divergent;
     /// Converts each element, read as `from`, to `to`. `rounding` is 0, or one more than an
     /// `FPRoundingMode`; `saturate` is 1 to clamp to the largest finite 8-bit float.
     MATRIX_CONVERT "matrix_convert"
         (matrix: OPAQUE) [from: Scalar, to: Scalar, rounding: Number, saturate: Number]
         -> OPAQUE, CONVERGENT, Divergent;
     /// The same bits with another type of element.
-    MATRIX_BITCAST "matrix_bitcast" (matrix: OPAQUE) [] -> OPAQUE, NONE, Divergent = Bitcast;
+    MATRIX_BITCAST "matrix_bitcast" (matrix: OPAQUE) [] -> OPAQUE, CONVERGENT, Divergent = Bitcast;
     /// The same elements for another part in a multiplication.
     MATRIX_CHANGE_USE "matrix_change_use" (matrix: OPAQUE) []
         -> OPAQUE, CONVERGENT, Divergent = CooperativeMatrixConvertNV;

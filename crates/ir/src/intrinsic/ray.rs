@@ -11,19 +11,19 @@ intrinsics! {
     TRACE_RAY "trace_ray"
         (scene: OPAQUE, flags: U32, cull_mask: U32, table_offset: U32, table_stride: U32, miss_index: U32,
          origin: F32X3, near: F32, direction: F32X3, far: F32, payload: POINTER) []
-        -> VOID, READS | WRITES | BARRIER, Uniform = TraceRayKHR;
+        -> VOID, READS | WRITES | BARRIER | REGROUPS, Uniform = TraceRayKHR;
     /// Traces a ray at a moment of a scene that moves.
     TRACE_RAY_MOTION "trace_ray_motion"
         (scene: OPAQUE, flags: U32, cull_mask: U32, table_offset: U32, table_stride: U32,
          miss_index: U32, origin: F32X3, near: F32, direction: F32X3, far: F32, time: F32,
          payload: POINTER) []
-        -> VOID, READS | WRITES | BARRIER, Uniform = TraceRayMotionNV;
+        -> VOID, READS | WRITES | BARRIER | REGROUPS, Uniform = TraceRayMotionNV;
     /// Runs a callable shader.
     EXECUTE_CALLABLE "execute_callable" (index: U32, data: POINTER) []
-        -> VOID, READS | WRITES | BARRIER, Uniform = ExecuteCallableKHR;
+        -> VOID, READS | WRITES | BARRIER | REGROUPS, Uniform = ExecuteCallableKHR;
     /// Offers a hit, and says whether it was accepted. The any-hit shader may end the invocation.
     REPORT_INTERSECTION "report_intersection" (distance: F32, kind: U32) []
-        -> BOOL, READS | WRITES | BARRIER | TERMINATES, Divergent = ReportIntersectionKHR;
+        -> BOOL, READS | WRITES | BARRIER | REGROUPS | TERMINATES, Divergent = ReportIntersectionKHR;
     /// Ends an any-hit shader and rejects the hit. Its block ends here, as unreachable.
     IGNORE_INTERSECTION "ignore_intersection" () []
         -> VOID, BARRIER | TERMINATES, Uniform = IgnoreIntersectionKHR;

@@ -27,16 +27,16 @@ intrinsics! {
         -> BOOL, CONVERGENT, Divergent = GroupNonUniformInverseBallot;
     /// One bit of a ballot.
     BALLOT_BIT "ballot_bit" (ballot: U32X4, invocation: INDEX) [scope: spirv Scope]
-        -> BOOL, NONE, Operands = GroupNonUniformBallotBitExtract;
+        -> BOOL, PLACED, Operands = GroupNonUniformBallotBitExtract;
     /// How many bits of a ballot are set: all, or those up to or below this invocation's.
     BALLOT_COUNT "ballot_count" (ballot: U32X4) [scope: spirv Scope, group: spirv GroupOperation]
-        -> INDEX, NONE, Divergent;
+        -> INDEX, PLACED, Divergent;
     /// The lowest set bit of a ballot.
     BALLOT_FIND_LSB "ballot_find_lsb" (ballot: U32X4) [scope: spirv Scope]
-        -> INDEX, NONE, Operands = GroupNonUniformBallotFindLSB;
+        -> INDEX, PLACED, Operands = GroupNonUniformBallotFindLSB;
     /// The highest set bit of a ballot.
     BALLOT_FIND_MSB "ballot_find_msb" (ballot: U32X4) [scope: spirv Scope]
-        -> INDEX, NONE, Operands = GroupNonUniformBallotFindMSB;
+        -> INDEX, PLACED, Operands = GroupNonUniformBallotFindMSB;
     /// `value` in another invocation.
     SHUFFLE "shuffle" (value: LIKE_RESULT, invocation: INDEX) [scope: spirv Scope]
         -> NUMBER, CONVERGENT, Operands = GroupNonUniformShuffle;
@@ -90,7 +90,7 @@ intrinsics! {
     WRITE_INVOCATION "write_invocation" (value: LIKE_RESULT, written: LIKE_RESULT, invocation: U32) []
         -> NUMBER, CONVERGENT, Divergent;
     /// How many bits of `mask` are set below this invocation's.
-    COUNT_BELOW "count_below" (mask: INDEX) [] -> U32, NONE, Divergent;
+    COUNT_BELOW "count_below" (mask: INDEX) [] -> U32, PLACED, Divergent;
     /// `value` in the invocation `delta` above; past the subgroup's end, `next` from its start.
     SHUFFLE_DOWN_ACROSS "shuffle_down_across" (value: LIKE_RESULT, next: LIKE_RESULT, delta: U32) []
         -> NUMBER, CONVERGENT, Divergent = SubgroupShuffleDownINTEL;

@@ -1,12 +1,12 @@
 //! The shape of a function's control flow.
 
 use nacre_ir::{
-    AluOp, Block, Body, Construct, ConstructKind, Deref, Effects, Function, Globals, Hint, Instruction,
-    Intrinsic, Module, Operation, Role, Target, Terminator, Value,
+    AluOp, Block, Body, Construct, ConstructKind, Deref, Function, Globals, Hint, Instruction, Module,
+    Motion, Operation, Role, Target, Terminator, Value,
 };
 
 use crate::features::Features;
-use crate::memory::{Regions, bounded_length, is_always_readable};
+use crate::memory::{Regions, bounded_length};
 
 /// The most that an `if` may cost, selects included, and still become straight-line code.
 const FLATTEN_LIMIT: u64 = 8;
@@ -95,22 +95,12 @@ fn cost(body: &Body, instruction: &Instruction<'_>, target: &Target) -> u64 {
     }
 }
 
-fn is_speculatable(
-    globals: &Globals,
-    body: &Body,
-    instruction: &Instruction<'_>,
-    effects: Effects,
-    target: &Target,
-) -> bool {
+fn is_speculatable(instruction: &Instruction<'_>, motion: Motion, target: &Target) -> bool {
     match instruction.operation {
-        Operation::Alu(op) => {
-            (effects == Effects::SPECULATABLE || target.speculate_undefined) && !op.info().is_library()
-        }
-        Operation::Intrinsic(Intrinsic::LOAD) => {
-            effects.is_empty() && is_always_readable(globals, body, instruction.operand(0))
-        }
+        // Harmless, but far too dear.
+        Operation::Alu(op) if op.info().is_library() => false,
         Operation::Phi => true,
-        _ => effects == Effects::SPECULATABLE,
+        _ => motion.may_speculate(target),
     }
 }
 
@@ -307,7 +297,7 @@ fn add_instruction(
         shape.speculatable = false;
         return;
     }
-    let effects = globals.effects(body, &instruction);
-    shape.written |= Regions::written(body, &instruction, effects);
-    shape.speculatable = shape.speculatable && is_speculatable(globals, body, &instruction, effects, target);
+    let motion = globals.motion(body, &instruction);
+    shape.written |= Regions::written(body, &instruction, motion.effects());
+    shape.speculatable = shape.speculatable && is_speculatable(&instruction, motion, target);
 }

@@ -20,7 +20,7 @@ impl Walk<'_> {
         let merge = body.merge(construct);
         let mut next = body.first(merge);
         for phi in body.phis(merge) {
-            let (ty, flags) = (body.ty(phi), body.flags(phi) & Flags::RELAXED_PRECISION);
+            let (ty, flags) = (body.ty(phi), body.flags(phi) & Flags::RELAXATION);
             let [then, otherwise] = [0, 1].map(|edge| self.mapped(body.operand(phi, edge)));
             let selected = if self.out.wants_scalar_phis(ty) {
                 self.out.set_flags(flags);
