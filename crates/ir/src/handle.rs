@@ -23,6 +23,20 @@ macro_rules! dense_handles {
             }
         }
 
+        impl crate::Handle for $name {
+            #[inline]
+            fn index(self) -> usize {
+                self.index()
+            }
+        }
+
+        impl crate::DenseHandle for $name {
+            #[inline]
+            fn from_index(index: usize) -> Self {
+                Self::from_index(index)
+            }
+        }
+
         impl fmt::Debug for $name {
             fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
                 write!(formatter, "{}{}", $prefix, self.index())
@@ -62,6 +76,13 @@ macro_rules! checked_handles {
             #[inline]
             pub fn index(self) -> usize {
                 slotmap::Key::data(&self.0).as_ffi() as u32 as usize
+            }
+        }
+
+        impl crate::Handle for $name {
+            #[inline]
+            fn index(self) -> usize {
+                self.index()
             }
         }
 

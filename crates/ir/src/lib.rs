@@ -10,6 +10,7 @@
 #![forbid(unsafe_code)]
 
 pub mod analysis;
+pub mod attribute;
 mod body;
 mod builder;
 pub mod cache;
@@ -29,6 +30,7 @@ mod rewrite;
 mod rewriter;
 mod source;
 mod space;
+mod table;
 mod target;
 pub mod text;
 mod texture;
@@ -55,6 +57,7 @@ pub use rewrite::{Edit, rebuild, rewrite};
 pub use rewriter::{Rewriter, matcher};
 pub use source::{Source, Swizzle};
 pub use space::AddressSpace;
+pub use table::{DenseHandle, Handle, SideTable};
 pub use target::{AddressFormat, MemoryAccess, Target, TextureForms};
 pub use texture::{Texture, TextureKind, TextureOperand, TextureOptions};
 pub use types::{Extent, Image, Member, Scalar, Struct, TypeKind, Types, ValueType};

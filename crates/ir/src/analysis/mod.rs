@@ -35,6 +35,7 @@
 mod control_flow;
 mod divergence;
 mod dominance;
+mod dominator_tree;
 mod info;
 mod lcssa;
 mod liveness;
@@ -46,6 +47,7 @@ use std::sync::OnceLock;
 pub use control_flow::{ControlFlow, Edge, EdgeKind};
 pub use divergence::DivergenceMap;
 pub use dominance::Dominance;
+pub use dominator_tree::DominatorTree;
 pub use info::{
     FragmentInfo, GeometryInfo, Interface, MeshInfo, Resource, ResourceKind, ShaderInfo, TessellationInfo,
 };

@@ -210,6 +210,15 @@ impl Body {
         self.attributes[start + index] = attribute;
     }
 
+    /// Replaces all the attributes of an instruction.
+    pub(crate) fn set_attributes(&mut self, value: Value, attributes: &[u32]) {
+        self.analyses.instructions_changed();
+        let start = self.attributes.len() as u32;
+        self.attributes.extend_from_slice(attributes);
+        let record = self.record_mut(value);
+        (record.extra_start, record.extra_count) = (start, attributes.len() as u8);
+    }
+
     /// Says where in the source an instruction came from.
     pub fn set_location(&mut self, value: Value, location: Location) {
         let locations = &mut self.rare.get_or_insert_default().locations;

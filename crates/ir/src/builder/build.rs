@@ -4,10 +4,10 @@ use arrayvec::ArrayVec;
 use nacre_ir_opcodes::{AluOp, BaseType, float_to_bits};
 use smallvec::SmallVec;
 
+use crate::attribute::Attributes;
 use crate::{
-    Access, AddressSpace, Body, Deref, Extension, Flags, Function, Globals, Instruction, Intrinsic,
-    Operation, Source, Swizzle, Texture, TextureKind, TextureOperand, TextureOptions, Type, Value, ValueType,
-    Variable,
+    AddressSpace, Body, Deref, Extension, Flags, Function, Globals, Instruction, Intrinsic, Operation,
+    Source, Swizzle, Texture, TextureKind, TextureOperand, TextureOptions, Type, Value, ValueType, Variable,
 };
 
 macro_rules! alu_methods {
@@ -201,7 +201,7 @@ pub trait Build {
         self.vector(&scalars)
     }
 
-    /// An intrinsic whose result has type `ty`.
+    /// An intrinsic whose result has type `ty`. [`Attributes`] makes its attributes.
     #[inline]
     fn intrinsic(
         &mut self,
@@ -241,7 +241,8 @@ pub trait Build {
     }
 
     /// A texture instruction whose result has type `ty`, with its operands in any order.
-    /// `attributes` are its [`Access`] and its scope.
+    /// `attributes` are the bits of its access and its scope; [`texture_with`](Self::texture_with)
+    /// takes them by name.
     fn texture(
         &mut self,
         kind: TextureKind,
@@ -250,12 +251,25 @@ pub trait Build {
         operands: &[(TextureOperand, Source)],
         attributes: [u32; 2],
     ) -> Value {
+        self.texture_with(kind, options, ty, operands, &attributes)
+    }
+
+    /// A texture instruction whose result has type `ty`, with its operands in any order.
+    /// [`Attributes::texture`] makes its attributes.
+    fn texture_with(
+        &mut self,
+        kind: TextureKind,
+        options: TextureOptions,
+        ty: ValueType,
+        operands: &[(TextureOperand, Source)],
+        attributes: &[u32],
+    ) -> Value {
         let mut sorted: SmallVec<[(TextureOperand, Source); 8]> = operands.into();
         sorted.sort_unstable_by_key(|operand| operand.0);
         let texture = Texture::new(kind, options, sorted.iter().map(|operand| operand.0));
         let operands: SmallVec<[Source; 8]> = sorted.iter().map(|operand| operand.1).collect();
         let instruction =
-            Instruction::new(Operation::Texture(texture), ty, &operands).with_attributes(&attributes);
+            Instruction::new(Operation::Texture(texture), ty, &operands).with_attributes(attributes);
         self.instruction(instruction.with_flags(self.flags().without(Flags::EXACT))).value
     }
 
@@ -326,7 +340,7 @@ pub trait Build {
     fn load(&mut self, pointer: Value) -> Value {
         let ty = self.globals().types().value_type(pointer_type(self, pointer).1);
         let ty = ty.expect("a pointer to a scalar, a vector, a pointer or a handle");
-        self.intrinsic(Intrinsic::LOAD, ty, &[pointer.into()], &[Access::NONE.bits(), 0, 0])
+        self.intrinsic(Intrinsic::LOAD, ty, &[pointer.into()], &Attributes::new(Intrinsic::LOAD))
     }
 
     /// A plain store.
@@ -335,7 +349,7 @@ pub trait Build {
             Intrinsic::STORE,
             ValueType::Void,
             &[pointer.into(), value.into()],
-            &[Access::NONE.bits(), 0, 0],
+            &Attributes::new(Intrinsic::STORE),
         );
     }
 }

@@ -41,8 +41,7 @@ intrinsics! {
          payload: POINTER, hint: U32, bits: U32) []
         -> VOID, READS | WRITES | BARRIER | REGROUPS | CONVERGENT, Uniform = HitObjectTraceMotionReorderExecuteEXT;
     /// Records the committed hit of a ray query.
-    HIT_RECORD_QUERY "hit_record_query"
-        (hit: POINTER, query: POINTER, table_index: U32, attributes: POINTER) []
+    HIT_RECORD_QUERY "hit_record_query" (hit: POINTER, query: POINTER, table_index: U32, attributes: POINTER) []
         -> VOID, READS | WRITES, Uniform = HitObjectRecordFromQueryEXT;
     /// Records a miss.
     HIT_RECORD_MISS "hit_record_miss"
@@ -105,9 +104,9 @@ intrinsics! {
     HIT_RECORD_ADDRESS "hit_record_address" (hit: POINTER) []
         -> U32X2, READS, Divergent = HitObjectGetShaderRecordBufferHandleEXT;
     /// One of the four columns of the matrix from the object to the world.
-    HIT_OBJECT_TO_WORLD "hit_object_to_world" (hit: POINTER) [column: Number] -> F32X3, READS, Divergent;
+    HIT_OBJECT_TO_WORLD "hit_object_to_world" (hit: POINTER) [column] -> F32X3, READS, Divergent;
     /// One of the four columns of the matrix from the world to the object.
-    HIT_WORLD_TO_OBJECT "hit_world_to_object" (hit: POINTER) [column: Number] -> F32X3, READS, Divergent;
+    HIT_WORLD_TO_OBJECT "hit_world_to_object" (hit: POINTER) [column] -> F32X3, READS, Divergent;
     /// One of the three corners of the triangle.
-    HIT_VERTEX_POSITION "hit_vertex_position" (hit: POINTER) [vertex: Number] -> F32X3, READS, Divergent;
+    HIT_VERTEX_POSITION "hit_vertex_position" (hit: POINTER) [vertex] -> F32X3, READS, Divergent;
 }

@@ -152,20 +152,36 @@ pub enum AttributeKind {
 pub struct Attribute {
     name: &'static str,
     kind: AttributeKind,
+    optional: bool,
 }
 
 impl Attribute {
     /// An attribute.
     pub const fn new(name: &'static str, kind: AttributeKind) -> Self {
-        Self { name, kind }
+        Self { name, kind, optional: false }
+    }
+
+    /// The same, for one that is added to an operation which programs already build: an instruction
+    /// may leave it out, and it is then 0. It goes after those that are not optional.
+    #[must_use]
+    pub const fn optional(self) -> Self {
+        Self { optional: true, ..self }
+    }
+
+    /// Whether an instruction may leave it out.
+    #[inline]
+    pub const fn is_optional(self) -> bool {
+        self.optional
     }
 
     /// Its name in IR text.
+    #[inline]
     pub const fn name(self) -> &'static str {
         self.name
     }
 
     /// What its bits mean.
+    #[inline]
     pub const fn kind(self) -> AttributeKind {
         self.kind
     }
@@ -298,6 +314,7 @@ impl IntrinsicInfo {
     }
 
     /// Its attributes.
+    #[inline]
     pub const fn attributes(&self) -> &'static [Attribute] {
         self.attributes
     }
@@ -333,6 +350,12 @@ impl IntrinsicInfo {
     #[inline]
     pub const fn is_alu(&self) -> bool {
         self.alu
+    }
+
+    /// Its first attribute among `words`, if that is an access. A driver may call it anything.
+    #[inline]
+    pub(crate) fn access(&self, words: &[u32]) -> Option<crate::Access> {
+        words.first().filter(|_| self.has_access()).map(|&word| crate::Access::from_attribute(word))
     }
 
     /// Whether its first attribute is an [`Access`](crate::Access).

@@ -7,49 +7,43 @@ intrinsics! {
     family Memory;
 
     /// Reads a scalar, a vector, a pointer or a handle.
-    LOAD "load" (pointer: POINTER) [access: Access, alignment: Number, scope: spirv Scope] -> ANY, READS, Operands;
+    LOAD "load" (pointer: POINTER) [access, alignment, scope] -> ANY, READS, Operands;
     /// Writes a scalar, a vector, a pointer or a handle, whole.
-    STORE "store" (pointer: POINTER, value: ANY) [access: Access, alignment: Number, scope: spirv Scope]
-        -> VOID, WRITES, Uniform;
+    STORE "store" (pointer: POINTER, value: ANY) [access, alignment, scope] -> VOID, WRITES, Uniform;
     /// Copies part by part between two types of the same shape, whose layouts may differ. The two
     /// places are the same or do not overlap.
     COPY "copy" (target: POINTER, source: POINTER)
-        [access: Access, alignment: Number, scope: spirv Scope,
-         source_access: Access, source_alignment: Number, source_scope: spirv Scope]
+        [access, alignment, scope, source_access, source_alignment, source_scope]
         -> VOID, READS | WRITES, Uniform;
     /// Copies `size` bytes.
     COPY_BYTES "copy_bytes" (target: POINTER, source: POINTER, size: INDEX)
-        [access: Access, alignment: Number, scope: spirv Scope,
-         source_access: Access, source_alignment: Number, source_scope: spirv Scope]
+        [access, alignment, scope, source_access, source_alignment, source_scope]
         -> VOID, READS | WRITES, Uniform;
     /// Reads atomically.
-    ATOMIC_LOAD "atomic_load" (pointer: POINTER) [scope: spirv Scope, semantics: spirv MemorySemantics]
-        -> NUMBER, READS | WRITES | BARRIER, Divergent;
+    ATOMIC_LOAD "atomic_load" (pointer: POINTER) [scope, semantics] -> NUMBER, READS | WRITES | BARRIER, Divergent;
     /// Writes atomically.
-    ATOMIC_STORE "atomic_store" (pointer: POINTER, value: NUMBER) [scope: spirv Scope, semantics: spirv MemorySemantics]
+    ATOMIC_STORE "atomic_store" (pointer: POINTER, value: NUMBER) [scope, semantics]
         -> VOID, WRITES | BARRIER, Uniform;
     /// Stores `operation(old, value)` atomically and gives the old value. `imov` is an exchange.
-    ATOMIC "atomic" (pointer: POINTER, value: LIKE_RESULT)
-        [scope: spirv Scope, semantics: spirv MemorySemantics, operation: AluOp]
+    ATOMIC "atomic" (pointer: POINTER, value: LIKE_RESULT) [scope, semantics, operation]
         -> NUMBER, READS | WRITES | BARRIER, Divergent;
     /// Stores `value` if the old value is `expected`, atomically, and gives the old value.
     ATOMIC_COMPARE_EXCHANGE "atomic_compare_exchange" (pointer: POINTER, value: LIKE_RESULT, expected: LIKE_RESULT)
-        [scope: spirv Scope, semantics: spirv MemorySemantics, failure_semantics: spirv MemorySemantics]
+        [scope, semantics, failure_semantics]
         -> INTEGER, READS | WRITES | BARRIER, Divergent;
     /// Waits for the other invocations of `execution`, and orders memory.
-    CONTROL_BARRIER "control_barrier" () [execution: spirv Scope, memory: spirv Scope, semantics: spirv MemorySemantics]
+    CONTROL_BARRIER "control_barrier" () [execution, memory, semantics]
         -> VOID, BARRIER | CONVERGENT, Uniform = ControlBarrier;
     /// Orders memory.
-    MEMORY_BARRIER "memory_barrier" () [memory: spirv Scope, semantics: spirv MemorySemantics]
-        -> VOID, BARRIER, Uniform = MemoryBarrier;
+    MEMORY_BARRIER "memory_barrier" () [memory, semantics] -> VOID, BARRIER, Uniform = MemoryBarrier;
     /// The length of the run-time array that is member `member` of a buffer's struct.
-    ARRAY_LENGTH "array_length" (block: POINTER) [member: Number] -> INDEX, NONE, Operands;
+    ARRAY_LENGTH "array_length" (block: POINTER) [member] -> INDEX, NONE, Operands;
     /// The address of a physical pointer, with the module's address size.
     ADDRESS_OF "address_of" (pointer: POINTER) [] -> INDEX, SPECULATABLE, Operands;
     /// Whether two pointers are the same.
     POINTER_EQUAL "pointer_equal" (left: POINTER, right: POINTER) [] -> BOOL, SPECULATABLE, Operands = PtrEqual;
     /// How many steps of `stride` bytes lead from `right` to `left`.
-    POINTER_DIFFERENCE "pointer_difference" (left: POINTER, right: POINTER) [stride: Number] -> INDEX, NONE, Operands;
+    POINTER_DIFFERENCE "pointer_difference" (left: POINTER, right: POINTER) [stride] -> INDEX, NONE, Operands;
     /// One of two pointers, handles or cooperative matrices. Numbers have `bcsel`.
     SELECT "select" (condition: BOOL, then: LIKE_RESULT, otherwise: LIKE_RESULT) []
         -> ANY, SPECULATABLE, Operands = Select;
@@ -65,5 +59,5 @@ intrinsics! {
     /// A pointer to the buffer whose descriptor is stored at `descriptor`, in a heap.
     BUFFER_POINTER "buffer_pointer" (descriptor: POINTER) [] -> POINTER, NONE, Operands = BufferPointerEXT;
     /// The size of a descriptor of type `descriptor` on the device.
-    DESCRIPTOR_SIZE "descriptor_size" () [descriptor: Type] -> INDEX, SPECULATABLE, Uniform;
+    DESCRIPTOR_SIZE "descriptor_size" () [descriptor] -> INDEX, SPECULATABLE, Uniform;
 }

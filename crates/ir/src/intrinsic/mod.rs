@@ -2,6 +2,10 @@
 //!
 //! A row gives the constant, the name, the operands, the attributes, the result, the effects, the
 //! divergence and, after `=`, the SPIR-V instruction if one is exactly the same.
+//!
+//! An attribute is listed by the name of its [key](crate::attribute), which gives its type. Those
+//! after a `;` are [optional](Attribute::optional): that is how one is added to a released row, as in
+//! `[access, alignment, scope; offset]`.
 
 mod info;
 
@@ -9,19 +13,11 @@ use std::fmt;
 
 pub use info::{Attribute, AttributeKind, Class, Divergence, Evaluation, Evaluator, IntrinsicInfo, Shape};
 
-macro_rules! attribute_kind {
-    (spirv $kind:ident) => {
-        $crate::AttributeKind::Spirv(nacre_spirv::OperandKind::$kind)
-    };
-    ($kind:ident) => {
-        $crate::AttributeKind::$kind
-    };
-}
-
 macro_rules! intrinsics {
     (family $family:ident; $(
         $(#[doc = $doc:literal])+
-        $constant:ident $name:literal ($($operand:ident: $shape:ident),*) [$($attribute:ident: $($kind:ident)+),*]
+        $constant:ident $name:literal ($($operand:ident: $shape:ident),*)
+            [$($attribute:ident),* $(; $($optional:ident),+)?]
             -> $result:ident, $($effect:ident)|+, $divergence:ident $(= $op:ident)?;
     )*) => {
         #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
@@ -30,7 +26,7 @@ macro_rules! intrinsics {
         impl $crate::Intrinsic {
             $(
                 $(#[doc = $doc])+
-                #[doc = concat!("\n\n`", $name, "(", stringify!($($operand),*), ") [", stringify!($($attribute),*), "]`")]
+                #[doc = concat!("\n\n`", $name, "(", stringify!($($operand),*), ") [", stringify!($($attribute),* $(; $($optional),+)?), "]`")]
                 pub const $constant: Self = Self { family: super::Family::$family as u8, row: Row::$constant as u8 };
             )*
         }
@@ -38,7 +34,10 @@ macro_rules! intrinsics {
         pub(super) const TABLE: &[$crate::IntrinsicInfo] = &[$(
             $crate::IntrinsicInfo::new($name, &[$((stringify!($operand), $crate::Shape::$shape)),*], $crate::Shape::$result)
                 .with_summary(concat!($($doc),+))
-                .with_attributes(&[$($crate::Attribute::new(stringify!($attribute), attribute_kind!($($kind)+))),*])
+                .with_attributes(&[
+                    $($crate::attribute::listed::$attribute,)*
+                    $($($crate::attribute::listed::$optional.optional(),)+)?
+                ])
                 .with_effects($crate::Effects::NONE$(.with($crate::Effects::$effect))+)
                 .with_divergence($crate::Divergence::$divergence)
                 $(.with_spirv(nacre_spirv::Op::$op))?

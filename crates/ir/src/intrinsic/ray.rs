@@ -25,8 +25,7 @@ intrinsics! {
     REPORT_INTERSECTION "report_intersection" (distance: F32, kind: U32) []
         -> BOOL, READS | WRITES | BARRIER | REGROUPS | TERMINATES, Divergent = ReportIntersectionKHR;
     /// Ends an any-hit shader and rejects the hit. Its block ends here, as unreachable.
-    IGNORE_INTERSECTION "ignore_intersection" () []
-        -> VOID, BARRIER | TERMINATES, Uniform = IgnoreIntersectionKHR;
+    IGNORE_INTERSECTION "ignore_intersection" () [] -> VOID, BARRIER | TERMINATES, Uniform = IgnoreIntersectionKHR;
     /// Ends an any-hit shader, accepts the hit and stops the ray. Its block ends here, as unreachable.
     TERMINATE_RAY "terminate_ray" () [] -> VOID, BARRIER | TERMINATES, Uniform = TerminateRayKHR;
     /// `ignore_intersection` in the middle of a block.
@@ -44,8 +43,7 @@ intrinsics! {
     /// Goes on to the next candidate, and says whether there is one.
     QUERY_PROCEED "query_proceed" (query: POINTER) [] -> BOOL, READS | WRITES, Divergent = RayQueryProceedKHR;
     /// Ends the traversal.
-    QUERY_TERMINATE "query_terminate" (query: POINTER) []
-        -> VOID, READS | WRITES, Uniform = RayQueryTerminateKHR;
+    QUERY_TERMINATE "query_terminate" (query: POINTER) [] -> VOID, READS | WRITES, Uniform = RayQueryTerminateKHR;
     /// Commits a hit with the candidate box.
     QUERY_GENERATE "query_generate" (query: POINTER, distance: F32) []
         -> VOID, READS | WRITES, Uniform = RayQueryGenerateIntersectionKHR;
@@ -99,12 +97,12 @@ intrinsics! {
     QUERY_OBJECT_DIRECTION "query_object_direction" (query: POINTER, committed: U32) []
         -> F32X3, READS, Divergent = RayQueryGetIntersectionObjectRayDirectionKHR;
     /// One of the four columns of the matrix from the object to the world.
-    QUERY_OBJECT_TO_WORLD "query_object_to_world" (query: POINTER, committed: U32) [column: Number]
+    QUERY_OBJECT_TO_WORLD "query_object_to_world" (query: POINTER, committed: U32) [column]
         -> F32X3, READS, Divergent;
     /// One of the four columns of the matrix from the world to the object.
-    QUERY_WORLD_TO_OBJECT "query_world_to_object" (query: POINTER, committed: U32) [column: Number]
+    QUERY_WORLD_TO_OBJECT "query_world_to_object" (query: POINTER, committed: U32) [column]
         -> F32X3, READS, Divergent;
     /// One of the three corners of the triangle.
-    QUERY_VERTEX_POSITION "query_vertex_position" (query: POINTER, committed: U32) [vertex: Number]
+    QUERY_VERTEX_POSITION "query_vertex_position" (query: POINTER, committed: U32) [vertex]
         -> F32X3, READS, Divergent;
 }

@@ -37,9 +37,9 @@ intrinsics! {
     /// Ends the fragment's critical section.
     END_INTERLOCK "end_interlock" () [] -> VOID, BARRIER | CONVERGENT, Uniform = EndInvocationInterlockEXT;
     /// Emits the outputs as a vertex, and leaves them undefined.
-    EMIT_VERTEX "emit_vertex" () [stream: Number] -> VOID, BARRIER, Uniform;
+    EMIT_VERTEX "emit_vertex" () [stream] -> VOID, BARRIER, Uniform;
     /// Ends a strip.
-    END_PRIMITIVE "end_primitive" () [stream: Number] -> VOID, WRITES, Uniform;
+    END_PRIMITIVE "end_primitive" () [stream] -> VOID, WRITES, Uniform;
     /// Says how many vertices and primitives a mesh has.
     SET_MESH_OUTPUTS "set_mesh_outputs" (vertices: U32, primitives: U32) []
         -> VOID, BARRIER | CONVERGENT, Uniform = SetMeshOutputsEXT;
@@ -51,9 +51,9 @@ intrinsics! {
     WRITE_PACKED_INDICES "write_packed_indices" (offset: U32, indices: U32) []
         -> VOID, BARRIER, Uniform = WritePackedPrimitiveIndices4x8NV;
     /// The time, by the clock of `scope`.
-    CLOCK "clock" () [scope: spirv Scope] -> INTEGER, READS | WRITES, Divergent = ReadClockKHR;
+    CLOCK "clock" () [scope] -> INTEGER, READS | WRITES, Divergent = ReadClockKHR;
     /// Prints its operands by `format`. `types` has a word for each, naming its scalar type.
-    DEBUG_PRINTF "debug_printf" (arguments: REST) [format: Text, types: Text] -> VOID, WRITES, Uniform;
+    DEBUG_PRINTF "debug_printf" (arguments: REST) [format, types] -> VOID, WRITES, Uniform;
     /// Stops the device, and hands the application a message, laid out as its type says. Its block
     /// ends here, as unreachable.
     ABORT "abort" (message: POINTER) [] -> VOID, READS | BARRIER | TERMINATES, Uniform;
@@ -63,8 +63,7 @@ intrinsics! {
     /// The depth at this fragment, of a sample if one is given.
     READ_TILE_DEPTH "read_tile_depth" (sample: REST) [] -> F32, READS, Divergent = DepthAttachmentReadEXT;
     /// The stencil value at this fragment, of a sample if one is given.
-    READ_TILE_STENCIL "read_tile_stencil" (sample: REST) []
-        -> U32, READS, Divergent = StencilAttachmentReadEXT;
+    READ_TILE_STENCIL "read_tile_stencil" (sample: REST) [] -> U32, READS, Divergent = StencilAttachmentReadEXT;
     /// The texels around `coordinate`, weighted by those of another sampled image.
     SAMPLE_WEIGHTED "sample_weighted" (image: OPAQUE, coordinate: F32X2, weights: OPAQUE) []
         -> FLOAT, NONE, Operands = ImageSampleWeightedQCOM;

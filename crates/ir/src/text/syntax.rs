@@ -4,9 +4,9 @@ use nacre_ir_opcodes::{BaseType, Denormals};
 
 use super::literal::Style;
 use crate::{
-    Attribute, AttributeKind, Block, Body, Class, Construct, ConstructKind, Extent, Flags, Functions,
-    Globals, Intrinsic, IntrinsicInfo, Operation, Role, Terminator, TextureKind, TextureOperand,
-    TextureOptions, Type, TypeKind, ValueType, spirv,
+    Block, Body, Class, Construct, ConstructKind, Extent, Flags, Functions, Globals, Intrinsic,
+    IntrinsicInfo, Operation, Role, Terminator, TextureKind, TextureOperand, TextureOptions, Type, TypeKind,
+    ValueType,
 };
 
 /// Names for several flags at once, the largest first.
@@ -15,11 +15,6 @@ pub(super) const FLAG_GROUPS: [(Flags, &str); 3] =
 
 pub(crate) const DENORMALS: [(Denormals, &str); 3] =
     [(Denormals::Unspecified, "undef"), (Denormals::Preserve, "preserve"), (Denormals::Flush, "flush")];
-
-const TEXTURE_ATTRIBUTES: &[Attribute] = &[
-    Attribute::new("access", AttributeKind::Access),
-    Attribute::new("scope", AttributeKind::Spirv(spirv::OperandKind::Scope)),
-];
 
 /// Whether a name needs no quotes.
 pub(super) fn is_identifier(name: &str) -> bool {
@@ -33,14 +28,6 @@ pub(crate) fn info(globals: &Globals, operation: Operation) -> Option<&Intrinsic
         Operation::Intrinsic(intrinsic) | Operation::Callback(intrinsic, _) => Some(intrinsic.info()),
         Operation::Extension(extension) => globals.registry().get(extension),
         _ => None,
-    }
-}
-
-/// The attributes that an operation has.
-pub(crate) fn attributes(globals: &Globals, operation: Operation) -> &'static [Attribute] {
-    match operation {
-        Operation::Texture(_) => TEXTURE_ATTRIBUTES,
-        _ => info(globals, operation).map_or(&[], IntrinsicInfo::attributes),
     }
 }
 

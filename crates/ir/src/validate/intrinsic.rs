@@ -1,6 +1,7 @@
 //! Intrinsics and a driver's own operations: first what their descriptions say, and then what
 //! only their documentation does.
 
+use crate::attribute::{ALIGNMENT, CLUSTER, GROUP, MEMBER, OPERATION, SOURCE_ALIGNMENT};
 use hashbrown::HashSet;
 use nacre_ir_opcodes::AluOp;
 use nacre_spirv::{Category, OperandKind};
@@ -86,7 +87,11 @@ pub(super) fn check_description(
         operation::signature(body, instruction, output, sizes)?;
     }
     let (wanted, actual) = (info.attributes().len(), instruction.attributes.len());
-    require!(actual == wanted, "it has {actual} attributes, but takes {wanted}");
+    let left_out = info.attributes().get(actual..);
+    require!(
+        left_out.is_some_and(|rest| rest.iter().all(|attribute| attribute.is_optional())),
+        "it has {actual} attributes, but takes {wanted}"
+    );
     for (attribute, &value) in info.attributes().iter().zip(instruction.attributes) {
         require!(is_attribute(globals, attribute.kind(), value), "`{}` cannot be {value}", attribute.name());
     }
@@ -94,8 +99,7 @@ pub(super) fn check_description(
 }
 
 /// An operation that an atomic, a reduction or a scan applies to two numbers of type `ty`.
-fn combiner(attribute: u32, ty: ValueType) -> Check {
-    let op = AluOp::ALL[attribute as usize];
+fn combiner(op: AluOp, ty: ValueType) -> Check {
     let (info, bits) = (op.info(), ty.bits());
     let output = info.output();
     let like =
@@ -116,7 +120,7 @@ pub(super) fn check(
     alike: &mut HashSet<(Type, Type)>,
 ) -> Check {
     check_description(globals, body, intrinsic.info(), instruction)?;
-    let (types, result, attributes) = (globals.types(), instruction.ty, instruction.attributes);
+    let (types, result) = (globals.types(), instruction.ty);
     let ty = |index: usize| body.ty(instruction.operand(index));
     let pointer = |index: usize| ty(index).pointer().ok_or("a pointer is needed");
     let held =
@@ -132,17 +136,17 @@ pub(super) fn check(
     };
     match intrinsic {
         Intrinsic::LOAD => {
-            operation::alignment(attributes[1])?;
+            operation::alignment(instruction.attribute(ALIGNMENT))?;
             same("the result", result, held()?)?;
         }
         Intrinsic::STORE => {
-            operation::alignment(attributes[1])?;
+            operation::alignment(instruction.attribute(ALIGNMENT))?;
             writable()?;
             same("the value", ty(1), held()?)?;
         }
         Intrinsic::COPY | Intrinsic::COPY_BYTES => {
-            operation::alignment(attributes[1])?;
-            operation::alignment(attributes[4])?;
+            operation::alignment(instruction.attribute(ALIGNMENT))?;
+            operation::alignment(instruction.attribute(SOURCE_ALIGNMENT))?;
             writable()?;
             if intrinsic == Intrinsic::COPY {
                 let (target, source) = (pointer(0)?.1, pointer(1)?.1);
@@ -154,16 +158,16 @@ pub(super) fn check(
         Intrinsic::ATOMIC_STORE | Intrinsic::ATOMIC | Intrinsic::ATOMIC_COMPARE_EXCHANGE => {
             writable()?;
             same("the value", ty(1), held()?)?;
-            if intrinsic == Intrinsic::ATOMIC && attributes[2] != AluOp::Imov as u32 {
-                combiner(attributes[2], result)?;
+            if intrinsic == Intrinsic::ATOMIC && instruction.attribute(OPERATION) != AluOp::Imov {
+                combiner(instruction.attribute(OPERATION), result)?;
             }
         }
         Intrinsic::LOAD_OFFSET | Intrinsic::LOAD_BUFFER | Intrinsic::LOAD_GLOBAL => {
-            operation::alignment(attributes[1])?;
+            operation::alignment(instruction.attribute(ALIGNMENT))?;
             require!(result.bits() > 1, "booleans have no bytes");
         }
         Intrinsic::STORE_OFFSET | Intrinsic::STORE_BUFFER | Intrinsic::STORE_GLOBAL => {
-            operation::alignment(attributes[1])?;
+            operation::alignment(instruction.attribute(ALIGNMENT))?;
             require!(ty(instruction.operands.len() - 1).bits() > 1, "booleans have no bytes");
             if intrinsic == Intrinsic::STORE_OFFSET {
                 writable()?;
@@ -171,16 +175,16 @@ pub(super) fn check(
         }
         Intrinsic::ATOMIC_OFFSET | Intrinsic::ATOMIC_BUFFER | Intrinsic::ATOMIC_GLOBAL => {
             require!(result.bits() > 1, "booleans have no bytes");
-            if attributes[2] != AluOp::Imov as u32 {
-                combiner(attributes[2], result)?;
+            if instruction.attribute(OPERATION) != AluOp::Imov {
+                combiner(instruction.attribute(OPERATION), result)?;
             }
         }
         Intrinsic::ARRAY_LENGTH => {
-            let member = types.members(pointer(0)?.1).get(attributes[0] as usize);
+            let index = instruction.attribute(MEMBER);
+            let member = types.members(pointer(0)?.1).get(index as usize);
             require!(
                 member.is_some_and(|member| matches!(types[member.ty], TypeKind::Array { length: None, .. })),
-                "member {} is not a run-time array",
-                attributes[0]
+                "member {index} is not a run-time array"
             );
         }
         Intrinsic::ADDRESS_OF => same("the result", result, ValueType::number(types.address_bits(), 1))?,
@@ -207,18 +211,16 @@ pub(super) fn check(
         | Intrinsic::INTERPOLATE_AT_VERTEX => same("the result", result, held()?)?,
         Intrinsic::REDUCE | Intrinsic::INCLUSIVE_SCAN | Intrinsic::EXCLUSIVE_SCAN | Intrinsic::ROTATE => {
             if intrinsic != Intrinsic::ROTATE {
-                combiner(attributes[1], result)?;
+                combiner(instruction.attribute(OPERATION), result)?;
             }
-            if let (Intrinsic::REDUCE | Intrinsic::ROTATE, &[.., cluster @ 1..=u32::MAX]) =
-                (intrinsic, attributes)
-            {
+            if let Some(cluster @ 1..) = instruction.find_attribute(CLUSTER) {
                 require!(cluster.is_power_of_two(), "the cluster size {cluster} is no power of two");
             }
         }
         Intrinsic::COMBINE_PART => {
-            combiner(attributes[1], result)?;
+            combiner(instruction.attribute(OPERATION), result)?;
             require!(
-                attributes[2] <= nacre_spirv::GroupOperation::ExclusiveScan.0,
+                instruction.attribute(GROUP).0 <= nacre_spirv::GroupOperation::ExclusiveScan.0,
                 "it is a reduction or a scan"
             );
         }

@@ -2,6 +2,7 @@
 
 use nacre_spirv::{BuiltIn, Dim, GroupOperation};
 
+use crate::attribute::{ACCESS, BUILT_IN, CLUSTER, GROUP};
 use crate::text::syntax;
 use crate::{
     Access, AddressSpace, Body, Deref, Divergence, Globals, Instruction, Intrinsic, Operation, TextureKind,
@@ -91,23 +92,26 @@ pub(super) fn rules(
 }
 
 /// Another invocation may write between the reads of two lanes.
-fn may_tear(access: u32) -> bool {
-    Access::from_attribute(access).intersects(Access::ORDERED)
+fn may_tear(access: Access) -> bool {
+    access.intersects(Access::ORDERED)
 }
 
 fn described_rule(globals: &Globals, instruction: &Instruction<'_>) -> Divergence {
     let Some(info) = syntax::info(globals, instruction.operation) else { return Divergence::Divergent };
-    match (instruction.operation, instruction.attributes) {
-        (Operation::Intrinsic(Intrinsic::REDUCE), [.., 0]) => Divergence::Uniform,
-        (Operation::Intrinsic(Intrinsic::BALLOT_COUNT), &[_, group]) if group == GroupOperation::Reduce.0 => {
+    match instruction.operation {
+        Operation::Intrinsic(Intrinsic::REDUCE) if instruction.attribute(CLUSTER) == 0 => Divergence::Uniform,
+        Operation::Intrinsic(Intrinsic::BALLOT_COUNT)
+            if instruction.attribute(GROUP) == GroupOperation::Reduce =>
+        {
             Divergence::Operands
         }
-        (
-            Operation::Intrinsic(Intrinsic::LOAD_SYSTEM_VALUE | Intrinsic::LOAD_BUILT_IN_INPUT),
-            &[.., built_in],
-        ) if is_uniform(BuiltIn(built_in)) => Divergence::Operands,
-        (_, &[access, ..])
-            if info.has_access() && info.divergence() == Divergence::Operands && may_tear(access) =>
+        Operation::Intrinsic(Intrinsic::LOAD_SYSTEM_VALUE | Intrinsic::LOAD_BUILT_IN_INPUT)
+            if is_uniform(instruction.attribute(BUILT_IN)) =>
+        {
+            Divergence::Operands
+        }
+        _ if info.divergence() == Divergence::Operands
+            && info.access(instruction.attributes).is_some_and(may_tear) =>
         {
             Divergence::Divergent
         }
@@ -128,7 +132,7 @@ fn texture_rule(
     // An attachment is read at the fragment's own position.
     let is_attachment =
         image.is_none_or(|image| matches!(image.dimension, Dim::SubpassData | Dim::TileImageDataEXT));
-    if is_attachment || (kind == TextureKind::Read && may_tear(instruction.attributes[0])) {
+    if is_attachment || (kind == TextureKind::Read && may_tear(instruction.attribute(ACCESS))) {
         Divergence::Divergent
     } else {
         Divergence::Operands

@@ -7,6 +7,7 @@ use hashbrown::HashSet;
 use nacre_spirv::BuiltIn;
 
 use super::interface::{Interface, Layouts, Part, locations_of};
+use crate::attribute::{BUILT_IN, COMPONENT, LOCATION, STREAM};
 use crate::text::syntax;
 use crate::{
     AddressSpace, Body, Deref, Effects, EntryPoint, Globals, Instruction, Intrinsic, Module, Operation,
@@ -199,7 +200,7 @@ impl<'a> Walk<'a> {
                 return;
             }
         };
-        let last = instruction.attributes.last().copied().unwrap_or(0);
+
         match intrinsic {
             I::KILL | I::TERMINATE => usage.discards = true,
             I::DEMOTE => (usage.discards, usage.demotes) = (true, true),
@@ -208,13 +209,15 @@ impl<'a> Walk<'a> {
                 usage.has_derivatives = true
             }
             I::INTERPOLATE_AT_OFFSET | I::BARYCENTRIC_AT_OFFSET => usage.has_derivatives = true,
-            I::EMIT_VERTEX => _ = usage.streams.insert(last),
+            I::EMIT_VERTEX => _ = usage.streams.insert(instruction.attribute(STREAM)),
             I::BARYCENTRIC_SAMPLE => usage.interpolates_at_own_sample = true,
             I::READ_TILE_COLOR | I::READ_TILE_DEPTH | I::READ_TILE_STENCIL => usage.reads_tile = true,
             I::IS_HELPER => usage.inputs.add_built_in(BuiltIn::HelperInvocation),
-            I::LOAD_SYSTEM_VALUE | I::LOAD_BUILT_IN_INPUT => usage.inputs.add_built_in(BuiltIn(last)),
-            I::LOAD_BUILT_IN_OUTPUT => usage.outputs_read.add_built_in(BuiltIn(last)),
-            I::STORE_BUILT_IN_OUTPUT => usage.outputs.add_built_in(BuiltIn(last)),
+            I::LOAD_SYSTEM_VALUE | I::LOAD_BUILT_IN_INPUT => {
+                usage.inputs.add_built_in(instruction.attribute(BUILT_IN))
+            }
+            I::LOAD_BUILT_IN_OUTPUT => usage.outputs_read.add_built_in(instruction.attribute(BUILT_IN)),
+            I::STORE_BUILT_IN_OUTPUT => usage.outputs.add_built_in(instruction.attribute(BUILT_IN)),
             I::WRITE_PACKED_INDICES => usage.outputs.add_built_in(BuiltIn::PrimitiveIndicesNV),
             I::LOAD_INPUT | I::LOAD_INTERPOLATED_INPUT | I::LOAD_OUTPUT | I::STORE_OUTPUT => {
                 self.by_location(body, intrinsic, instruction);
@@ -232,7 +235,7 @@ impl<'a> Walk<'a> {
     }
 
     fn by_location(&mut self, body: &Body, intrinsic: Intrinsic, instruction: &Instruction<'_>) {
-        let (location, component) = (instruction.attributes[0], instruction.attributes[1]);
+        let (location, component) = (instruction.attribute(LOCATION), instruction.attribute(COMPONENT));
         let (interface, declared, ty, slot) = match intrinsic {
             Intrinsic::STORE_OUTPUT => {
                 (&mut self.usage.outputs, &self.declared[1], body.ty(instruction.operand(0)), 1)

@@ -266,7 +266,7 @@ impl Reader<'_> {
         let (operation, ty) = (self.operation(globals, &mut roles)?, self.value_type()?);
         let flags =
             Flags::from_bits(self.input.number()?).ok_or_else(|| self.input.malformed("unknown flags"))?;
-        let (operands, known) = (self.input.count()?, syntax::attributes(globals, operation));
+        let (operands, known) = (self.input.count()?, globals.listed_attributes(operation));
         let stored =
             known.get(..self.input.number()?).ok_or_else(|| self.input.malformed("too many attributes"))?;
         // An attribute that was added since the file was written is 0.
@@ -283,6 +283,7 @@ impl Reader<'_> {
                 AttributeKind::Text => self.input.one_of(&self.texts)?.index() as u32,
             };
         }
+        attributes.truncate(crate::attribute::stored_length(known, &attributes));
         Ok(Template {
             operation,
             ty,

@@ -115,8 +115,7 @@ impl<'a> Writer<'a> {
         self.out.number(flags.bits());
         self.out.count(operands);
         self.out.count(attributes.len());
-        for (attribute, &word) in syntax::attributes(self.module.globals(), operation).iter().zip(attributes)
-        {
+        for (attribute, &word) in self.module.globals().listed_attributes(operation).iter().zip(attributes) {
             let index = word as usize;
             match attribute.kind() {
                 AttributeKind::Number | AttributeKind::Access | AttributeKind::Spirv(_) => {

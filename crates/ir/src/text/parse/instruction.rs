@@ -171,7 +171,7 @@ impl<'a> Code<'a, '_> {
         name: Lexeme<'a>,
         operation: &mut Operation,
     ) -> Parsed<(Flags, SmallVec<[u32; 8]>)> {
-        let attributes = syntax::attributes(self.builder.globals(), *operation);
+        let attributes = self.builder.globals().listed_attributes(*operation);
         let mut words: SmallVec<[Option<u32>; 8]> = smallvec![None; attributes.len()];
         let (mut flags, mut first) = (Flags::NONE, true);
         let has_options = self.parser.lexer.eat("[");
@@ -212,7 +212,9 @@ impl<'a> Code<'a, '_> {
                     Err(name.fault(format_args!("{name} needs the attribute `{}`", attribute.name())))
                 }
             });
-        Ok((flags, words.collect::<Parsed<_>>()?))
+        let mut words: SmallVec<[u32; 8]> = words.collect::<Parsed<_>>()?;
+        words.truncate(crate::attribute::stored_length(attributes, &words));
+        Ok((flags, words))
     }
 
     fn attribute(&mut self, kind: AttributeKind) -> Parsed<u32> {

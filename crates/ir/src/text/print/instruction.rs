@@ -196,7 +196,7 @@ impl Printer<'_> {
             }
             _ => {}
         }
-        let attributes = syntax::attributes(self.module.globals(), instruction.operation);
+        let attributes = self.module.globals().listed_attributes(instruction.operation);
         for (index, &word) in instruction.attributes.iter().enumerate() {
             let (name, kind) = attributes
                 .get(index)

@@ -181,7 +181,7 @@ impl<'a> Collector<'a> {
     }
 
     fn attributes(&mut self, body: &Body, value: crate::Value) {
-        let attributes = syntax::attributes(self.module.globals(), body.operation(value));
+        let attributes = self.module.globals().listed_attributes(body.operation(value));
         for (attribute, &word) in attributes.iter().zip(body.attributes(value)) {
             match attribute.kind() {
                 AttributeKind::Type => self.visit(Declaration::Type(Type::from_index(word as usize))),
