@@ -11,7 +11,7 @@ use crate::{Intrinsic, TypeKind};
 pub(super) type Test<T> = dyn Fn(T) -> bool + Send + Sync;
 pub(super) type DescriptorSizes = dyn Fn(&TypeKind) -> u32 + Send + Sync;
 
-pub(super) struct Callback<F: ?Sized>(Arc<F>);
+pub(super) struct Callback<F: ?Sized>(pub(super) Arc<F>);
 
 impl<F: ?Sized> Clone for Callback<F> {
     fn clone(&self) -> Self {

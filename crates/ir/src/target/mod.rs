@@ -1,6 +1,7 @@
 //! What the machine that code is compiled for can do.
 
 mod callbacks;
+mod fingerprint;
 mod memory;
 mod operations;
 
