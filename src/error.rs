@@ -2,6 +2,8 @@
 
 use nacre_ir::{PassError, ValidationError};
 
+use crate::Occurrence;
+
 /// Why a module could not be compiled. Each crate's own error converts to it with `?`.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -38,6 +40,27 @@ pub enum Error {
     /// There is no pass of this name.
     #[error("there is no pass called `{0}`")]
     UnknownPass(String),
+    /// The pipeline has passes of this name, but not the one that was asked for.
+    #[error("the pipeline has no pass `{pass}` {occurrence}")]
+    #[non_exhaustive]
+    NoOccurrence {
+        /// The name.
+        pass: String,
+        /// Which of them was asked for.
+        occurrence: Occurrence,
+    },
+    /// The pipeline has fewer rounds.
+    #[error("there is no round {round}: the pipeline has {rounds}, counted from 0")]
+    #[non_exhaustive]
+    NoRound {
+        /// The round that was asked for.
+        round: usize,
+        /// How many there are.
+        rounds: usize,
+    },
+    /// A place is [reserved](crate::Pipeline::reserve) for a pass of this name, and the run was given none.
+    #[error("a place is reserved for the pass `{0}`, which was not given to `run_with`")]
+    NotLent(&'static str),
     /// A pass stands before one that it requires.
     #[error("the pass `{pass}` needs `{required}` to have run before it")]
     #[non_exhaustive]

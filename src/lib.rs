@@ -14,7 +14,7 @@
 //! |---|---|
 //! | compile one entry point | [`compile`] |
 //! | read any form, with options | [`load`], [`Input`] |
-//! | choose passes, add your own, or watch them | [`Pipeline`] |
+//! | choose passes, add or replace some, or watch them | [`Pipeline`] |
 //! | walk, build or change the IR | [`ir`] |
 //! | write SPIR-V | [`backend`] |
 //! | run a shader | [`interp`] |
@@ -24,6 +24,7 @@
 #![forbid(unsafe_code)]
 
 mod error;
+mod fingerprint;
 mod input;
 #[cfg(doctest)]
 mod manual;
@@ -39,7 +40,7 @@ pub use nacre_lower as lower;
 pub use nacre_opt as opt;
 pub use nacre_spirv as spirv;
 pub use nacre_spirv_to_ir as frontend;
-pub use pipeline::{Pipeline, Step, passes};
+pub use pipeline::{Occurrence, Pipeline, Place, Step, passes};
 
 /// Compiles the entry point called `entry` from the words of a SPIR-V module, with the whole
 /// pipeline, as `nacre compile` does.
