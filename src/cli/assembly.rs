@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use nacre::spirv::{self, AssembleOptions, DisassembleOptions, Version};
 
 use crate::failure::{Failure, Outcome};
-use crate::files::{self, Product};
+use crate::files;
+use crate::output::{Form, Product};
 
 /// Assemble SPIR-V, like spirv-as
 #[derive(clap::Args)]
@@ -44,7 +45,9 @@ impl Assemble {
             Err(foreign @ spirv::DecodeError::Foreign(_)) => Failure::in_file(&self.file, foreign),
             _ => Failure::in_text(&self.file, error.message(), &text, error.span()),
         })?;
-        Product::words(&words).write(Some(&self.output))
+        Product::words(&words).write(Some(&self.output))?;
+        Form::Spirv.warn_if_misnamed(Some(&self.output));
+        Ok(())
     }
 }
 
@@ -87,6 +90,8 @@ impl Disassemble {
         options.allow_unknown = self.handle_unknown_opcodes;
         let text = spirv::disassemble_with(&words, &options)
             .map_err(|error| Failure::at_word(&self.file, error, &bytes, error.offset()))?;
-        Product::Assembly(text).write(self.output.as_deref())
+        Product::Assembly(text).write(self.output.as_deref())?;
+        Form::Spvasm.warn_if_misnamed(self.output.as_deref());
+        Ok(())
     }
 }

@@ -9,44 +9,8 @@ use std::time::Instant;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rayon::iter::{ParallelBridge, ParallelIterator};
-use walkdir::WalkDir;
 
 use crate::failure::{Failure, Outcome, say};
-use crate::files;
-
-/// Whether the file's name says that it is a module.
-pub(crate) fn is_named_as_module(path: &Path) -> bool {
-    let known = ["spv", "spirv", "spvasm", "nacre", "ncache"];
-    path.extension().is_some_and(|extension| known.iter().any(|each| extension.eq_ignore_ascii_case(each)))
-}
-
-/// The modules in a folder's tree, sorted: files that are named as one or look like one. Hidden
-/// entries and the folder `except` are passed over.
-pub(crate) fn modules_in(folder: &Path, except: Option<&Path>) -> Outcome<Vec<PathBuf>> {
-    let except = except.and_then(|path| path.canonicalize().ok());
-    let wanted = |entry: &walkdir::DirEntry| {
-        let hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-        let excepted =
-            || except.is_some() && entry.file_type().is_dir() && entry.path().canonicalize().ok() == except;
-        entry.depth() == 0 || !(hidden || excepted())
-    };
-    let looks_like_module =
-        |path: &Path| files::read(path).is_ok_and(|bytes| nacre::Input::recognize(&bytes).is_ok());
-    let mut found = Vec::new();
-    for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(wanted)
-    {
-        match entry {
-            Ok(entry) if entry.file_type().is_file() => {
-                let path = entry.into_path();
-                found.extend((is_named_as_module(&path) || looks_like_module(&path)).then_some(path));
-            }
-            // What cannot be read is reported in its turn, and the others go on.
-            Err(error) if error.loop_ancestor().is_none() => found.extend(error.path().map(Path::to_owned)),
-            _ => {}
-        }
-    }
-    if found.is_empty() { Err(Failure::in_file(folder, "the folder holds no module")) } else { Ok(found) }
-}
 
 /// What became of one file.
 #[derive(Default)]

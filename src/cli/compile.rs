@@ -1,6 +1,5 @@
 //! `nacre compile`.
 
-use std::collections::HashMap;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -8,14 +7,14 @@ use nacre::Input;
 use nacre::ir::Module;
 
 use crate::batch::{self, Done};
-use crate::dot;
 use crate::failure::{Failure, Outcome, say};
-use crate::files::{self, Product};
 use crate::highlight::Code;
 use crate::job::Job;
+use crate::output::{Form, Product};
 use crate::profile::Profile;
 use crate::settings::{Plan, Settings};
 use crate::viewer::Viewer;
+use crate::{dot, files, folder};
 
 /// Compile a module, or a folder's tree of them
 #[derive(clap::Args)]
@@ -32,6 +31,9 @@ pub(crate) struct Arguments {
     /// The file or folder to write [default: standard output]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
+    /// Let the outputs for a folder replace their sources, as with `compile DIR -o DIR`
+    #[arg(long)]
+    in_place: bool,
     /// What to write
     #[arg(long, value_name = "FORM", default_value = "ir")]
     emit: Form,
@@ -48,35 +50,6 @@ pub(crate) struct Arguments {
     settings: Settings,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Form {
-    /// IR text
-    Ir,
-    /// Binary SPIR-V
-    Spirv,
-    /// SPIR-V assembly
-    Spvasm,
-    /// The compact stored form of the IR
-    Cache,
-    /// A page that shows what each pass did
-    Html,
-    /// The control-flow graph, for Graphviz
-    Dot,
-}
-
-impl Form {
-    fn extension(self) -> &'static str {
-        match self {
-            Self::Ir => "nacre",
-            Self::Spirv => "spv",
-            Self::Spvasm => "spvasm",
-            Self::Cache => "ncache",
-            Self::Html => "html",
-            Self::Dot => "dot",
-        }
-    }
-}
-
 impl Arguments {
     pub(crate) fn run(self) -> Outcome {
         let mut plan = self.settings.plan()?;
@@ -90,31 +63,35 @@ impl Arguments {
         let outcome = if self.file.is_dir() && !files::is_standard(&self.file) {
             self.compile_folder(&plan, &mut profile)
         } else {
-            let product = self.compile(&self.file, &plan, &mut profile, &mut say);
-            product.and_then(|product| product.write(self.output.as_deref()))
+            self.compile_file(&plan, &mut profile)
         };
         say(&profile.tables(&self.settings));
         outcome
     }
 
+    fn compile_file(&self, plan: &Plan<'_>, profile: &mut Profile) -> Outcome {
+        let product = self.compile(&self.file, plan, profile, &mut say)?;
+        product.write(self.output.as_deref())?;
+        self.emit.warn_if_misnamed(self.output.as_deref());
+        Ok(())
+    }
+
     fn compile_folder(&self, plan: &Plan<'_>, profile: &mut Profile) -> Outcome {
-        let Some(folder) = self.output.as_deref().filter(|path| !files::is_standard(path)) else {
+        let Some(to) = self.output.as_deref().filter(|path| !files::is_standard(path)) else {
             return Err(Failure::usage("the input is a folder; name a folder for the output with `-o`"));
         };
-        let inputs = batch::modules_in(&self.file, Some(folder))?;
-        let outputs = self.output_paths(&inputs, folder);
-        let create = |folder: &Path| {
-            std::fs::create_dir_all(folder).map_err(|error| {
-                Failure::new(format_args!("cannot make the folder {}: {error}", files::name(folder)))
-            })
-        };
-        create(folder)?;
+        let inputs = folder::modules_in(&self.file, Some(to))?;
+        let outputs = folder::output_paths(&inputs, &self.file, to, self.emit);
+        // First, since a path such as `in/new/..` leads nowhere until then.
+        folder::create(to)?;
+        let read: Vec<_> = inputs.iter().chain(self.settings.library_paths()).collect();
+        folder::spare_inputs(&read, &outputs, self.in_place)?;
         let work = |index: usize| {
             let mut done = Done::<Profile>::default();
             let product =
                 self.compile(&inputs[index], plan, &mut done.result, &mut |text| done.messages += text);
             let written = product.and_then(|product| {
-                create(outputs[index].parent().unwrap_or(folder))?;
+                folder::create(outputs[index].parent().unwrap_or(to))?;
                 product.write(Some(&outputs[index]))
             });
             written.unwrap_or_else(|failure| done.fail(&failure));
@@ -124,24 +101,6 @@ impl Arguments {
             profile.merge(done.unwrap_or_default());
             Ok(())
         })
-    }
-
-    /// Each input's place in `folder`. The new extension replaces one such as `.spv`, unless two
-    /// inputs would then share a file.
-    fn output_paths(&self, inputs: &[PathBuf], folder: &Path) -> Vec<PathBuf> {
-        let extension = self.emit.extension();
-        let whole = |input: &PathBuf| folder.join(input.strip_prefix(&self.file).unwrap_or(input));
-        let long: Vec<_> = inputs.iter().map(|input| whole(input).with_added_extension(extension)).collect();
-        let short = inputs
-            .iter()
-            .map(|input| batch::is_named_as_module(input).then(|| whole(input).with_extension(extension)));
-        let short: Vec<_> = short.collect();
-        let mut claims = HashMap::<&PathBuf, usize>::new();
-        long.iter().chain(short.iter().flatten()).for_each(|path| *claims.entry(path).or_default() += 1);
-        let pick = |(short, long): (&Option<PathBuf>, &PathBuf)| {
-            short.as_ref().filter(|path| claims[path] == 1).unwrap_or(long).clone()
-        };
-        short.iter().zip(&long).map(pick).collect()
     }
 
     fn compile(

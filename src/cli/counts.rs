@@ -32,7 +32,8 @@ pub(crate) fn size(module: &Module) -> usize {
 }
 
 impl Counts {
-    pub(crate) const HEADER: &str = "alu\tmoves\ttex\tintrinsic\tderef\tphi\tconst\tblocks\tloops";
+    pub(crate) const COLUMNS: [&str; 9] =
+        ["alu", "moves", "tex", "intrinsic", "deref", "phi", "const", "blocks", "loops"];
 
     pub(crate) fn of(module: &Module) -> Self {
         let mut counts = Self::default();
@@ -59,10 +60,10 @@ impl Counts {
         counts
     }
 
-    /// The cells under [`Self::HEADER`].
-    pub(crate) fn cells(&self) -> String {
+    /// The number for each of [`Self::COLUMNS`].
+    pub(crate) fn cells(self) -> [usize; 9] {
         let Self { alu, moves, textures, intrinsics, derefs, phis, constants, blocks, loops } = self;
-        format!("{alu}\t{moves}\t{textures}\t{intrinsics}\t{derefs}\t{phis}\t{constants}\t{blocks}\t{loops}")
+        [alu, moves, textures, intrinsics, derefs, phis, constants, blocks, loops]
     }
 }
 

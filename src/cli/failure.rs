@@ -1,7 +1,7 @@
 //! Errors and warnings as the user sees them.
 
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
 use std::process::ExitCode;
@@ -56,6 +56,13 @@ impl Failure {
 
     pub(crate) fn in_file(path: &Path, message: impl Display) -> Self {
         Self::new(format_args!("{}: {message}", files::name(path)))
+    }
+
+    pub(crate) fn of_writing(destination: impl Display, error: &io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::BrokenPipe => Self::ClosedPipe,
+            _ => Self::new(format_args!("cannot write {destination}: {error}")),
+        }
     }
 
     /// An error that shows the bytes `span` of the file's text.

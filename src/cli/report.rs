@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use crate::failure::{Failure, Outcome};
-use crate::{files, stats};
+use crate::{files, stats, table};
 
 /// Sum up two runs of `stats`: totals, and the shaders helped and hurt
 #[derive(clap::Args)]
@@ -42,8 +42,8 @@ impl Run {
     fn read(path: &Path) -> Outcome<Self> {
         let bytes = files::read(path)?;
         let text = nacre::spirv::decode_text(&bytes).unwrap_or_default();
-        let mut lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
-        let header = lines.next().map_or(Vec::new(), |(_, line)| cells(line));
+        let mut lines = table::rows(&text).into_iter();
+        let header = lines.next().map_or(Vec::new(), |(_, cells)| cells);
         let place = |name| header.iter().position(|cell| cell.trim().eq_ignore_ascii_case(name));
         let [Some(file), Some(entry), Some(stage), Some(status)] =
             ["file", "entry", "stage", "status"].map(place)
@@ -57,8 +57,7 @@ impl Run {
             .collect();
         let mut rows = BTreeMap::new();
         let mut seen = BTreeMap::new();
-        for (number, line) in lines {
-            let row = cells(line);
+        for (number, row) in lines {
             // Runs that were joined with `cat` repeat their header.
             if row == header {
                 continue;
@@ -74,7 +73,7 @@ impl Run {
             };
             let compiled = row[status].trim().eq_ignore_ascii_case("ok");
             let numbers = compiled.then(|| measured.iter().map(parse).collect()).transpose()?;
-            let names = [file, entry, stage].map(|at| files::printable(row[at].trim()));
+            let names = [file, entry, stage].map(|at| table::name(&row[at]));
             let repeats = seen.entry(names.clone()).and_modify(|count| *count += 1).or_insert(0);
             rows.insert((names, *repeats), numbers);
         }
@@ -94,13 +93,6 @@ impl Run {
     fn beyond<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Key> {
         self.rows.keys().filter(|key| self.compiled(key).is_some() && other.compiled(key).is_none())
     }
-}
-
-/// The cells of a row, without the quotes that a spreadsheet adds.
-fn cells(line: &str) -> Vec<&str> {
-    line.split('\t')
-        .map(|cell| cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"')).unwrap_or(cell))
-        .collect()
 }
 
 fn change(before: f64, after: f64) -> String {

@@ -120,6 +120,11 @@ impl Settings {
         self.passes.is_empty() && !self.level_zero
     }
 
+    /// The files that are read beside the input.
+    pub(crate) fn library_paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.libraries.iter().chain(&self.link_math)
+    }
+
     pub(crate) fn plan(&self) -> Outcome<Plan<'_>> {
         let mut target = match (self.scalar, self.target) {
             (true, _) | (_, Preset::Scalar) => Target::scalar(),

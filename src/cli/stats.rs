@@ -1,6 +1,5 @@
 //! `nacre stats`: times the frontend and the passes, and counts what they leave.
 
-use std::fmt::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -16,7 +15,7 @@ use crate::failure::{Failure, Outcome, say};
 use crate::job::Job;
 use crate::profile::Profile;
 use crate::settings::{Plan, Settings};
-use crate::{files, heap};
+use crate::{files, folder, heap, table};
 
 /// Time the compiler and count what it leaves: a TSV row for each entry point
 #[derive(clap::Args)]
@@ -52,17 +51,20 @@ struct Findings {
 
 /// The columns that hold numbers.
 pub(crate) fn figures() -> impl Iterator<Item = &'static str> {
-    ["frontend_us", "optimize_us"].into_iter().chain(Counts::HEADER.split('\t')).chain(["heap_bytes"])
+    ["frontend_us", "optimize_us"].into_iter().chain(Counts::COLUMNS).chain(["heap_bytes"])
+}
+
+/// A row, which is blank where `numbers` has run out.
+fn row(path: &Path, entry: &str, stage: &str, status: &str, numbers: Vec<String>) -> String {
+    let mut cells =
+        vec![table::cell(&path.to_string_lossy()), table::cell(entry), stage.into(), status.into()];
+    cells.extend(numbers.into_iter().chain(std::iter::repeat(String::new())).take(figures().count()));
+    table::row(&cells)
 }
 
 /// The row of something that gave no figures.
 fn status_row(path: &Path, entry: &str, stage: &str, status: &str) -> String {
-    let blanks = "\t".repeat(figures().count());
-    format!("{}\t{}\t{stage}\t{status}{blanks}\n", cell(path), files::printable(entry))
-}
-
-fn cell(path: &Path) -> String {
-    files::printable(&path.to_string_lossy())
+    row(path, entry, stage, status, Vec::new())
 }
 
 /// What the entry points of a module share: its index, or the module itself if it came as IR.
@@ -111,7 +113,7 @@ impl Arguments {
         let plan = self.settings.plan()?;
         let mut paths = Vec::new();
         for path in &self.paths {
-            paths.extend(if path.is_dir() { batch::modules_in(path, None)? } else { vec![path.clone()] });
+            paths.extend(if path.is_dir() { folder::modules_in(path, None)? } else { vec![path.clone()] });
         }
         heap::keep_freed_memory();
         if !self.census {
@@ -172,12 +174,7 @@ impl Arguments {
             let entry = Entry { job: &job, index, pays_for_index: !indexed, alone: entries.len() == 1 };
             match self.measure(&entry, &mut opened, &mut pipeline, &mut done.result) {
                 Ok(figures) => {
-                    _ = writeln!(
-                        done.result.rows,
-                        "{}\t{}\t{stage}\tok\t{figures}",
-                        cell(path),
-                        files::printable(name)
-                    );
+                    done.result.rows += &row(path, name, stage.name(), "ok", figures);
                     indexed = true;
                 }
                 Err(error) => {
@@ -199,7 +196,7 @@ impl Arguments {
         opened: &mut Opened<'_>,
         pipeline: &mut Pipeline,
         findings: &mut Findings,
-    ) -> Result<String, Error> {
+    ) -> Result<Vec<String>, Error> {
         let Entry { job, index, pays_for_index, alone } = *entry;
 
         // The warm-up is also the run that is validated, profiled and counted.
@@ -207,7 +204,7 @@ impl Arguments {
         findings.profile.run(&self.settings, pipeline, &mut module, |_| {})?;
         if self.census {
             counts::add_to_census(&mut findings.census, &module);
-            return Ok(String::new());
+            return Ok(Vec::new());
         }
         Pipeline::empty(job.plan.context.target.clone()).push(Lowering::ControlFlow).run(&mut module)?;
         let counts = Counts::of(&module).cells();
@@ -230,8 +227,9 @@ impl Arguments {
             optimize_time = optimize_time.min(end - middle);
         }
         let heap_bytes = heap::held_by(Box::new(opened.shader(job, index, false)?));
-        let [frontend, optimize] = [frontend_time, optimize_time].map(|time| time.as_secs_f64() * 1e6);
-        Ok(format!("{frontend:.1}\t{optimize:.1}\t{counts}\t{heap_bytes}"))
+        let times = [frontend_time, optimize_time].map(|time| format!("{:.1}", time.as_secs_f64() * 1e6));
+        let numbers = counts.into_iter().chain([heap_bytes]).map(|number| number.to_string());
+        Ok(times.into_iter().chain(numbers).collect())
     }
 }
 

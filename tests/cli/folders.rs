@@ -1,21 +1,8 @@
-//! Folders, and what happens to output.
+//! Compiling a folder.
 
-use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
 
-use crate::{POWER, TINT, binary, command, finish, mistyped, nacre, piped, source};
-
-fn text(path: &Path) -> &str {
-    path.to_str().unwrap()
-}
-
-fn contents(folder: &Path) -> BTreeMap<String, Vec<u8>> {
-    let files =
-        walkdir::WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file());
-    let name = |path: &Path| text(path.strip_prefix(folder).unwrap()).replace('\\', "/");
-    files.map(|file| (name(file.path()), fs::read(file.path()).unwrap())).collect()
-}
+use crate::{POWER, TINT, binary, contents, mistyped, nacre, nacre_in, scratch_with, source, text};
 
 #[test]
 fn a_folder_goes_on_past_a_bad_file_with_any_number_of_jobs() {
@@ -46,43 +33,67 @@ fn a_folder_goes_on_past_a_bad_file_with_any_number_of_jobs() {
 }
 
 #[test]
-fn a_failed_run_leaves_the_output_as_it_was() {
-    let scratch = tempfile::tempdir().unwrap();
-    let output = scratch.path().join("out");
-    fs::write(&output, "earlier").unwrap();
-    piped(&["compile", "-", "-o", text(&output)], mistyped()).fails(1, "OpFAdd");
-    assert_eq!(contents(scratch.path()), BTreeMap::from([("out".into(), b"earlier".to_vec())]));
-    nacre(&["compile", TINT, "-o", text(&scratch.path().join("missing/out"))]).fails(1, "cannot write");
+fn sources_are_replaced_only_on_request() {
+    let scratch = scratch_with(&["in/a.spv", "in/deep/b.spv"]);
+    let (root, before) = (scratch.path(), contents(scratch.path()));
+    let absolute = root.join("in");
+    let mut spellings = vec!["in", "in/", "./in/.", "in/deep/..", "in/new/..", text(&absolute)];
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::symlink;
+        symlink("in", root.join("link")).unwrap();
+        // Only one of the outputs leads back to a source.
+        fs::create_dir(root.join("partly")).unwrap();
+        symlink("../in/deep", root.join("partly/deep")).unwrap();
+        fs::create_dir(root.join("files")).unwrap();
+        symlink("../in/a.spv", root.join("files/a.spv")).unwrap();
+        spellings.extend(["link", "link/", "partly", "files"]);
+    }
+    for output in spellings {
+        nacre_in(root, &["compile", "in", "--emit", "spirv", "-o", output])
+            .fails(2, "would replace its source");
+        assert_eq!(contents(root), before, "{output}");
+    }
+    nacre_in(root, &["compile", "in", "--emit", "spirv", "-o", "in", "--in-place"]).ok();
+    let optimized = nacre(&["compile", TINT, "--emit", "spirv"]).ok().bytes;
+    assert!(
+        contents(root).keys().eq(before.keys()) && contents(root).values().all(|bytes| *bytes == optimized)
+    );
 }
 
-#[cfg(unix)]
 #[test]
-fn replacing_keeps_links_and_permissions() {
-    use std::os::unix::fs::{PermissionsExt, symlink};
-    let scratch = tempfile::tempdir().unwrap();
-    let (file, link) = (scratch.path().join("file"), scratch.path().join("link"));
-    fs::write(&file, "earlier").unwrap();
-    fs::set_permissions(&file, PermissionsExt::from_mode(0o640)).unwrap();
-    symlink(&file, &link).unwrap();
-    nacre(&["compile", TINT, "-o", text(&link)]).ok();
-    assert!(link.is_symlink());
-    assert_eq!(fs::read(&file).unwrap(), nacre(&["compile", TINT]).bytes);
-    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o640);
-}
-
-#[test]
-fn a_closed_pipe_ends_quietly() {
-    for arguments in [&["ops"][..], &["compile", TINT], &["stats", TINT, POWER], &["completions", "bash"]] {
-        let (reader, writer) = std::io::pipe().unwrap();
-        drop(reader);
-        assert_eq!(finish(command(arguments).stdout(writer), b"").ok().errors, "");
+fn no_output_replaces_another_input_or_a_library() {
+    let scratch = scratch_with(&["in/a.spv", "in/in/a.spv", "out/a.spv"]);
+    let (root, before) = (scratch.path(), contents(scratch.path()));
+    for rest in [&["-o", "."][..], &["-o", "out", "--link", "out/a.spv"]] {
+        let arguments = [&["compile", "in", "--emit", "spirv", "--in-place"], rest].concat();
+        nacre_in(root, &arguments).fails(2, "a.spv, which is an input too");
+        assert_eq!(contents(root), before);
     }
 }
 
-#[cfg(target_os = "linux")]
 #[test]
-fn a_full_disk_is_an_error() {
-    let full = || fs::File::options().write(true).open("/dev/full").unwrap();
-    finish(command(&["compile", TINT]).stdout(full()), b"").fails(1, "cannot write to standard output");
-    assert_eq!(finish(command(&["compile", "missing.spv"]).stderr(full()), b"").status, 1);
+fn outputs_may_lie_beside_their_sources_or_replace_hard_links_to_them() {
+    let scratch = scratch_with(&["in/a.spv"]);
+    let (root, shader) = (scratch.path(), binary(&source(TINT)));
+    fs::create_dir(root.join("copy")).unwrap();
+    fs::hard_link(root.join("in/a.spv"), root.join("copy/a.spv")).unwrap();
+    nacre_in(root, &["compile", "in", "--emit", "spirv", "-o", "copy"]).ok();
+    nacre_in(root, &["compile", "in", "-o", "in"]).ok();
+    let after = contents(root);
+    assert!(after.keys().eq(["copy/a.spv", "in/a.nacre", "in/a.spv"]));
+    assert!(after["in/a.spv"] == shader && after["copy/a.spv"] != shader);
+}
+
+#[test]
+fn the_output_folder_is_made_where_its_name_leads() {
+    let scratch = scratch_with(&["in/a.spv", "taken"]);
+    let root = scratch.path();
+    nacre_in(root, &["compile", "in", "-o", "taken"]).fails(1, "the folder taken: a file has that name");
+    #[cfg(unix)]
+    for (link, output, target) in [("one", "one", "first/deep"), ("two", "two/", "second")] {
+        std::os::unix::fs::symlink(target, root.join(link)).unwrap();
+        nacre_in(root, &["compile", "in", "-o", output]).ok();
+        assert!(root.join(link).is_symlink() && root.join(target).join("a.nacre").is_file());
+    }
 }

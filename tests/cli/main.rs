@@ -3,9 +3,13 @@
 mod compile;
 mod folders;
 mod inspect;
+mod output;
 mod stats;
 
+use std::collections::BTreeMap;
+use std::fs;
 use std::io::Write;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 const TINT: &str = "examples/shaders/tint.spvasm";
@@ -74,12 +78,26 @@ fn nacre(arguments: &[&str]) -> Ran {
     piped(arguments, "")
 }
 
+fn nacre_in(folder: &Path, arguments: &[&str]) -> Ran {
+    finish(command(arguments).current_dir(folder), b"")
+}
+
+/// A scratch folder with the tint shader, as a binary, under each of these names.
+fn scratch_with(names: &[&str]) -> tempfile::TempDir {
+    let (scratch, shader) = (tempfile::tempdir().unwrap(), binary(&source(TINT)));
+    for path in names.iter().map(|name| scratch.path().join(name)) {
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, &shader).unwrap();
+    }
+    scratch
+}
+
 fn piped(arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
     finish(&mut command(arguments), input.as_ref())
 }
 
 fn source(path: &str) -> String {
-    std::fs::read_to_string(std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
+    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
 }
 
 fn binary(assembly: &str) -> Vec<u8> {
@@ -89,4 +107,15 @@ fn binary(assembly: &str) -> Vec<u8> {
 /// The tint shader with an addition of two types that do not match.
 fn mistyped() -> String {
     source(TINT).replace("OpFAdd %vec4 %first %same", "OpFAdd %vec4 %first %one")
+}
+
+fn text(path: &Path) -> &str {
+    path.to_str().unwrap()
+}
+
+fn contents(folder: &Path) -> BTreeMap<String, Vec<u8>> {
+    let files =
+        walkdir::WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+    let name = |path: &Path| text(path.strip_prefix(folder).unwrap()).replace('\\', "/");
+    files.map(|file| (name(file.path()), fs::read(file.path()).unwrap())).collect()
 }

@@ -106,6 +106,65 @@ fn a_report_sums_what_both_runs_compiled() {
             .out
             .contains("one run only:\n  optimize_us")
     );
-    piped(&arguments, after.replace("1.5", "1,5")).fails(1, "line 3: `1,5` in the column optimize_us");
+    assert_eq!(
+        piped(&arguments, after.replace('\n', "\t\"two\nlines\"\n")).ok().out,
+        piped(&arguments, &after).out
+    );
+    for (line_end, line) in [("\n", 3), ("\r\n", 3), ("\n\n", 5)] {
+        let message = format!("line {line}: `1,5` in the column optimize_us");
+        piped(&arguments, after.replace("1.5", "1,5").replace('\n', line_end)).fails(1, &message);
+    }
     piped(&arguments, after.replace('\t', ",")).fails(1, "separated by tabs");
+}
+
+/// Names, and the cells that a script finds for them when it splits a line at tabs.
+const AWKWARD_NAMES: [(&str, &str); 12] = [
+    ("plain-name+1@2=3", "plain-name+1@2=3"),
+    ("it's \"fine\", too", "it's \"fine\", too"),
+    ("\"open", "\"\"\"open\""),
+    ("\"=1+1\"", "\"\"\"=1+1\"\"\""),
+    ("=1+1", "'=1+1"),
+    ("+1", "'+1"),
+    ("-1+2", "'-1+2"),
+    ("@SUM(1)", "'@SUM(1)"),
+    ("  =2", "'  =2"),
+    ("\t=3", "\\t=3"),
+    ("a\r\n=4", "a\\r\\n=4"),
+    ("a\u{2028}b", "a\\u{2028}b"),
+];
+
+fn with_entry_point(name: &str) -> String {
+    let quoted = format!("%main \"{}\" %", name.replace('"', "\\\""));
+    let source = crate::source(TINT);
+    assert!(source.contains("%main \"main\" %"));
+    source.replace("%main \"main\" %", &quoted)
+}
+
+#[cfg(unix)]
+#[test]
+fn names_stay_one_cell_of_text() {
+    let scratch = tempfile::tempdir().unwrap();
+    let mut arguments = vec!["stats", "--repeat=1", "--"];
+    for (name, _) in AWKWARD_NAMES {
+        std::fs::write(scratch.path().join(name), crate::binary(&with_entry_point(&name.replace('\r', ""))))
+            .unwrap();
+        arguments.push(name);
+    }
+    arguments.push("=missing");
+    let table = crate::nacre_in(scratch.path(), &arguments).fails(1, "=missing").out;
+    let found = rows(&table);
+    for (row, (_, cell)) in found.iter().zip(AWKWARD_NAMES) {
+        assert_eq!([row["file"], row["entry"], row["status"]], [cell, &cell.replace("\\r", ""), "ok"]);
+    }
+    assert_eq!(found[AWKWARD_NAMES.len()]["file"], "'=missing");
+
+    let mut reader = csv::ReaderBuilder::new().delimiter(b'\t').from_reader(table.as_bytes());
+    let records: Vec<_> = reader.records().map(Result::unwrap).collect();
+    assert_eq!((records.len(), &records[2][0], &records[3][1]), (found.len(), "\"open", "\"=1+1\""));
+
+    // A spreadsheet may drop the marks when it saves the table.
+    std::fs::write(scratch.path().join("saved.tsv"), table.replace("\t'", "\t").replace("\n'", "\n"))
+        .unwrap();
+    let report = piped(&["report", "-", crate::text(&scratch.path().join("saved.tsv"))], &table).ok().out;
+    assert!(report.starts_with("Shaders that compiled in both runs: 12\n"), "{report}");
 }
