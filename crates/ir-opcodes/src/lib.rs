@@ -20,6 +20,8 @@
 mod bits;
 mod conversion;
 mod exact;
+#[doc(hidden)]
+pub mod expansion;
 mod format;
 mod info;
 mod lanes;

@@ -2,6 +2,7 @@
 
 mod callbacks;
 mod fingerprint;
+mod machine;
 mod memory;
 mod operations;
 

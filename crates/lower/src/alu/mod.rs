@@ -7,28 +7,21 @@
 //!                               %r = fadd %v, %w
 //! ```
 //!
-//! An expansion is legal through and through: what it needs and the target lacks is expanded too.
-//! So the passes for the several families can run alone and in any order.
+//! The expansions are in `nacre-ir-opcodes`. Each uses only what the target has,
+//! so the passes for the several families can run alone and in any order.
 
-mod bit_size;
 pub(crate) mod booleans;
-mod conversion;
-mod division;
-mod float;
-mod formats;
-mod horizontal;
-mod int64;
-mod integer;
 pub(crate) mod width;
 
 use nacre_ir::{
-    AluOp, Body, Build, Edit, Flags, FloatMode, Instruction, Module, Operation, PassError, Source, Target,
-    rebuild,
+    AluOp, Body, Build, Edit, Flags, FloatMode, Instruction, Module, Operation, PassError, Relaxation,
+    Source, Target, rebuild,
 };
 use nacre_ir_opcodes::BaseType;
+use nacre_ir_opcodes::expansion::{across_lanes, is_definition, unsized_bits};
 
 use crate::common::lane_of;
-use crate::formula::{Formula, Term, unsized_bits};
+use crate::formula::{Formula, Term};
 
 /// Why an operation is missing.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -113,7 +106,7 @@ fn replace(
         Some(vec![formula.apply(op, &terms)])
     } else {
         let split = |&source: &Source| formula.lanes(builder, source);
-        horizontal::expand(op, &instruction.operands.iter().map(split).collect::<Vec<Vec<_>>>())
+        across_lanes(op, &instruction.operands.iter().map(split).collect::<Vec<Vec<_>>>())
     };
     let (Some(results), None) = (results, formula.stuck()) else {
         let (lacked, size) = formula.stuck().unwrap_or((op, bits));
@@ -121,8 +114,9 @@ fn replace(
         return Err(PassError::Unsupported(format!("the target has no {size}-bit `{lacked}`{purpose}")));
     };
     // Only a formula that is the operation's own definition may be optimized as freely as it.
-    let flags = if float::is_defined_by_formula(op) || horizontal::is_float_sum(op) {
-        instruction.flags & (Flags::EXACT | Flags::RELAXED_PRECISION)
+    let flags = if is_definition(op) {
+        let is_relaxed = instruction.relaxation() == Some(Relaxation::Float);
+        instruction.flags & Flags::EXACT | if is_relaxed { Flags::RELAXED_PRECISION } else { Flags::NONE }
     } else {
         Flags::EXACT
     };
@@ -132,21 +126,4 @@ fn replace(
         [only] => only.splat(0, lanes),
         _ => builder.vector(&sources),
     })
-}
-
-/// A per-lane operation in terms of others.
-pub(crate) fn expand<'a>(op: AluOp, bits: u8, terms: &[Term<'a>]) -> Option<Term<'a>> {
-    if op.info().is_conversion() {
-        return conversion::expand(op, terms[0]);
-    }
-    match bits {
-        64 => int64::expand(op, terms),
-        1 | 8 | 16 => bit_size::widen_integers(op, bits, terms),
-        _ => None,
-    }
-    .or_else(|| division::expand(op, terms))
-    .or_else(|| integer::expand(op, terms))
-    .or_else(|| float::expand(op, terms))
-    .or_else(|| formats::expand(op, terms))
-    .or_else(|| bit_size::widen_floats(op, bits, terms))
 }

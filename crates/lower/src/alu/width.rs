@@ -13,8 +13,9 @@ use nacre_ir::{
     AluOp, Body, Build, Cursor, Edit, Flags, Globals, Instruction, Module, Operation, PassError, Source,
     Swizzle, Target, Value, ValueType, rebuild,
 };
+use nacre_ir_opcodes::expansion::is_reduction;
 
-use super::{horizontal, operation_of};
+use super::operation_of;
 use crate::common::{lane_of, pieces, slice, sweep};
 
 /// How many lanes of an instruction the target does at once, if that is too few.
@@ -32,10 +33,6 @@ fn limit(globals: &Globals, target: &Target, body: &Body, instruction: &Instruct
         _ => return None,
     };
     (lanes > most).then_some(most)
-}
-
-fn is_reduction(op: AluOp) -> bool {
-    horizontal::is_float_sum(op) || horizontal::comparison(op).is_some()
 }
 
 pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassError> {

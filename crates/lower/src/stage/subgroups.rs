@@ -88,6 +88,7 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassErro
                 |it: BuiltIn| formula.intrinsic(Intrinsic::LOAD_SYSTEM_VALUE, ValueType::WORD, &[], it.0)[0];
             let group = Group {
                 target,
+                formula: &formula,
                 id: system_value(BuiltIn::SubgroupLocalInvocationId),
                 size: system_value(BuiltIn::SubgroupSize),
             };
@@ -100,13 +101,14 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassErro
 
 struct Group<'a> {
     target: &'a Target,
+    formula: &'a Formula<'a>,
     id: Term<'a>,
     size: Term<'a>,
 }
 
 impl<'a> Group<'a> {
     fn call(&self, intrinsic: Intrinsic, ty: ValueType, operands: &[Term<'a>]) -> Vec<Term<'a>> {
-        self.id.formula.intrinsic(intrinsic, ty, operands, Scope::Subgroup.0)
+        self.formula.intrinsic(intrinsic, ty, operands, Scope::Subgroup.0)
     }
 
     /// The words of a ballot that can have a bit set.

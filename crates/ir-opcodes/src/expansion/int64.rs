@@ -7,9 +7,9 @@
 //!                              %r:64  = pack_64_2x32_split %low, %high
 //! ```
 
-use nacre_ir::AluOp::{self, *};
+use crate::AluOp::{self, *};
 
-use crate::formula::Term;
+use super::Term;
 
 pub(super) fn expand<'a>(op: AluOp, terms: &[Term<'a>]) -> Option<Term<'a>> {
     match *terms {

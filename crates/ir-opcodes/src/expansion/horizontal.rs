@@ -6,10 +6,10 @@
 //!                            %r = fadd %x, %y
 //! ```
 
-use nacre_ir::AluOp::{self, *};
+use crate::AluOp::{self, *};
 
 use super::formats::to_half;
-use crate::formula::{Term, mask};
+use super::{Term, mask};
 
 /// Whether `op` is a plain sum of float products.
 pub(super) fn is_float_sum(op: AluOp) -> bool {
@@ -17,8 +17,13 @@ pub(super) fn is_float_sum(op: AluOp) -> bool {
         || matches!(op, FdotReplicated2 | FdotReplicated3 | FdotReplicated4)
 }
 
+/// Whether `op` combines all the lanes of two vectors into one answer.
+pub fn is_reduction(op: AluOp) -> bool {
+    is_float_sum(op) || comparison(op).is_some()
+}
+
 /// For a comparison of whole vectors: how lanes are compared, and how the answers are combined.
-pub(super) fn comparison(op: AluOp) -> Option<(AluOp, AluOp)> {
+fn comparison(op: AluOp) -> Option<(AluOp, AluOp)> {
     Some(match op {
         BallFequal2 | BallFequal3 | BallFequal4 | B32allFequal2 | B32allFequal3 | B32allFequal4 => {
             (Feq, Iand)
@@ -38,13 +43,14 @@ pub(super) fn comparison(op: AluOp) -> Option<(AluOp, AluOp)> {
     })
 }
 
-/// The lanes of the result, or one that stands for them all.
-pub(super) fn expand<'a>(op: AluOp, operands: &[Vec<Term<'a>>]) -> Option<Vec<Term<'a>>> {
+/// An operation that mixes lanes, given each lane of each operand: the lanes of its result, or one
+/// that stands for them all.
+pub fn expand<'a>(op: AluOp, operands: &[Vec<Term<'a>>]) -> Option<Vec<Term<'a>>> {
     let (lanes, a, output) = (&operands[0], operands[0][0], op.info().output());
     let pairs = || lanes.iter().copied().zip(operands[1].iter().copied());
     if let Some((compare, combine)) = comparison(op) {
         let truth = pairs().map(|(a, b)| a.with(compare, b)).reduce(|all, one| all.with(combine, one))?;
-        return Some(vec![truth.convert(nacre_ir_opcodes::BaseType::Bool, output.base(), output.bits())]);
+        return Some(vec![truth.convert(crate::BaseType::Bool, output.base(), output.bits())]);
     }
     if is_float_sum(op) {
         let products = pairs().map(|(a, b)| a.fmul(b)).chain(operands[1].get(lanes.len()).copied());

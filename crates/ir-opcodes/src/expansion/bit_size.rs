@@ -7,10 +7,10 @@
 //!                              %r:16 = u2u16 %m
 //! ```
 
-use nacre_ir::AluOp::{self, *};
-use nacre_ir_opcodes::BaseType;
+use crate::AluOp::{self, *};
+use crate::BaseType;
 
-use crate::formula::{Term, mask};
+use super::{Term, mask};
 
 pub(super) fn widen_integers<'a>(op: AluOp, bits: u8, terms: &[Term<'a>]) -> Option<Term<'a>> {
     let info = op.info();
@@ -19,8 +19,8 @@ pub(super) fn widen_integers<'a>(op: AluOp, bits: u8, terms: &[Term<'a>]) -> Opt
         return None;
     }
     match (op, terms) {
-        (Ine, &[a, b]) if bits == 1 && a.formula.target.has(Ixor, 1) => return Some(a ^ b),
-        (Ieq, &[a, b]) if bits == 1 && a.formula.target.has(Ixor, 1) => return Some(!(a ^ b)),
+        (Ine, &[a, b]) if bits == 1 && a.formula.machine.has(Ixor, 1) => return Some(a ^ b),
+        (Ieq, &[a, b]) if bits == 1 && a.formula.machine.has(Ixor, 1) => return Some(!(a ^ b)),
         (Inot, &[a]) if bits == 1 => return Some(a ^ 1),
         (Bcsel, &[a, b, c]) if bits == 1 => return Some(a & b | !a & c),
         // Their expansions depend on the size, and hold at any.
@@ -28,7 +28,7 @@ pub(super) fn widen_integers<'a>(op: AluOp, bits: u8, terms: &[Term<'a>]) -> Opt
         _ => {}
     }
     let signed = base == BaseType::Int && !matches!(op, Iadd | Isub | Imul | Ineg | Inot | Ishl | Ieq | Ine);
-    let widen = |(&term, input): (&Term<'a>, &nacre_ir_opcodes::AluOperand)| {
+    let widen = |(&term, input): (&Term<'a>, &crate::AluOperand)| {
         if input.bits() == 0 { term.resize(signed, 32) } else { term }
     };
     let wide: Vec<Term<'a>> = terms.iter().zip(info.inputs()).map(widen).collect();

@@ -5,12 +5,12 @@
 //!                          %r = ishl %w, 16
 //! ```
 
-use nacre_ir::AluOp::{self, *};
-use nacre_ir_opcodes::{Denormals, Rounding};
+use crate::AluOp::{self, *};
+use crate::{Denormals, Rounding};
 
+use super::Term;
 use super::conversion::{rounds_up, to_single_for_rounding};
 use super::float::power;
-use crate::formula::Term;
 
 #[derive(Clone, Copy)]
 struct Format {
@@ -68,7 +68,7 @@ impl Format {
 
 /// Whether the target's own conversion can stand for one that keeps denormal halves.
 fn keeps_halves(a: Term<'_>, op: AluOp, bits: u8) -> bool {
-    a.formula.target.has(op, bits) && a.formula.mode.denormals(16) != Denormals::Flush
+    a.formula.machine.has(op, bits) && a.formula.mode.denormals(16) != Denormals::Flush
 }
 
 /// The nearest half float, in the low bits of a word.

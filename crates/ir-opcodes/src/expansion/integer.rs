@@ -6,9 +6,9 @@
 //!                               %r    = iadd %part, %b
 //! ```
 
-use nacre_ir::AluOp::{self, *};
+use crate::AluOp::{self, *};
 
-use crate::formula::Term;
+use super::Term;
 
 pub(super) fn expand<'a>(op: AluOp, terms: &[Term<'a>]) -> Option<Term<'a>> {
     match *terms {
@@ -33,7 +33,7 @@ fn is_field<'a>(first: Term<'a>, count: Term<'a>) -> Term<'a> {
 }
 
 fn unary(op: AluOp, a: Term<'_>) -> Option<Term<'_>> {
-    let (size, has) = (i64::from(a.bits), |op| a.formula.target.has(op, a.bits));
+    let (size, has) = (i64::from(a.bits), |op| a.formula.machine.has(op, a.bits));
     Some(match op {
         Ineg if has(Isub) || a.bits == 64 => a.like(0) - a,
         Ineg => !a + 1,
@@ -60,8 +60,8 @@ fn unary(op: AluOp, a: Term<'_>) -> Option<Term<'_>> {
             .with(Urol, 16),
         Unpack32_2x16SplitX => a.unsigned(16),
         Unpack32_2x16SplitY => (a >> 16).unsigned(16),
-        Unpack64_2x32SplitX if a.formula.target.has(U2u32, 64) => a.unsigned(32),
-        Unpack64_2x32SplitY if a.formula.target.has(Ushr, 64) => (a >> 32).unsigned(32),
+        Unpack64_2x32SplitX if a.formula.machine.has(U2u32, 64) => a.unsigned(32),
+        Unpack64_2x32SplitY if a.formula.machine.has(Ushr, 64) => (a >> 32).unsigned(32),
         _ => return None,
     })
 }
@@ -133,7 +133,7 @@ fn binary<'a>(op: AluOp, a: Term<'a>, b: Term<'a>) -> Option<Term<'a>> {
         Umax4x8 => bytewise(|a, b| a.umax(b)),
         UmulUnorm4x8 => bytewise(|a, b| (a * b * 0x8081) >> 23),
         Pack32_2x16Split => a.unsigned(32) | b.unsigned(32) << 16,
-        Pack64_2x32Split if a.formula.target.has(Ishl, 64) => a.unsigned(64) | b.unsigned(64) << 32,
+        Pack64_2x32Split if a.formula.machine.has(Ishl, 64) => a.unsigned(64) | b.unsigned(64) << 32,
         _ => return None,
     })
 }

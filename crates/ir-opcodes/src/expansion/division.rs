@@ -9,16 +9,21 @@
 //! results are exact, and are the evaluator's for a zero divisor, as long as `frcp` is within one
 //! unit in the last place.
 
-use nacre_ir::AluOp::{self, *};
+use crate::AluOp::{self, *};
 
-use crate::formula::Term;
+use super::Term;
 
 pub(super) fn expand<'a>(op: AluOp, terms: &[Term<'a>]) -> Option<Term<'a>> {
     let &[a, b] = terms else { return None };
+    let machine = a.formula.machine;
     let negated_if = |negative: Term<'a>, magnitude: Term<'a>| negative.select(-magnitude, magnitude);
     Some(match op {
+        Irem if machine.has(Idiv, a.bits) => {
+            let rest = a - a.with(Idiv, b) * b;
+            if machine.speculates() { b.ieq(0).select(a.like(0), rest) } else { rest }
+        }
         Udiv => b.ieq(0).select(a.like(0), divide(a, b).0),
-        Umod if a.formula.target.has(Udiv, a.bits) => b.ieq(0).select(a.like(0), a - a.with(Udiv, b) * b),
+        Umod if machine.has(Udiv, a.bits) => b.ieq(0).select(a.like(0), a - a.with(Udiv, b) * b),
         Umod => b.ieq(0).select(a.like(0), divide(a, b).1),
         Idiv => negated_if((a ^ b).ilt(0), a.then(Iabs).with(Udiv, b.then(Iabs))),
         Irem => negated_if(a.ilt(0), a.then(Iabs).with(Umod, b.then(Iabs))),
@@ -66,7 +71,8 @@ fn divide_words<'a>(dividend: Term<'a>, divisor: Term<'a>) -> (Term<'a>, Term<'a
 
 fn divide_long<'a>(dividend: Term<'a>, divisor: Term<'a>) -> (Term<'a>, Term<'a>) {
     let ((low, high), (divisor_low, divisor_high)) = (dividend.halves(), divisor.halves());
-    let quotient_high = divisor_high.ieq(0).select(high.with(Udiv, divisor_low), 0);
+    let harmless = if dividend.formula.machine.speculates() { divisor_low } else { divisor_low.umax(1) };
+    let quotient_high = divisor_high.ieq(0).select(high.with(Udiv, harmless), 0);
     let (mut rest_low, mut rest_high) = (high - quotient_high * divisor_low, high.like(0));
     // The dividend's bits leave at the top as the quotient's enter at the bottom.
     let mut digits = low;

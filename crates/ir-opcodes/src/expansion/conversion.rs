@@ -6,12 +6,12 @@
 //!                             %r:8 = u2u8 %c
 //! ```
 
-use nacre_ir::AluOp::{self, *};
-use nacre_ir_opcodes::BaseType::{Bool, Float, Int, Uint};
-use nacre_ir_opcodes::{AluType, Conversion, Rounding};
+use crate::AluOp::{self, *};
+use crate::BaseType::{Bool, Float, Int, Uint};
+use crate::{AluType, Conversion, Rounding};
 
 use super::float::{format_of, power, power_of_two};
-use crate::formula::{Term, mask};
+use super::{Term, mask};
 
 pub(super) fn expand(op: AluOp, a: Term<'_>) -> Option<Term<'_>> {
     let conversion = Conversion::of(op, a.bits)?;
@@ -66,16 +66,20 @@ fn clamp(a: Term<'_>, from_signed: bool, to_signed: bool, bits: u8) -> Term<'_> 
     a.resize(from_signed, bits)
 }
 
-fn float_to_integer(a: Term<'_>, signed: bool, bits: u8, conversion: Conversion) -> Option<Term<'_>> {
-    let base = if signed { Int } else { Uint };
-    let plain = conversion.with_rounding(Rounding::Unspecified);
-    let rounded = match conversion.rounding() {
+/// The operation that rounds a float to a whole one, unless that is toward zero.
+fn to_whole(rounding: Rounding) -> Option<AluOp> {
+    match rounding {
         Rounding::NearestEven => Some(FroundEven),
         Rounding::Up => Some(Fceil),
         Rounding::Down => Some(Ffloor),
         _ => None,
-    };
-    if let Some(round) = rounded {
+    }
+}
+
+fn float_to_integer(a: Term<'_>, signed: bool, bits: u8, conversion: Conversion) -> Option<Term<'_>> {
+    let base = if signed { Int } else { Uint };
+    let plain = conversion.with_rounding(Rounding::Unspecified);
+    if let Some(round) = to_whole(conversion.rounding()) {
         return Some(a.then(round).then(plain.select().ok()?));
     }
     if bits < 32 {
@@ -85,21 +89,24 @@ fn float_to_integer(a: Term<'_>, signed: bool, bits: u8, conversion: Conversion)
     if a.bits == 16 {
         return Some(a.float(32).then(plain.select().ok()?));
     }
+    let limit = power(i64::from(bits) - i64::from(signed));
+    let (is_too_high, is_high_enough) = (a.fge(limit), a.fge(if signed { -limit } else { 0.0 }));
+    let harmless =
+        if a.formula.machine.speculates() { a } else { (is_high_enough & !is_too_high).select(a, 0.0) };
     let within = if bits == 64 {
-        let magnitude = a.then(Fabs).then(Ftrunc);
+        let magnitude = harmless.then(Fabs).then(Ftrunc);
         let high = magnitude.fmul(power(-32)).then(Ftrunc);
         let low = magnitude.fsub(high.fmul(power(32)));
         let whole = low.then(F2u32).join(high.then(F2u32));
         if signed { a.flt(0.0).select(-whole, whole) } else { whole }
     } else if plain.saturates() {
-        a.convert(Float, base, 32)
+        harmless.convert(Float, base, 32)
     } else {
         return None;
     };
-    let (most, limit) =
-        (within.like((mask(bits) >> u8::from(signed)) as i64), power(i64::from(bits) - i64::from(signed)));
+    let most = within.like((mask(bits) >> u8::from(signed)) as i64);
     let below = if signed { a.is_nan().select(most.like(0), !most) } else { most.like(0) };
-    Some(a.fge(limit).select(most, a.fge(if signed { -limit } else { 0.0 }).select(within, below)))
+    Some(is_too_high.select(most, is_high_enough.select(within, below)))
 }
 
 /// Whether to add one to `kept`, given the `rest` that was cut off below `unit`.
@@ -159,8 +166,26 @@ pub(super) fn to_single_for_rounding(a: Term<'_>) -> Term<'_> {
     truncated | truncated.float(64).fne(a).count(32)
 }
 
+/// A float of the same size that one of `bits` bits holds exactly, so that it does not matter how
+/// the machine's conversion rounds.
+fn round_in_place(a: Term<'_>, bits: u8, rounding: Rounding) -> Term<'_> {
+    let (fraction, bias) = format_of(bits);
+    let largest = (2.0 - power(-fraction)) * power(bias);
+    // The exponent of the last place that is kept, which stops falling at the denormals.
+    let last_place = a.then(FrexpExp).imax(2 - bias) - (fraction + 1);
+    let whole = a.with(Ldexp, -last_place).then(to_whole(rounding).unwrap_or(Ftrunc));
+    let rounded = whole.with(Ldexp, last_place);
+    let limit =
+        |away: Rounding| if rounding == away || rounding.is_nearest() { f64::INFINITY } else { largest };
+    let below_top = a.like(largest).flt(rounded).select(a.like(limit(Rounding::Up)), rounded);
+    let in_range = rounded.flt(-largest).select(a.like(-limit(Rounding::Down)), below_top);
+    // Tested on the bits, since a machine may assume that it compares no infinity and no NaN.
+    let infinity = a.like(f64::INFINITY);
+    (a & infinity).ieq(infinity).select(a, in_range)
+}
+
 fn between_floats(a: Term<'_>, bits: u8, rounding: Rounding) -> Option<Term<'_>> {
-    let has = |op| a.formula.target.has(op, a.bits);
+    let has = |op| a.formula.machine.has(op, a.bits);
     Some(match (a.bits, bits, rounding) {
         (from, to, _) if from == to => a.flushed(),
         (16, 64, _) => a.float(32).float(64),
@@ -168,6 +193,9 @@ fn between_floats(a: Term<'_>, bits: u8, rounding: Rounding) -> Option<Term<'_>>
             if from < to =>
         {
             a.float(to)
+        }
+        _ if rounding != Rounding::Unspecified && !a.formula.machine.rounds_to_nearest() => {
+            round_in_place(a, bits, rounding).float(bits)
         }
         (_, _, Rounding::TowardZero | Rounding::Up | Rounding::Down) => {
             // Any rounding is at most one step from the one that is asked for.

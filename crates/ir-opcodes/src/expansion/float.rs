@@ -6,9 +6,9 @@
 //!                           %r = fexp2 %m
 //! ```
 
-use nacre_ir::AluOp::{self, *};
+use crate::AluOp::{self, *};
 
-use crate::formula::Term;
+use super::Term;
 
 /// Whether an expansion of `op` holds under whatever the instruction's own flags allow.
 pub(super) fn is_defined_by_formula(op: AluOp) -> bool {
@@ -41,7 +41,7 @@ pub(super) fn expand<'a>(op: AluOp, terms: &[Term<'a>]) -> Option<Term<'a>> {
         [a, b] => binary(op, a, b),
         [a, b, c] => Some(match op {
             Flrp => a.fmul(c.like(1.0).fsub(c)).fadd(b.fmul(c)),
-            Ffma if a.bits > 16 || !a.formula.target.has(Ffma, 32) => a.fmul(b).fadd(c),
+            Ffma if a.bits > 16 || !a.formula.machine.has(Ffma, 32) => a.fmul(b).fadd(c),
             Fmin3 => a.fmin(b).fmin(c),
             Fmax3 => a.fmax(b).fmax(c),
             Fcsel => a.fne(0.0).select(b.flushed(), c.flushed()),
@@ -52,7 +52,7 @@ pub(super) fn expand<'a>(op: AluOp, terms: &[Term<'a>]) -> Option<Term<'a>> {
 }
 
 fn unary(op: AluOp, a: Term<'_>) -> Option<Term<'_>> {
-    let has = |op| a.formula.target.has(op, a.bits);
+    let has = |op| a.formula.machine.has(op, a.bits);
     let (fraction, bias) = format_of(a.bits);
     Some(match op {
         Fneg => a.flushed() ^ a.sign_bit(),
@@ -66,7 +66,7 @@ fn unary(op: AluOp, a: Term<'_>) -> Option<Term<'_>> {
         Fnot => a.feq(0.0).select(a.like(1.0), 0.0),
         FrexpSig | FrexpExp if a.bits > 16 => split_exponent(op, a),
         // The rest are better done in 32 bits than by a formula in 16.
-        _ if a.bits == 16 && !op.info().is_library() && a.formula.target.has(op, 32) => return None,
+        _ if a.bits == 16 && !op.info().is_library() && a.formula.machine.has(op, 32) => return None,
         Frcp if has(Fdiv) => a.like(1.0).fdiv(a),
         Frsq if has(Fsqrt) => a.then(Fsqrt).then(Frcp),
         Fsqrt if has(Frsq) => a.then(Frsq).then(Frcp),
@@ -94,7 +94,7 @@ fn binary<'a>(op: AluOp, a: Term<'a>, b: Term<'a>) -> Option<Term<'a>> {
     let one_if = |truth: Term<'a>| truth.select(a.like(1.0), 0.0);
     Some(match op {
         Fsub => a.fadd(b.then(Fneg)),
-        Fdiv if a.formula.target.has(Frcp, a.bits) => a.fmul(b.then(Frcp)),
+        Fdiv if a.formula.machine.has(Frcp, a.bits) => a.fmul(b.then(Frcp)),
         Fmod => a.fsub(b.fmul(a.fdiv(b).then(Ffloor))),
         Frem => a.fsub(b.fmul(a.fdiv(b).then(Ftrunc))),
         Fpow if a.bits > 16 => a.then(Flog2).fmul(b).then(Fexp2),
