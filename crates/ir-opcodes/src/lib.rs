@@ -25,6 +25,8 @@ pub mod expansion;
 mod format;
 mod info;
 mod lanes;
+#[doc(hidden)]
+pub mod matching;
 mod mode;
 mod real;
 mod table;

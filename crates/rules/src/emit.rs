@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use nacre_ir_opcodes::matching::{key, traits, unless};
 use nacre_ir_opcodes::{AluOp, BaseType};
 
 use crate::rule::{Expr, Kind, Literal, Operator, Rule, unsized_class};
@@ -25,16 +26,16 @@ impl Pool {
 }
 
 /// The matcher's number for a key.
-fn key(key: Key) -> usize {
+fn key(key: Key) -> u16 {
     match key {
-        Key::Builtin(op) => op as usize,
-        Key::Custom(index) => AluOp::ALL.len() + index,
-        Key::Undef => 0xfff0,
-        Key::Zero => 0xfff1,
-        Key::One => 0xfff2,
-        Key::AllOnes => 0xfff3,
-        Key::FloatOne => 0xfff4,
-        Key::OtherConstant => 0xfff5,
+        Key::Builtin(op) => op as u16,
+        Key::Custom(index) => key::FIRST_CUSTOM + index as u16,
+        Key::Undef => key::UNDEF,
+        Key::Zero => key::ZERO,
+        Key::One => key::ONE,
+        Key::AllOnes => key::ALL_ONES,
+        Key::FloatOne => key::FLOAT_ONE,
+        Key::OtherConstant => key::OTHER_CONSTANT,
     }
 }
 
@@ -97,36 +98,28 @@ fn make_steps(rule: &Rule, expr: &Expr, order: &[usize], folding: bool, steps: &
     expr.inputs().iter().for_each(|input| make_steps(rule, input, order, folding || fold, steps));
 }
 
-/// One bit for what produces an input of an input. The lowest stands for a constant.
-fn kind_bit(key: Key) -> u64 {
-    use AluOp::*;
-    match key {
-        Key::Builtin(Fmul | Imul) => 2,
-        Key::Builtin(Fsub | Isub) => 4,
-        Key::Builtin(Fneg | Ineg | Inot) => 8,
-        Key::Builtin(Fadd | Iadd | Ffma) => 16,
-        _ => 32,
-    }
-}
-
-/// What a form needs of the top two levels, laid out as the matcher's `traits` computes it.
+/// The [`traits`] that a form needs of the top two levels.
 fn needs(rule: &Rule, pattern: &Expr) -> u64 {
     let mut needs = 0;
     let mut variables: Vec<(usize, usize)> = Vec::new();
-    for (index, input) in pattern.inputs().iter().enumerate().take(3) {
-        needs |= u64::from(input.once) << (54 + index);
-        for (inner, expr) in input.inputs().iter().enumerate().take(3) {
-            let bit = match &expr.kind {
-                Kind::Apply(operator, _) => kind_bit(operator_key(operator)),
-                _ => rule.is_constant(expr).into(),
-            };
-            needs |= bit << (18 * index + 6 * inner);
+    for (index, input) in pattern.inputs().iter().enumerate().take(traits::INPUTS) {
+        if input.once {
+            needs |= traits::used_once(index);
         }
-        for expr in input.inputs().iter().take(3).chain([input]) {
+        for (inner, expr) in input.inputs().iter().enumerate().take(traits::INPUTS) {
+            let kind = match &expr.kind {
+                Kind::Apply(Operator::Builtin(op), _) => traits::kind(*op),
+                Kind::Apply(..) => traits::OTHER,
+                _ if rule.is_constant(expr) => traits::CONSTANT,
+                _ => continue,
+            };
+            needs |= traits::produced_by(index, inner, kind);
+        }
+        for expr in input.inputs().iter().take(traits::INPUTS).chain([input]) {
             let variable = if let Kind::Variable(variable) = expr.kind { Some(variable) } else { expr.name };
             let Some(variable) = variable else { continue };
             for &(_, other) in variables.iter().filter(|known| known.0 == variable && known.1 != index) {
-                needs |= 1 << (56 + other + index);
+                needs |= traits::in_common(other, index);
             }
             variables.push((variable, index));
         }
@@ -152,8 +145,7 @@ pub(crate) fn rule_set(rules: &Rules, ir: &str) -> Result<String, TooLarge> {
     for (index, general) in rules.rules.iter().enumerate() {
         let mut seen = BTreeSet::new();
         for rule in general.specialize(|_| false) {
-            // Nothing is proved about rounding up or down, so bit 9 keeps float rules from those modes.
-            let unless = rule.unless | u16::from(has_floats(&rule)) << 9;
+            let unless = rule.unless | if has_floats(&rule) { unless::UP_OR_DOWN } else { 0 };
             let sizes = rule.classes.iter().rev().fold(0, |all, &sizes| all << 8 | u128::from(sizes));
             for (position, pattern) in commute(&rule.pattern, &rules.declarations).iter().enumerate() {
                 let (mut order, mut steps) = (Vec::new(), Vec::new());
@@ -183,12 +175,8 @@ pub(crate) fn rule_set(rules: &Rules, ir: &str) -> Result<String, TooLarge> {
     }
     let mut tree = Tree::new();
     let mut roots = vec![0; AluOp::ALL.len() + rules.declarations.len()];
-    for (key, rows) in rows {
-        match key {
-            Key::Builtin(op) => roots[op as usize] = tree.decide(rows),
-            Key::Custom(index) => roots[AluOp::ALL.len() + index] = tree.decide(rows),
-            _ => {}
-        }
+    for (operation, rows) in rows {
+        roots[usize::from(key(operation))] = tree.decide(rows);
     }
     let (mut candidates, mut keys, mut targets) = (Pool::default(), Pool::default(), Pool::default());
     let decisions: Vec<String> = (tree.decisions.iter())
@@ -203,7 +191,7 @@ pub(crate) fn rule_set(rules: &Rules, ir: &str) -> Result<String, TooLarge> {
                 let first_key = keys.add(edges.iter().map(|edge| key(edge.0).to_string()).collect());
                 let next = [*otherwise].into_iter().chain(edges.iter().map(|edge| edge.1));
                 let first_target = targets.add(next.map(|index| index.to_string()).collect());
-                let present = edges.iter().fold(0u64, |all, edge| all | 1 << (key(edge.0) % 64));
+                let present = edges.iter().fold(0u64, |all, edge| all | key::bit(key(edge.0)));
                 format!(
                     "Decision::Switch({input}, {first_key}, {}, {first_target}, {present:#x})",
                     edges.len()
@@ -219,7 +207,6 @@ pub(crate) fn rule_set(rules: &Rules, ir: &str) -> Result<String, TooLarge> {
         ("keys", keys.items),
         ("targets", targets.items),
         ("candidates", candidates.items),
-        ("kinds", AluOp::ALL.iter().map(|&op| kind_bit(Key::Builtin(op)).to_string()).collect()),
         ("needs", form_needs.iter().map(|needs| format!("{needs:#x}")).collect()),
         ("forms", forms),
         ("matches", matches.items),

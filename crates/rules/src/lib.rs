@@ -24,6 +24,7 @@
 mod emit;
 mod lines;
 mod parse;
+mod permission;
 mod rule;
 mod sample;
 pub mod smt;

@@ -111,7 +111,7 @@ pub(crate) fn rule(name: String, text: &str, declarations: &[Declaration]) -> Re
     }
     parser.tokens.finish()?;
     let (text, variables) = (text.trim().to_owned(), std::mem::take(&mut parser.variables));
-    parser.number_classes(Rule {
+    let mut rule = parser.number_classes(Rule {
         name,
         text,
         pattern,
@@ -120,7 +120,9 @@ pub(crate) fn rule(name: String, text: &str, declarations: &[Declaration]) -> Re
         unless: forbidden,
         variables,
         classes: vec![],
-    })
+    })?;
+    rule.unless |= crate::permission::implied_restrictions(&rule);
+    Ok(rule)
 }
 
 impl<'a> Parser<'a> {
@@ -263,7 +265,7 @@ impl<'a> Parser<'a> {
 
     /// Parses what follows `name(`.
     fn call(&mut self, name: &str) -> Result<Expr, String> {
-        if let Some(&(_, fact)) = Fact::WORDS.iter().find(|(word, _)| *word == name) {
+        if let Some(&(_, fact)) = FACTS.iter().find(|(word, _)| *word == name) {
             return self.fact(fact);
         }
         if name == "undef" && self.place == Place::Pattern {

@@ -1,6 +1,7 @@
 //! A parsed rule, with the bit sizes that it applies to.
 
-use nacre_ir_opcodes::{AluOp, AluOperand, BaseType, float_to_bits};
+pub(crate) use nacre_ir_opcodes::matching::{Fact, Literal};
+use nacre_ir_opcodes::{AluOp, AluOperand, BaseType};
 
 /// A set of bit sizes, as the sizes ORed together.
 pub(crate) type Sizes = u8;
@@ -17,84 +18,39 @@ pub(crate) fn mask(bits: u8) -> u64 {
 
 /// What forbids a rule: the words after `unless`, as bits.
 pub(crate) mod unless {
-    pub(crate) const ZERO: u16 = 1;
-    pub(crate) const INF: u16 = 1 << 1;
-    pub(crate) const NAN: u16 = 1 << 2;
-    pub(crate) const CONTRACT: u16 = 1 << 3;
-    pub(crate) const REASSOC: u16 = 1 << 4;
-    pub(crate) const INEXACT: u16 = 1 << 5;
-    pub(crate) const FLUSH: u16 = 1 << 6;
-    pub(crate) const RTZ: u16 = 1 << 7;
-    pub(crate) const CORNERS: u16 = 1 << 8;
+    pub(crate) use nacre_ir_opcodes::matching::unless::*;
 
     /// A rewrite that is true only of real numbers respects none of the special cases.
     const SPECIAL: u16 = ZERO | INF | NAN | FLUSH | RTZ;
+    pub(crate) const REGROUPING: u16 = REASSOC | CONTRACT | SPECIAL;
+    pub(crate) const ANY_IDENTITY: u16 = INEXACT | REGROUPING;
 
     pub(crate) const WORDS: [(&str, u16); 9] = [
         ("zero", ZERO),
         ("inf", INF),
         ("nan", NAN),
         ("contract", CONTRACT),
-        ("reassoc", REASSOC | CONTRACT | SPECIAL),
-        ("inexact", INEXACT | CONTRACT | SPECIAL),
+        ("reassoc", REGROUPING),
+        ("inexact", ANY_IDENTITY),
         ("flush", FLUSH),
         ("rtz", RTZ),
         ("corners", CORNERS),
     ];
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Literal {
-    Integer(i64),
-    Float(f64),
-    /// The least signed integer of the size.
-    Least,
-    /// The greatest signed integer of the size.
-    Greatest,
-}
-
-impl Literal {
-    pub(crate) fn pattern(self, bits: u8) -> u64 {
-        match self {
-            Literal::Integer(value) => value as u64 & mask(bits),
-            Literal::Float(value) => float_to_bits(value, bits),
-            Literal::Least => 1 << (bits - 1),
-            Literal::Greatest => mask(bits) >> 1,
-        }
-    }
-}
-
-/// What a guard can ask about a value that need not be constant.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Fact {
-    Bits,
-    Ones,
-    Uleast,
-    Umost,
-    Ileast,
-    Imost,
-    Fleast,
-    Fmost,
-    Number,
-    Integral,
-    Varies,
-}
-
-impl Fact {
-    pub(crate) const WORDS: [(&str, Fact); 11] = [
-        ("bits", Fact::Bits),
-        ("ones", Fact::Ones),
-        ("uleast", Fact::Uleast),
-        ("umost", Fact::Umost),
-        ("ileast", Fact::Ileast),
-        ("imost", Fact::Imost),
-        ("fleast", Fact::Fleast),
-        ("fmost", Fact::Fmost),
-        ("number", Fact::Number),
-        ("integral", Fact::Integral),
-        ("varies", Fact::Varies),
-    ];
-}
+pub(crate) const FACTS: [(&str, Fact); 11] = [
+    ("bits", Fact::Bits),
+    ("ones", Fact::Ones),
+    ("uleast", Fact::Uleast),
+    ("umost", Fact::Umost),
+    ("ileast", Fact::Ileast),
+    ("imost", Fact::Imost),
+    ("fleast", Fact::Fleast),
+    ("fmost", Fact::Fmost),
+    ("number", Fact::Number),
+    ("integral", Fact::Integral),
+    ("varies", Fact::Varies),
+];
 
 /// Conversions named without their size, which stand for one operation at each size.
 pub(crate) const FAMILIES: [&str; 9] = ["b2f", "b2i", "i2f", "u2f", "f2i", "f2u", "i2i", "u2u", "f2f"];
@@ -288,18 +244,23 @@ impl Rule {
         }
     }
 
-    /// Whether results are compared as floats, so that one NaN is as good as another.
+    /// Whether results are compared as floats, so that one NaN is as good as another, and a rule
+    /// may be let change the sign of a zero.
+    ///
+    /// That takes a float operation on every way to the result. What a select merely passes on may
+    /// be an integer, even if its condition compares the same bits as a float.
     pub(crate) fn yields_float(&self) -> bool {
-        let mut arms = vec![&self.pattern];
-        while let Some(arm) = arms.pop() {
-            match &arm.kind {
-                Kind::Apply(Operator::Builtin(AluOp::Bcsel), inputs) => arms.extend(&inputs[1..]),
-                Kind::Variable(variable) if self.is_read_as_float(*variable) => return true,
-                _ if arm.is_float() => return true,
-                _ => {}
+        fn computes_float(expr: &Expr) -> bool {
+            match &expr.kind {
+                Kind::Apply(Operator::Builtin(AluOp::Bcsel), inputs) => {
+                    inputs[1..].iter().all(computes_float)
+                }
+                Kind::Apply(Operator::Builtin(op), _) => op.info().output().base() == BaseType::Float,
+                Kind::Apply(Operator::Custom(_, Some(meaning)), _) => computes_float(meaning),
+                _ => false,
             }
         }
-        self.replacement.is_float()
+        computes_float(&self.pattern)
     }
 
     pub(crate) fn is_read_as_float(&self, variable: usize) -> bool {

@@ -177,9 +177,9 @@ impl Trial<'_> {
         let here = match op {
             AluOp::Ishl | AluOp::Ishr | AluOp::Ushr => input(1) >= bits.into(),
             AluOp::Udiv | AluOp::Umod => input(1) == 0,
-            AluOp::Idiv | AluOp::Irem | AluOp::Imod => {
-                input(1) == 0 || (input(1) == mask(bits) && input(0) == 1 << (bits - 1))
-            }
+            AluOp::Idiv => input(1) == 0 || (input(1) == mask(bits) && input(0) == 1 << (bits - 1)),
+            // Vulkan defines the remainders of negative numbers only with a feature.
+            AluOp::Irem | AluOp::Imod => input(1) == 0 || (input(0) | input(1)) >> (bits - 1) != 0,
             _ if op.info().has_undefined_corner() => {
                 let range = mask(self.instance.bits(expr)) as f64 + 1.0;
                 let least = if op.info().output().base() == BaseType::Int { range / -2.0 } else { 0.0 };

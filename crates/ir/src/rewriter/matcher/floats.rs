@@ -28,6 +28,12 @@ pub struct FloatRange {
 
 const ANY: FloatRange = FloatRange { least: -INFINITY, most: INFINITY, nan: true, integral: false };
 
+/// Whether a float is zero or within the range of the normal half floats.
+pub(super) fn fits_half(pattern: u64, bits: u8) -> bool {
+    let magnitude = if bits < 16 { 0.0 } else { float_from_bits(pattern, bits).abs() };
+    magnitude == 0.0 || (LEAST_HALF..=GREATEST_HALF).contains(&magnitude)
+}
+
 fn round_up(value: f64) -> f64 {
     const DROPPED: u64 = (1 << 42) - 1;
     match value {

@@ -11,13 +11,24 @@ mod run;
 pub mod tables;
 
 use arrayvec::ArrayVec;
+use nacre_ir_opcodes::matching::{KINDS, key, traits, unless};
 use nacre_ir_opcodes::{Denormals, FloatMode, Rounding, evaluate, float_to_bits};
 
 pub use floats::FloatRange;
 pub use integers::IntegerRange;
 use tables::*;
 
-use crate::{Body, Flags, Instruction, Operation, Rewriter, Source, Value};
+use crate::{Body, Flags, Instruction, Operation, Relaxation, Rewriter, Source, Value};
+
+// An instruction's flags are used as they are for the restrictions that are in force.
+const _: () = assert!(
+    Flags::KEEP_SIGNED_ZERO.bits() == unless::ZERO
+        && Flags::KEEP_INFINITY.bits() == unless::INF
+        && Flags::KEEP_NAN.bits() == unless::NAN
+        && Flags::NO_CONTRACTION.bits() == unless::CONTRACT
+        && Flags::NO_REASSOCIATION.bits() == unless::REASSOC
+        && Flags::NO_TRANSFORM.bits() == unless::INEXACT
+);
 
 /// A compiled set of rules.
 #[derive(Debug)]
@@ -52,18 +63,16 @@ impl RuleSet {
         self.try_each(rewriter, instruction, &candidates[first..], lacks)
     }
 
-    /// What the first three inputs are like, so that one mask rules out most near misses. Each has
-    /// 18 bits for what produces its own inputs. From bit 54, three tell which are used once, and
-    /// three which two of them may have something in common. Bits not `wanted` may be left out.
+    /// The [`traits`] of an instruction with these operands. Those not `wanted` may be left out.
     #[inline]
     fn traits(&self, rewriter: &impl Rewriter, operands: &[Source], wanted: u64) -> u64 {
         let body = rewriter.body();
         let digest = |value: Value, lane: u8| 1u64 << ((value.index() * 5 + usize::from(lane)) % 64);
-        let (mut traits, mut digests) = (0, [0; 3]);
+        let (mut found, mut digests) = (0, [0; traits::INPUTS]);
         for ((index, &operand), seen) in (0..).zip(operands).zip(&mut digests) {
             let lane = operand.swizzle.get(0);
             *seen = digest(operand.value, lane);
-            if wanted & (0x3ffff << (18 * index) | 1 << (54 + index) | 7 << 57) == 0 {
+            if wanted & traits::about(index) == 0 {
                 continue;
             }
             match body.operation(operand.value) {
@@ -72,33 +81,35 @@ impl RuleSet {
                 Operation::Extension(_) => return u64::MAX,
                 _ => continue,
             }
-            traits |= u64::from(rewriter.is_used_once(operand)) << (54 + index);
-            for (inner, operand) in (0..3).zip(body.operands(operand.value)) {
+            found |= u64::from(rewriter.is_used_once(operand)) * traits::used_once(index);
+            for (inner, operand) in (0..traits::INPUTS).zip(body.operands(operand.value)) {
                 *seen |= digest(operand.value, operand.swizzle.get(lane));
                 let kind = match body.operation(operand.value) {
-                    Operation::Alu(op) => self.0.kinds[op as usize],
-                    Operation::Constant => 1,
-                    Operation::Extension(_) => 32,
+                    Operation::Alu(op) => KINDS[op as usize],
+                    Operation::Constant => traits::CONSTANT,
+                    Operation::Extension(_) => traits::OTHER,
                     _ => 0,
                 };
-                traits |= u64::from(kind) << (18 * index + 6 * inner);
+                found |= traits::produced_by(index, inner, kind);
             }
         }
-        let [a, b, c] = digests;
-        traits | u64::from(a & b != 0) << 57 | u64::from(a & c != 0) << 58 | u64::from(b & c != 0) << 59
+        let in_common = |one: usize, other: usize| {
+            u64::from(digests[one] & digests[other] != 0) * traits::in_common(one, other)
+        };
+        found | in_common(0, 1) | in_common(0, 2) | in_common(1, 2)
     }
 
     #[inline]
     fn operation_key(&self, rewriter: &impl Rewriter, operation: Operation) -> u16 {
         match operation {
             Operation::Alu(op) => op as u16,
-            Operation::Undef => UNDEF,
+            Operation::Undef => key::UNDEF,
             Operation::Extension(extension) => {
                 let info = &rewriter.globals().registry()[extension];
                 let index = self.0.customs.iter().position(|&name| info.is_alu() && name == info.name());
-                index.map_or(OPAQUE, |index| FIRST_CUSTOM + index as u16)
+                index.map_or(key::OPAQUE, |index| key::FIRST_CUSTOM + index as u16)
             }
-            _ => OPAQUE,
+            _ => key::OPAQUE,
         }
     }
 
@@ -110,13 +121,13 @@ impl RuleSet {
             Operation::Constant => body.constant(source.value).unwrap_or_default(),
             operation => return self.operation_key(rewriter, operation),
         };
-        let Some(&lane) = lanes.get(usize::from(source.swizzle.get(0))) else { return OPAQUE };
+        let Some(&lane) = lanes.get(usize::from(source.swizzle.get(0))) else { return key::OPAQUE };
         match (lane, body.ty(source.value).bits()) {
-            (0, _) => ZERO,
-            (lane, bits) if lane == u64::MAX >> (64 - bits) => ALL_ONES,
-            (1, _) => ONE,
-            (0x3c00, 16) | (0x3f80_0000, 32) | (0x3ff0_0000_0000_0000, 64) => FLOAT_ONE,
-            _ => OTHER_CONSTANT,
+            (0, _) => key::ZERO,
+            (lane, bits) if lane == u64::MAX >> (64 - bits) => key::ALL_ONES,
+            (1, _) => key::ONE,
+            (0x3c00, 16) | (0x3f80_0000, 32) | (0x3ff0_0000_0000_0000, 64) => key::FLOAT_ONE,
+            _ => key::OTHER_CONSTANT,
         }
     }
 
@@ -143,7 +154,7 @@ impl RuleSet {
                 Decision::Switch(input, keys, count, targets, present) => {
                     let key = self.key(rewriter, operands[usize::from(input)]);
                     let mut edge = 0;
-                    if present >> (key % 64) & 1 != 0 {
+                    if present & key::bit(key) != 0 {
                         let keys = &tables.keys[keys.into()..][..count.into()];
                         edge = keys.iter().position(|&known| known == key).map_or(0, |edge| edge + 1);
                     }
@@ -183,6 +194,7 @@ impl RuleSet {
                 && rewriter.fire(self.0.names[usize::from(form.rule)])
             {
                 let outer = rewriter.flags();
+                found.keep_safe_permissions(instruction);
                 let result = found.build(rewriter, &mut steps.iter());
                 rewriter.set_flags(outer);
                 return Some(result);
@@ -272,19 +284,19 @@ impl Captures<'_> {
         let target = rewriter.target();
         let mut forbidden = (self.flags & Flags::EXACT).bits();
         if !target.shifts_wrap || !target.speculate_undefined {
-            forbidden |= CORNERS;
+            forbidden |= unless::CORNERS;
         }
         if self.mode == FloatMode::default() {
             return forbidden;
         }
         for bits in [16, 32, 64] {
             if self.mode.denormals(bits) == Denormals::Flush {
-                forbidden |= FLUSH;
+                forbidden |= unless::FLUSH;
             }
             forbidden |= match self.mode.rounding(bits) {
                 Rounding::Unspecified | Rounding::NearestEven => 0,
-                Rounding::TowardZero => TOWARD_ZERO,
-                _ => UP_OR_DOWN,
+                Rounding::TowardZero => unless::RTZ,
+                _ => unless::UP_OR_DOWN,
             };
         }
         forbidden
@@ -370,6 +382,18 @@ impl Captures<'_> {
         })
     }
 
+    /// Leaves in `flags` the permissions that hold for a replacement's steps. Nothing is known
+    /// about whether they wrap, or whether an integer among them fits in 16 bits.
+    fn keep_safe_permissions(&mut self, root: &Instruction<'_>) {
+        let stays_relaxed =
+            self.flags.contains(Flags::RELAXED_PRECISION) && root.relaxation() == Some(Relaxation::Float);
+        self.flags = self.flags.without(Flags::PERMISSIONS);
+        if stays_relaxed {
+            // Alone, it counts for the steps that work on floats, and for no others.
+            self.flags |= Flags::RELAXED_PRECISION;
+        }
+    }
+
     fn build(&mut self, rewriter: &mut impl Rewriter, steps: &mut Steps<'_, Make>) -> Source {
         let (step, count) = match steps.next() {
             Some(&Make::Variable(slot)) => return self.variables[usize::from(slot & 7)],
@@ -379,8 +403,7 @@ impl Captures<'_> {
             _ => unreachable!("the rule compiler puts constants under a fold"),
         };
         let operands: ArrayVec<Source, 4> = (0..count).map(|_| self.build(rewriter, steps)).collect();
-        // Nothing is known about whether the new instructions wrap.
-        rewriter.set_flags(self.flags.without(Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP));
+        rewriter.set_flags(self.flags);
         match step {
             Make::Build(op, _) => rewriter.alu(op, &operands),
             Make::Custom(index, _) => {
@@ -397,6 +420,11 @@ impl Captures<'_> {
         for lane in 0..self.lanes {
             *steps = start.clone();
             lanes[usize::from(lane)] = self.compute(rewriter.body(), steps, lane);
+        }
+        if self.flags.contains(Flags::RELAXED_PRECISION)
+            && !lanes.iter().all(|&lane| floats::fits_half(lane, self.size(class)))
+        {
+            self.flags = self.flags.without(Flags::RELAXED_PRECISION);
         }
         let constant = rewriter.constant(self.size(class), &lanes[..self.lanes.into()]);
         rewriter.body().explicit(constant.into())

@@ -1,20 +1,12 @@
 //! The tables that `nacre-rules` writes. They are public for generated code only, and change with it.
+//! The keys, traits and restrictions in them are declared in [`nacre_ir_opcodes::matching`].
 
 #![allow(missing_docs)]
 
-use nacre_ir_opcodes::{AluOp, float_to_bits};
+use nacre_ir_opcodes::AluOp;
+pub use nacre_ir_opcodes::matching::{Fact, Literal};
 
 use super::RuleSet;
-
-// A key says what produces a value: the number of an ALU operation, or one of these.
-pub(super) const FIRST_CUSTOM: u16 = AluOp::ALL.len() as u16;
-pub(super) const UNDEF: u16 = 0xfff0;
-pub(super) const ZERO: u16 = 0xfff1;
-pub(super) const ONE: u16 = 0xfff2;
-pub(super) const ALL_ONES: u16 = 0xfff3;
-pub(super) const FLOAT_ONE: u16 = 0xfff4;
-pub(super) const OTHER_CONSTANT: u16 = 0xfff5;
-pub(super) const OPAQUE: u16 = 0xffff;
 
 #[derive(Debug)]
 pub struct Tables {
@@ -26,8 +18,6 @@ pub struct Tables {
     pub keys: &'static [u16],
     pub targets: &'static [u16],
     pub candidates: &'static [u16],
-    /// By ALU operation, its bit among the traits of an input of an input.
-    pub kinds: &'static [u8],
     /// By form, the traits that an instruction must have.
     pub needs: &'static [u64],
     pub forms: &'static [Form],
@@ -48,7 +38,7 @@ pub enum Decision {
     /// Two inputs, and where to go if they are one value and if not.
     Same(u8, u8, u16, u16),
     /// An input; the start and count of the keys; the start of the targets, the first of which is
-    /// for any other key; and a bit for each key, modulo 64.
+    /// for any other key; and the bits of the keys.
     Switch(u8, u16, u8, u16, u64),
 }
 
@@ -67,33 +57,6 @@ pub struct Form {
 impl Form {
     pub const fn new(rule: u16, unless: u16, sizes: u128, pattern: u16, makes: [u16; 3]) -> Self {
         Self { rule, unless, sizes: sizes.to_le_bytes(), pattern, makes }
-    }
-}
-
-// The low six bits of `unless` are those of `Flags::EXACT`.
-pub(super) const FLUSH: u16 = 1 << 6;
-pub(super) const TOWARD_ZERO: u16 = 1 << 7;
-pub(super) const CORNERS: u16 = 1 << 8;
-pub(super) const UP_OR_DOWN: u16 = 1 << 9;
-
-#[derive(Clone, Copy, Debug)]
-pub enum Literal {
-    Integer(i64),
-    Float(f64),
-    Least,
-    Greatest,
-}
-
-impl Literal {
-    #[inline]
-    pub(super) fn pattern(self, bits: u8) -> u64 {
-        let mask = u64::MAX >> (64 - bits);
-        match self {
-            Self::Integer(value) => value as u64 & mask,
-            Self::Float(value) => float_to_bits(value, bits),
-            Self::Least => 1 << (bits - 1),
-            Self::Greatest => mask >> 1,
-        }
     }
 }
 
@@ -124,19 +87,4 @@ pub enum Make {
     Compute(AluOp, u8),
     Literal(Literal, u8),
     Fact(Fact, u8),
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Fact {
-    Bits,
-    Ones,
-    Uleast,
-    Umost,
-    Ileast,
-    Imost,
-    Fleast,
-    Fmost,
-    Number,
-    Integral,
-    Varies,
 }
