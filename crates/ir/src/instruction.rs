@@ -104,6 +104,9 @@ named_bits! {
         AS_SIGNED "as_signed" = 11,
         /// With `RELAXED_PRECISION`, on a move or an integer operation: 16 bits are zero-extended.
         AS_UNSIGNED "as_unsigned" = 12,
+        /// Another shader must get the same bits from the same operands. So it is left to the device,
+        /// even on constants, unless every device rounds it alike.
+        INVARIANT "invariant" = 13,
     }
 }
 

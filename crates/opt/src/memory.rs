@@ -16,12 +16,15 @@ bitflags::bitflags! {
         const WORKGROUP = 1 << 2;
         /// Buffers and images, which an application may put in the same memory.
         const DEVICE = 1 << 3;
+        /// The rest, with the built-ins that a demotion or an intersection changes.
         const OTHER = 1 << 4;
+        /// No memory, but the invocation's place in its subgroup.
+        const PLACE = 1 << 5;
     }
 }
 
 impl Regions {
-    pub(crate) const SHARED: Self = Self::all().difference(Self::PRIVATE);
+    pub(crate) const SHARED: Self = Self::all().difference(Self::PRIVATE).difference(Self::PLACE);
 
     /// Where a value of this type may point.
     #[inline]
@@ -32,7 +35,7 @@ impl Regions {
             Some((Function | Private, _)) => Self::PRIVATE,
             Some((Output, _)) => Self::OUTPUT,
             Some((Workgroup, _)) => Self::WORKGROUP,
-            Some((Storage | Physical | Global | Image, _)) => Self::DEVICE,
+            Some((Storage | Uniform | Physical | Global | Image, _)) => Self::DEVICE,
             Some((Generic, _)) => Self::PRIVATE | Self::WORKGROUP | Self::DEVICE,
             Some(_) => Self::OTHER,
         }
@@ -42,7 +45,7 @@ impl Regions {
     #[inline]
     pub(crate) fn written(body: &Body, instruction: &Instruction<'_>, effects: Effects) -> Self {
         if !effects.intersects(Effects::WRITES | Effects::BARRIER) {
-            return Self::empty();
+            return if effects.contains(Effects::TERMINATES) { Self::OTHER } else { Self::empty() };
         }
         match instruction.operation {
             Operation::Intrinsic(Intrinsic::STORE | Intrinsic::COPY | Intrinsic::COPY_BYTES) => {
@@ -51,7 +54,8 @@ impl Regions {
             Operation::Call(_) | Operation::Callback(..) => Self::all(),
             _ => {
                 let pointers = instruction.operands.iter().map(|operand| Self::of(body.ty(operand.value)));
-                pointers.fold(Self::SHARED, Self::union)
+                let place = if effects.contains(Effects::REGROUPS) { Self::PLACE } else { Self::empty() };
+                pointers.fold(Self::SHARED | place, Self::union)
             }
         }
     }

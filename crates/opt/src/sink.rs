@@ -33,6 +33,10 @@ fn arm_around(body: &Body, home: Block, (first, last): (Block, Block)) -> Option
     None
 }
 
+fn stays_in_its_loop(body: &Body, home: Block, block: Block) -> bool {
+    body.loops().innermost(home).is_none_or(|repeated| body.contains(repeated, block))
+}
+
 pub(crate) fn sink(globals: &Globals, body: &mut Body, context: &mut PassContext) -> bool {
     if body.blocks().len() == 1 {
         return false;
@@ -62,7 +66,9 @@ pub(crate) fn sink(globals: &Globals, body: &mut Body, context: &mut PassContext
             if let Some(arm) = spans[value.index()]
                 .filter(|span| span.0 > home)
                 .and_then(|span| arm_around(body, home, span))
-                && globals.motion(body, &body.instruction(value)).is_pure()
+                && let motion = globals.motion(body, &body.instruction(value))
+                && motion.is_pure()
+                && (motion.may_leave_loop() || stays_in_its_loop(body, home, arm))
                 && context.fire("sink")
             {
                 body.move_to(

@@ -10,7 +10,7 @@
 //! dead construct is only emptied here; the next walk drops it.
 
 use nacre_ir::{
-    Block, Body, Construct, Effects, Globals, Operation, Role, Source, Swizzle, Terminator, Value, ValueType,
+    Block, Body, Construct, Globals, Operation, Role, Source, Swizzle, Terminator, Value, ValueType,
 };
 
 const ALL_LANES: u16 = u16::MAX;
@@ -158,7 +158,7 @@ fn lanes_read(operand: Source, lanes: u16) -> u16 {
 #[inline]
 fn is_observable(globals: &Globals, body: &Body, value: Value) -> bool {
     !matches!(body.operation(value), Operation::Alu(_) | Operation::Deref(_) | Operation::Phi)
-        && globals.effects(body, &body.instruction(value)).intersects(Effects::OBSERVABLE)
+        && !globals.motion(body, &body.instruction(value)).may_remove()
 }
 
 impl Sweep {

@@ -116,7 +116,7 @@ impl Body {
         let Instruction { operation, ty, flags, operands, attributes } = self.instruction(value);
         if way == Way::Phi {
             let operands = vec![value.into(); self.predecessors(block).len()];
-            let flags = flags & (Flags::NON_UNIFORM | Flags::RELAXED_PRECISION);
+            let flags = flags & (Flags::NON_UNIFORM | Flags::RELAXATION);
             return self.insert(
                 block,
                 self.first(block),

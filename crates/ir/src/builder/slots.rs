@@ -92,9 +92,9 @@ fn search(body: &Body, writes: &[(Block, Source)], mut block: Block) -> Search {
 
 impl Builder<'_> {
     /// Adds a mutable local, undefined until it is written. Its phis get the builder's present
-    /// [`RELAXED_PRECISION`](Flags::RELAXED_PRECISION).
+    /// [`RELAXATION`](Flags::RELAXATION).
     pub fn add_slot(&mut self, ty: ValueType) -> Slot {
-        let flags = self.flags & Flags::RELAXED_PRECISION;
+        let flags = self.flags & Flags::RELAXATION;
         self.slots.data.push(SlotData { ty, flags, writes: SmallVec::new(), latest: None });
         Slot::from_index(self.slots.data.len() - 1)
     }

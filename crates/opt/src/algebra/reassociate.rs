@@ -58,7 +58,7 @@ fn family(body: &Body, value: Value) -> Option<AluOp> {
         Operation::Alu(op @ (Imul | Iand | Ior | Ixor | Imin | Imax | Umin | Umax | Fmin | Fmax)) => Some(op),
         // The range of a half float is too small to multiply in another order.
         Operation::Alu(Fmul | Fdiv | Ffma) if body.ty(value).bits() > 16 => {
-            (!body.flags(value).intersects(Flags::EXACT)).then_some(Fmul)
+            (!body.flags(value).intersects(Flags::EXACT | Flags::RELAXED_PRECISION)).then_some(Fmul)
         }
         _ => None,
     }
@@ -191,7 +191,8 @@ impl Tree {
     }
 
     fn insert(&self, body: &mut Body, op: AluOp, operands: &[Source]) -> Source {
-        let flags = self.flags.without(Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP);
+        // A partial sum may wrap, or need more than 16 bits, where none of the old ones did.
+        let flags = self.flags.without(Flags::PERMISSIONS);
         let instruction =
             Instruction::new(Operation::Alu(op), body.ty(self.root), operands).with_flags(flags);
         let block = body.block(self.root).expect("a root is in a block");

@@ -11,12 +11,13 @@
 //! that has been built since may alias it. A loop counts as writing, at its start, all that it may.
 
 use nacre_ir::{
-    Access, AddressSpace, Block, Build, Deref, Effects, Instruction, Intrinsic, Operation, Source, TypeKind,
-    Value,
+    Access, AddressSpace, Block, Build, Deref, Effects, Instruction, Intrinsic, Motion, Operation, Source,
+    TypeKind, Value,
 };
 
 use super::Simplifier;
 use super::alu::Sources;
+use super::numbering::Key;
 use crate::constants::initial_part;
 use crate::features::Features;
 use crate::memory::{Regions, chain_variable, may_alias};
@@ -48,6 +49,8 @@ pub(super) struct Memory {
     stale_below: usize,
     /// Values below this index may have been computed by other invocations than are active now.
     diverged_below: usize,
+    /// Values below this index may have been computed at another place in the subgroup.
+    regrouped_below: usize,
 }
 
 impl Memory {
@@ -55,7 +58,19 @@ impl Memory {
         self.contents.clear();
         self.writes.clear();
         self.unread.clear();
-        (self.written_at, self.stale_below, self.diverged_below) = ([0; 8], 0, 0);
+        self.written_at = [0; 8];
+        (self.stale_below, self.diverged_below, self.regrouped_below) = (0, 0, 0);
+    }
+
+    /// The effects of what may have run between `value` and what is being built.
+    fn effects_since(&self, value: Value) -> Effects {
+        let marks = [
+            (self.stale_below, Effects::WRITES),
+            (self.diverged_below, Effects::BARRIER),
+            (self.regrouped_below, Effects::REGROUPS),
+        ];
+        let passed = marks.into_iter().filter(|&(below, _)| value.index() < below);
+        passed.fold(Effects::NONE, |all, (_, effect)| all | effect)
     }
 
     pub(super) fn leave_block(&mut self) {
@@ -81,6 +96,15 @@ impl Simplifier<'_> {
         if regions.intersects(Regions::SHARED) {
             memory.stale_below = bound;
         }
+        if regions.contains(Regions::PLACE) {
+            memory.regrouped_below = bound;
+        }
+    }
+
+    /// Whether `twin`, which dominates what is being built, can stand for an instruction with this motion.
+    fn may_stand_for(&self, twin: Value, motion: Motion) -> bool {
+        motion.may_pass(self.state.memory.effects_since(twin))
+            && (motion.may_change_block() || self.body().block(twin) == self.builder.current_block())
     }
 
     /// What `pointer` is known to point to.
@@ -131,9 +155,9 @@ impl Simplifier<'_> {
         let Some((space, _)) = self.body().ty(pointer).pointer() else {
             return self.builder.emit(instruction);
         };
-        if access(&instruction).intersects(Access::ORDERED) {
-            let effects = self.globals().effects(self.body(), &instruction);
-            return self.emit_with_effects(instruction, effects | Effects::WRITES).into();
+        let motion = self.globals().motion(self.body(), &instruction);
+        if !motion.may_remove() {
+            return self.emit_with_effects(instruction, motion).into();
         }
         let is_table = space == AddressSpace::Constant
             || space == AddressSpace::Private
@@ -149,8 +173,8 @@ impl Simplifier<'_> {
         }
         let forwards = self.features.contains(Features::FORWARD);
         let lane = if forwards && instruction.ty.lanes() == 1 { self.lane_pointer(pointer) } else { None };
-        if is_table || space.is_read_only() || access(&instruction).contains(Access::READ_ONLY) {
-            // One load of a whole input serves all its lanes, however the source reads them.
+        if is_table || motion.may_pass(Effects::WRITES) {
+            let is_usable = |this: &Self, twin| is_table || this.may_stand_for(twin, motion);
             if let Some((vector, lane)) = lane
                 && matches!(space, AddressSpace::Input | AddressSpace::Uniform | AddressSpace::PushConstant)
                 && instruction.ty.bits() >= 32
@@ -161,9 +185,15 @@ impl Simplifier<'_> {
                 let operands = [vector.into()];
                 let mut whole = instruction.with_operands(&operands);
                 whole.ty = ty;
-                return self.number(whole, |_, _| true).lane(lane);
+                // One load of a whole input serves all its lanes. But a buffer may end after any lane,
+                // so there it must be a load that the source makes.
+                let is_made =
+                    || self.twin(Key::of(&whole), &whole).is_some_and(|twin| self.is_available(twin));
+                if (space != AddressSpace::Uniform || is_made()) && self.context.fire("widen-load") {
+                    return self.number(whole, is_usable).lane(lane);
+                }
             }
-            return self.number(instruction, |_, _| true).into();
+            return self.number(instruction, is_usable).into();
         }
         if forwards
             && let Some(known) = self
@@ -185,7 +215,7 @@ impl Simplifier<'_> {
     pub(super) fn emit_store(&mut self, instruction: Instruction<'_>) -> Value {
         let (pointer, stored) = (instruction.operand(0), instruction.operands[1]);
         if access(&instruction).intersects(Access::ORDERED) {
-            return self.emit_with_effects(instruction, Effects::WRITES | Effects::BARRIER);
+            return self.emit_observable(instruction, Effects::WRITES | Effects::BARRIER);
         }
         let regions = Regions::of(self.body().ty(pointer));
         if self.features.contains(Features::DEAD_STORES) {
@@ -239,30 +269,22 @@ impl Simplifier<'_> {
     }
 
     /// Builds anything that is not a plain load or store, but has effects.
-    pub(super) fn emit_with_effects(&mut self, instruction: Instruction<'_>, effects: Effects) -> Value {
-        if effects.intersects(Effects::READS | Effects::OBSERVABLE) {
+    pub(super) fn emit_with_effects(&mut self, instruction: Instruction<'_>, motion: Motion) -> Value {
+        if !motion.may_remove() {
+            return self.emit_observable(instruction, motion.effects());
+        }
+        let reads = !motion.may_pass(Effects::WRITES);
+        if reads {
             self.state.memory.unread.clear();
         }
-        if !effects.intersects(Effects::OBSERVABLE) {
-            let has_pointer =
-                instruction.operands.iter().any(|operand| self.body().ty(operand.value).pointer().is_some());
-            let is_ordered = match instruction.operation {
-                Operation::Texture(_) => access(&instruction).intersects(Access::ORDERED),
-                Operation::Intrinsic(intrinsic) => {
-                    intrinsic.info().has_access() && access(&instruction).intersects(Access::ORDERED)
-                }
-                _ => false,
-            };
-            return self.number(instruction, |builder, twin| {
-                let memory = &builder.state.memory;
-                let same_state = !has_pointer && twin.index() >= memory.stale_below;
-                let same_lanes = builder.body().block(twin) == builder.builder.current_block()
-                    && twin.index() >= memory.diverged_below;
-                !is_ordered
-                    && (same_state || !effects.contains(Effects::READS))
-                    && (same_lanes || !effects.contains(Effects::CONVERGENT))
-            });
-        }
+        // Writes to private memory leave no mark, so a read through a pointer is never taken to be fresh.
+        let reads_pointee = reads
+            && instruction.operands.iter().any(|operand| self.body().ty(operand.value).pointer().is_some());
+        self.number(instruction, |this, twin| !reads_pointee && this.may_stand_for(twin, motion))
+    }
+
+    fn emit_observable(&mut self, instruction: Instruction<'_>, effects: Effects) -> Value {
+        self.state.memory.unread.clear();
         let value = self.builder.emit(instruction).value;
         let mut written = Regions::written(self.body(), &instruction, effects);
         let mut pointer = None;
@@ -278,7 +300,6 @@ impl Simplifier<'_> {
             _ => {}
         }
         self.clobber(written, pointer);
-        // Tracing a ray may regroup invocations, and counts as a barrier.
         if effects.intersects(Effects::TERMINATES | Effects::BARRIER) {
             self.state.memory.diverged_below = self.body().value_bound();
         }

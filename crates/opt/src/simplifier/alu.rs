@@ -7,8 +7,8 @@
 //! ```
 
 use arrayvec::ArrayVec;
-use nacre_ir::{AluOp, Body, Build, Instruction, Operation, Source, Swizzle, Value, ValueType};
-use nacre_ir_opcodes::evaluate;
+use nacre_ir::{AluOp, Body, Build, Flags, Instruction, Operation, Source, Swizzle, Value, ValueType};
+use nacre_ir_opcodes::{BaseType, evaluate};
 
 use super::Simplifier;
 use super::numbering::Key;
@@ -27,6 +27,17 @@ pub(crate) type Sources = ArrayVec<Source, 16>;
 pub(crate) fn unsized_bits(body: &Body, op: AluOp, operands: &[Source]) -> u8 {
     let mut inputs = op.info().inputs().iter().zip(operands);
     inputs.find(|(input, _)| input.bits() == 0).map_or(32, |(_, operand)| body.ty(operand.value).bits())
+}
+
+/// Whether every device gives for `op` just what the evaluator does. Vulkan allows an error in a
+/// quotient, a root or a sine, and lets a multiply-add be rounded once or twice.
+fn is_rounded_alike(op: AluOp) -> bool {
+    use AluOp::*;
+    let info = op.info();
+    info.output().base() != BaseType::Float
+        || info.is_conversion()
+        || matches!(op, Fadd | Fsub | Fmul | Fneg | Fabs | Fmin | Fmax | Fsat | Fsign)
+        || matches!(op, Ffloor | Fceil | Ftrunc | FroundEven | Ffract)
 }
 
 impl Simplifier<'_> {
@@ -132,7 +143,11 @@ impl Simplifier<'_> {
             }
             return self.number(instruction.with_operands(operands), |_, _| true).into();
         }
+        // Whether an operand is known may differ between two shaders that must agree, say because only
+        // one has unrolled its loop.
+        let is_left_to_device = instruction.flags.contains(Flags::INVARIANT) && !is_rounded_alike(op);
         if constants + 1 == 1 << operands.len()
+            && !is_left_to_device
             && self.features.contains(Features::FOLD)
             && self.context.fire("fold")
         {
@@ -156,7 +171,9 @@ impl Simplifier<'_> {
         if let Some(twin) = twin.filter(|&twin| self.is_available(twin)) {
             return self.share(twin, &instruction).into();
         }
-        if let Some(known) = self.implied(op, &instruction).or_else(|| self.apply_rules(&instruction)) {
+        if !is_left_to_device
+            && let Some(known) = self.implied(op, &instruction).or_else(|| self.apply_rules(&instruction))
+        {
             return known;
         }
         let movable =

@@ -10,8 +10,8 @@ mod phis;
 mod scalarize;
 
 use nacre_ir::{
-    AluOp, Block, Body, Build, Builder, Construct, ConstructKind, Deref, Effects, Flags, FloatMode, Globals,
-    Hint, Instruction, Intrinsic, Operation, PassContext, Rewriter, Role, Source, Target, Value,
+    AluOp, Block, Body, Build, Builder, Construct, ConstructKind, Deref, Flags, FloatMode, Globals, Hint,
+    Instruction, Intrinsic, Operation, PassContext, Rewriter, Role, Source, Target, Value,
 };
 
 use self::accesses::Memory;
@@ -212,9 +212,9 @@ impl Build for Simplifier<'_> {
                 }
             }
         }
-        match self.globals().effects(self.body(), &instruction) {
-            Effects::NONE | Effects::SPECULATABLE => self.number(instruction, |_, _| true).into(),
-            effects => self.emit_with_effects(instruction, effects).into(),
+        match self.globals().motion(self.body(), &instruction) {
+            motion if motion.is_pure() => self.number(instruction, |_, _| true).into(),
+            motion => self.emit_with_effects(instruction, motion).into(),
         }
     }
 

@@ -8,6 +8,7 @@
 use nacre_ir::{Access, AddressSpace, Body, ConstructKind, Intrinsic, Operation, Value};
 
 use super::{Accesses, Replacement, Scene, constant_path};
+use crate::memory::chain_root;
 use crate::survey::Fate;
 
 pub(super) fn find(scene: &mut Scene<'_>, accesses: &Accesses) -> Option<Replacement> {
@@ -44,7 +45,28 @@ pub(super) fn find(scene: &mut Scene<'_>, accesses: &Accesses) -> Option<Replace
     let is_descriptors = scene.globals[variable].space == AddressSpace::Uniform
         && path.is_empty()
         && scene.globals.types().element(scene.globals[variable].ty).is_some();
-    (!is_descriptors && (never_changes || has_settled())).then_some(Replacement::Existing(variable, path))
+    // Push constants may only be indexed by what all invocations agree on, and a copy by anything.
+    let needs_uniform_index =
+        scene.globals[variable].space == AddressSpace::PushConstant && !has_uniform_indices(scene, accesses);
+    (!is_descriptors && !needs_uniform_index && (never_changes || has_settled()))
+        .then_some(Replacement::Existing(variable, path))
+}
+
+/// Whether every index into a variable is a constant, or a push constant itself.
+fn has_uniform_indices(scene: &Scene<'_>, accesses: &Accesses) -> bool {
+    let body = scene.body;
+    let is_uniform = |index: Value| {
+        body.constant(index).is_some()
+            || body.operation(index) == Operation::Intrinsic(Intrinsic::LOAD) && {
+                let pointer = body.operand(index, 0);
+                matches!(body.ty(pointer).pointer(), Some((AddressSpace::PushConstant, _)))
+                    && chain_root(body, pointer).1
+            }
+    };
+    accesses.pointers(body).all(|pointer| {
+        let steps = std::iter::successors(Some(pointer), |&step| Some(body.operands(step).first()?.value));
+        steps.filter_map(|step| body.operands(step).get(1)).all(|index| is_uniform(index.value))
+    })
 }
 
 /// Whether nothing up to `earlier` in program order can run once `later` has.

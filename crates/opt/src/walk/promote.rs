@@ -12,8 +12,8 @@
 
 use nacre_ir::spirv::Decoration;
 use nacre_ir::{
-    AddressSpace, Build, Deref, Flags, Instruction, Intrinsic, Operation, Source, Type, TypeKind, ValueType,
-    Variable,
+    AddressSpace, Build, Deref, Flags, Globals, Instruction, Intrinsic, Operation, Relaxation, Scalar,
+    Source, Type, TypeKind, ValueType, Variable,
 };
 
 use super::Walk;
@@ -32,7 +32,19 @@ pub(super) struct Place {
     ty: Type,
     /// The lane of `ty` that it points to, if not to all.
     lane: Option<Source>,
-    flags: Flags,
+    relaxed: bool,
+}
+
+/// How a relaxed variable's scalar or vector of this type may be narrowed.
+fn relaxation_of(globals: &Globals, ty: Type) -> Option<Relaxation> {
+    let types = globals.types();
+    let scalar = if let TypeKind::Vector { element, .. } = types[ty] { element } else { ty };
+    match types[scalar] {
+        TypeKind::Scalar(Scalar::F32) => Some(Relaxation::Float),
+        TypeKind::Scalar(Scalar::I32) => Some(Relaxation::Signed),
+        TypeKind::Scalar(Scalar::U32) => Some(Relaxation::Unsigned),
+        _ => None,
+    }
 }
 
 impl Walk<'_> {
@@ -48,10 +60,9 @@ impl Walk<'_> {
             Fate::Dropped => Mapped::Dropped,
             Fate::Promoted => {
                 let relaxed = data.decorations.has(Decoration::RelaxedPrecision);
-                let flags = if relaxed { Flags::RELAXED_PRECISION } else { Flags::NONE };
                 self.instances += u32::from(is_local);
                 let instance = if is_local { u32::MAX - self.instances } else { variable.index() as u32 };
-                self.add_place(Place { instance, leaf: Some(0), ty: data.ty, lane: None, flags })
+                self.add_place(Place { instance, leaf: Some(0), ty: data.ty, lane: None, relaxed })
             }
             Fate::Kept | Fate::Constant => {
                 // Each call gets locals of its own, so that later rounds can tell them apart.
@@ -126,7 +137,8 @@ impl Walk<'_> {
         if let Some(&cell) = self.scratch.cells.get(&key) {
             return Some((cell, ty));
         }
-        let cell = self.add_cell(ty, place.flags);
+        let relaxation = relaxation_of(self.out.globals(), place.ty).filter(|_| place.relaxed);
+        let cell = self.add_cell(ty, relaxation.map_or(Flags::NONE, Relaxation::flags));
         self.scratch.cells.insert(key, cell);
         Some((cell, ty))
     }
