@@ -163,7 +163,9 @@ impl Output<'_> {
             if !has_modes.insert(function) {
                 continue;
             }
-            for (mode, operands) in entry.modes.iter() {
+            for (mode, operands) in
+                entry.modes.iter().filter(|mode| mode.0 != nacre_spirv::ExecutionMode::FPFastMathDefault)
+            {
                 let mut parameters = mode.info().into_iter().flat_map(|info| info.parameters());
                 let by_id = parameters.any(|parameter| parameter.kind().category() == Category::Id);
                 let operands: Words =

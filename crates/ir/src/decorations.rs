@@ -71,7 +71,8 @@ impl FromIterator<(Decoration, u32)> for Decorations {
 }
 
 /// An entry point's execution modes, with literal operands: `LocalSizeId` and a `WorkgroupSize`
-/// constant are both held as `LocalSize`, and `FPFastMathDefault` lives on in instructions' flags.
+/// constant are both held as `LocalSize`. `FPFastMathDefault` is held as an IEEE float's width and
+/// its mask, for the back end; passes go by instructions' flags.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ExecutionModes(SmallVec<[(ExecutionMode, SmallVec<[u32; 3]>); 1]>);
 

@@ -19,7 +19,7 @@ use crate::ty::{Sort, Ty};
 pub(crate) enum Held {
     /// A number, a handle or a cooperative matrix.
     Leaf(Source),
-    /// A pointer, with the memory qualifiers met on the way to it.
+    /// A pointer, with the `NON_WRITABLE` and `RESTRICT` met on the way to it.
     Pointer(Value, Marks),
     /// A composite whose parts start here in [`Tables::parts`]. Parts are shared, and never change.
     Parts(u32),
@@ -182,6 +182,9 @@ impl<'a> Context<'a> {
     /// A handle or a cooperative matrix, with its type in the IR.
     pub(crate) fn opaque(&mut self, id: u32) -> Result<(Value, Type)> {
         let leaf = self.leaf(id)?;
+        if leaf.ty.sort == Sort::Handle {
+            self.access_through(id);
+        }
         match self.builder.ty(leaf.source) {
             ValueType::Opaque(ty) => Ok((leaf.source.value, ty)),
             _ => Err(mismatch(id, leaf.ty, &"a handle")),
@@ -202,12 +205,9 @@ impl<'a> Context<'a> {
         }
         let (value, marks) = match held {
             Held::Pointer(value, marks) => (value, marks),
-            _ => {
-                let value = self.source_of(held, ty)?.value;
-                (value, self.marks_of_unknown_pointer(value))
-            }
+            _ => (self.source_of(held, ty)?.value, Marks::empty()),
         };
-        Ok(Pointer { value, marks, pointee: self.index.pointee(ty) })
+        Ok(Pointer { value, marks: marks | self.access_through(id), pointee: self.index.pointee(ty) })
     }
 
     /// The columns of a matrix, or the parts of another composite that has only leaves for parts.
@@ -320,7 +320,7 @@ impl<'a> Context<'a> {
         if ty.sort == Sort::Pointer && actual.pointer().is_some() {
             let wanted = self.value_type(ty)?;
             let value = self.conform(source, wanted)?.value;
-            return Ok(Held::Pointer(value, self.marks_of_unknown_pointer(value)));
+            return Ok(Held::Pointer(value, Marks::empty()));
         }
         let fits = !ty.is_composite() && self.value_type(ty)? == actual;
         ensure!(
@@ -330,14 +330,13 @@ impl<'a> Context<'a> {
         Ok(Held::Leaf(source))
     }
 
-    /// The qualifiers to assume for a pointer whose variable is not known.
+    /// Makes the present instruction non-uniform if its operand `id`, a pointer or a handle, is.
+    /// Gives that operand's `VOLATILE` and `COHERENT`. The index has traced all three to it.
     #[inline]
-    pub(crate) fn marks_of_unknown_pointer(&self, pointer: Value) -> Marks {
-        use nacre_ir::AddressSpace::{Storage, Workgroup};
-        match self.builder.ty(pointer).pointer() {
-            Some((Storage | Workgroup, _)) => self.index.qualifiers & Marks::ORDERED,
-            _ => Marks::empty(),
-        }
+    pub(crate) fn access_through(&mut self, id: u32) -> Marks {
+        let definition = &self.index.definitions[id as usize];
+        self.add_flags(definition.flags & Flags::NON_UNIFORM);
+        definition.marks & Marks::ORDERED
     }
 
     /// A constant or a global variable, on its first use in this function.
@@ -351,7 +350,7 @@ impl<'a> Context<'a> {
             Kind::Constant => Held::Known(KnownId(definition.data)),
             Kind::Variable => {
                 let variable = self.importer().variable(id)?;
-                Held::Pointer(self.builder.variable(variable), definition.marks & Marks::QUALIFIERS)
+                Held::Pointer(self.builder.variable(variable), definition.marks & Marks::PROMISES)
             }
             Kind::Local if self.frame.function.words.contains(&definition.offset) => {
                 ensure!(ty.sort != Sort::Void, "%{id} has no value");

@@ -1,4 +1,4 @@
-//! Graphs and trees over dense node numbers.
+//! Graphs over dense node numbers.
 
 /// A list of numbers for each node, all in one allocation.
 #[derive(Debug, Default)]
@@ -60,70 +60,5 @@ impl Lists {
         }
         order.reverse();
         order
-    }
-}
-
-#[derive(Clone, Copy, Default)]
-struct Link {
-    parent: u32,
-    /// An ancestor, at a distance that lets any other be reached in logarithmic time.
-    skip: u32,
-    depth: u32,
-}
-
-/// A tree that grows from its root, node 0.
-#[derive(Default)]
-pub(crate) struct Tree(Vec<Link>);
-
-impl Tree {
-    pub(crate) fn new(count: usize) -> Self {
-        Self(vec![Link::default(); count])
-    }
-
-    /// Makes room for `count` nodes, and gives the ones that are yet to be attached.
-    pub(crate) fn grow(&mut self, count: usize) -> std::ops::Range<u32> {
-        let known = self.0.len().max(1);
-        self.0.resize(known.max(count), Link::default());
-        known as u32..count as u32
-    }
-
-    fn link(&self, node: u32) -> Link {
-        self.0[node as usize]
-    }
-
-    pub(crate) fn attach(&mut self, node: u32, parent: u32) {
-        let above = self.link(parent);
-        let far = self.link(above.skip);
-        let doubles = above.depth - far.depth == far.depth - self.depth(far.skip);
-        let skip = if doubles { far.skip } else { parent };
-        self.0[node as usize] = Link { parent, skip, depth: above.depth + 1 };
-    }
-
-    pub(crate) fn parent(&self, node: u32) -> u32 {
-        self.link(node).parent
-    }
-
-    pub(crate) fn depth(&self, node: u32) -> u32 {
-        self.link(node).depth
-    }
-
-    /// The ancestor of `node` at `depth`, or `node` if it is no deeper.
-    pub(crate) fn ancestor(&self, mut node: u32, depth: u32) -> u32 {
-        while self.depth(node) > depth {
-            let link = self.link(node);
-            node = if self.depth(link.skip) >= depth { link.skip } else { link.parent };
-        }
-        node
-    }
-
-    pub(crate) fn common_ancestor(&self, left: u32, right: u32) -> u32 {
-        let depth = self.depth(left).min(self.depth(right));
-        let (mut left, mut right) = (self.ancestor(left, depth), self.ancestor(right, depth));
-        while left != right {
-            let (one, other) = (self.link(left), self.link(right));
-            (left, right) =
-                if one.skip == other.skip { (one.parent, other.parent) } else { (one.skip, other.skip) };
-        }
-        left
     }
 }

@@ -177,7 +177,11 @@ impl Generator {
                 write!(out, " | {}", identifier(alias))?;
             }
             let mut operands = Vec::new();
-            for operand in list(row, "operands").iter().chain(list(row, "parameters")) {
+            for operand in list(row, "operands")
+                .iter()
+                .chain(list(row, "parameters"))
+                .chain(list(&self.extra["operands"], name))
+            {
                 let quantifier = match operand["quantifier"].as_str() {
                     None => "",
                     Some("?") => ":optional",
@@ -186,15 +190,16 @@ impl Generator {
                 operands.push(rename(text(operand, "kind")?) + quantifier);
             }
             write!(out, " = {number} ({})", operands.join(" "))?;
-            self.requirements(table, row, &mut out)?;
+            self.requirements(table, name, row, &mut out)?;
             out.push_str(";\n");
         }
         Ok(out)
     }
 
-    fn requirements(&mut self, table: &str, row: &Value, out: &mut String) -> Result<()> {
+    fn requirements(&mut self, table: &str, name: &str, row: &Value, out: &mut String) -> Result<()> {
         let capabilities: Vec<_> = strings(row, "capabilities").chain(row["capability"].as_str()).collect();
-        let extensions: Vec<_> = strings(row, "extensions").collect();
+        let extensions: Vec<_> =
+            strings(row, "extensions").chain(strings(&self.extra["given_by"], name)).collect();
         self.extensions.extend(extensions.iter().map(|name| (*name).to_owned()));
         // On a capability, the grammar's `capabilities` are those that it implies.
         let relation = if table == "Capability" { "implies" } else { "capabilities" };

@@ -40,8 +40,8 @@ intrinsics! {
          miss_index: U32, origin: F32X3, near: F32, direction: F32X3, far: F32, time: F32,
          payload: POINTER, hint: U32, bits: U32) []
         -> VOID, READS | WRITES | BARRIER | REGROUPS | CONVERGENT, Uniform = HitObjectTraceMotionReorderExecuteEXT;
-    /// Records the committed hit of a ray query.
-    HIT_RECORD_QUERY "hit_record_query" (hit: POINTER, query: POINTER, table_index: U32, attributes: POINTER) []
+    /// Records the committed hit of a ray query. A last operand gives its hit kind.
+    HIT_RECORD_QUERY "hit_record_query" (hit: POINTER, query: POINTER, table_index: U32, attributes: POINTER, kind: REST) []
         -> VOID, READS | WRITES, Uniform = HitObjectRecordFromQueryEXT;
     /// Records a miss.
     HIT_RECORD_MISS "hit_record_miss"

@@ -22,6 +22,16 @@ pub(super) fn scale(builder: &mut impl Build, x: Source, factor: f64) -> Source 
     builder.fmul(x, factor)
 }
 
+/// `x * y + addend`, as one operation where the two may be contracted. A precise `ffma` promises
+/// one rounding, which a device need not offer at every width.
+pub(super) fn multiply_add(builder: &mut impl Build, x: Source, y: Source, addend: Source) -> Source {
+    if !builder.flags().contains(Flags::NO_CONTRACTION) {
+        return builder.ffma(x, y, addend);
+    }
+    let product = builder.fmul(x, y);
+    builder.fadd(product, addend)
+}
+
 /// Builds with the restrictions that an instruction's own definition needs.
 pub(super) fn restricted<B: Build, T>(builder: &mut B, flags: Flags, build: impl FnOnce(&mut B) -> T) -> T {
     let before = builder.flags();
@@ -115,6 +125,6 @@ pub(super) fn smooth_step(builder: &mut impl Build, [low, high, x]: [Source; 3])
     let ratio = builder.fdiv(distance, span);
     let ratio = builder.fsat(ratio);
     let [slope, three] = [-2.0, 3.0].map(|number| float_like(builder, x, number));
-    let (square, falling) = (builder.fmul(ratio, ratio), builder.ffma(ratio, slope, three));
+    let (square, falling) = (builder.fmul(ratio, ratio), multiply_add(builder, ratio, slope, three));
     builder.fmul(square, falling)
 }

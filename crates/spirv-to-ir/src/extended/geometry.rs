@@ -1,20 +1,38 @@
-//! Functions of whole vectors and square matrices, of up to four lanes.
+//! Functions of whole vectors and square matrices.
 
 use arrayvec::ArrayVec;
-use nacre_ir::{Build, Flags, Source};
+use nacre_ir::{AluOp, Build, Flags, Source};
 
-use super::common::{float_like, scale};
+use super::common::{float_like, multiply_add, scale};
 
 /// The columns of a square matrix.
 pub(super) type Columns = ArrayVec<Source, 4>;
 
-pub(super) fn dot(builder: &mut impl Build, left: Source, right: Source) -> Source {
-    match builder.ty(left).lanes() {
-        1 => builder.fmul(left, right),
-        2 => builder.fdot2(left, right),
-        3 => builder.fdot3(left, right),
-        _ => builder.fdot4(left, right),
+/// The dot product of two floats or vectors of one type.
+pub(crate) fn dot(builder: &mut impl Build, left: Source, right: Source) -> Source {
+    let op = match builder.ty(left).lanes() {
+        2 => AluOp::Fdot2,
+        3 => AluOp::Fdot3,
+        4 => AluOp::Fdot4,
+        8 => AluOp::Fdot8,
+        16 => AluOp::Fdot16,
+        1 => AluOp::Fmul,
+        lanes => {
+            let scalars: ArrayVec<Source, 16> = (0..lanes).map(|lane| left.lane(lane)).collect();
+            return combine(builder, &scalars, right);
+        }
+    };
+    builder.alu(op, &[left, right])
+}
+
+/// The sum of each column times its lane of `weights`.
+pub(crate) fn combine(builder: &mut impl Build, columns: &[Source], weights: Source) -> Source {
+    let last = columns.len() - 1;
+    let mut sum = builder.fmul(columns[last], weights.lane(last as u8));
+    for (position, &column) in columns[..last].iter().enumerate().rev() {
+        sum = multiply_add(builder, column, weights.lane(position as u8), sum);
     }
+    sum
 }
 
 pub(super) fn length(builder: &mut impl Build, x: Source) -> Source {
@@ -57,30 +75,41 @@ pub(super) fn fused_cross(builder: &mut impl Build, [left, right]: [Source; 2]) 
     let [left_behind, right_behind] = [left, right].map(|side| builder.swizzle(side, &[2, 0, 1]));
     let other = builder.fmul(left_behind, right_ahead);
     let negated = builder.fneg(other);
-    builder.ffma(left_ahead, right_behind, negated)
+    multiply_add(builder, left_ahead, right_behind, negated)
 }
 
-pub(super) fn face_forward(builder: &mut impl Build, [normal, incident, reference]: [Source; 3]) -> Source {
+/// `flushes` says that a denormal result must become zero, which a select does not see to.
+pub(super) fn face_forward(
+    builder: &mut impl Build,
+    [normal, incident, reference]: [Source; 3],
+    flushes: bool,
+) -> Source {
     let (alignment, zero) = (dot(builder, reference, incident), float_like(builder, normal, 0.0));
-    let (facing, flipped) = (builder.flt(alignment, zero), builder.fneg(normal));
+    let facing = builder.flt(alignment, zero);
+    if flushes {
+        let [forward, backward] = [1.0, -1.0].map(|sign| float_like(builder, normal, sign));
+        let sign = builder.bcsel(facing, forward, backward);
+        return builder.fmul(normal, sign);
+    }
+    let flipped = builder.fneg(normal);
     builder.bcsel(facing, normal, flipped)
 }
 
 pub(super) fn reflect(builder: &mut impl Build, [incident, normal]: [Source; 2]) -> Source {
     let alignment = dot(builder, normal, incident);
     let factor = scale(builder, alignment, -2.0);
-    builder.ffma(normal, factor, incident)
+    multiply_add(builder, normal, factor, incident)
 }
 
 pub(super) fn refract(builder: &mut impl Build, incident: Source, normal: Source, ratio: Source) -> Source {
     let [zero, one, minus_one] = [0.0, 1.0, -1.0].map(|number| float_like(builder, normal, number));
     let (cosine, ratio_squared) = (dot(builder, normal, incident), builder.fmul(ratio, ratio));
-    let minus_sine_squared = builder.ffma(cosine, cosine, minus_one);
-    let remainder = builder.ffma(ratio_squared, minus_sine_squared, one);
+    let minus_sine_squared = multiply_add(builder, cosine, cosine, minus_one);
+    let remainder = multiply_add(builder, ratio_squared, minus_sine_squared, one);
     let root = builder.fsqrt(remainder);
-    let factor = builder.ffma(ratio, cosine, root);
+    let factor = multiply_add(builder, ratio, cosine, root);
     let (along, factor) = (builder.fmul(incident, ratio), builder.fneg(factor));
-    let (refracted, reflected) = (builder.ffma(normal, factor, along), builder.flt(remainder, zero));
+    let (refracted, reflected) = (multiply_add(builder, normal, factor, along), builder.flt(remainder, zero));
     builder.bcsel(reflected, zero, refracted)
 }
 

@@ -3,7 +3,8 @@
 use std::f64::consts::{LN_2, LOG2_E, PI};
 
 use nacre_ir::{AddressSpace, AluOp, Build, Flags, Intrinsic, Scalar, Source};
-use nacre_spirv::GlslStd450 as Glsl;
+use nacre_ir_opcodes::Denormals;
+use nacre_spirv::{Capability, GlslStd450 as Glsl};
 
 use super::common::{self, clamp, resize, resize_float, scale};
 use super::transcendental::{self as math, widened};
@@ -52,9 +53,40 @@ fn operation(instruction: Glsl) -> Option<AluOp> {
     })
 }
 
+/// Whether an instruction is one operation, or the very formula from which Vulkan lets it inherit
+/// its precision. The other expansions have constants or intermediate values that need 32 bits.
+pub(super) fn has_relaxable_steps(instruction: Glsl, keeps_inverse_trigonometry: bool) -> bool {
+    match instruction {
+        Glsl::Asin | Glsl::Acos | Glsl::Atan | Glsl::Atan2 => keeps_inverse_trigonometry,
+        Glsl::Radians
+        | Glsl::Degrees
+        | Glsl::Tan
+        | Glsl::Exp
+        | Glsl::Log
+        | Glsl::FClamp
+        | Glsl::NClamp
+        | Glsl::UClamp
+        | Glsl::SClamp
+        | Glsl::Step
+        | Glsl::SmoothStep
+        | Glsl::Length
+        | Glsl::Distance
+        | Glsl::Normalize
+        | Glsl::Cross
+        | Glsl::FaceForward
+        | Glsl::Reflect
+        | Glsl::Refract => true,
+        _ => operation(instruction).is_some(),
+    }
+}
+
 pub(super) fn lower(call: &mut Call<'_, '_>, instruction: Glsl) -> Result<()> {
     if matches!(instruction, Glsl::NMin | Glsl::NMax | Glsl::NClamp) {
         call.context.add_flags(Flags::KEEP_NAN | Flags::KEEP_INFINITY);
+    }
+    // Where `OpFmaKHR` may occur, a precise `ffma` stands for that, and `Fma` promises less.
+    if instruction == Glsl::Fma && call.context.index.features.capabilities.contains(Capability::FMAKHR) {
+        return call.floats(|builder, [x, y, addend]| common::multiply_add(builder, x, y, addend));
     }
     if let Some(op) = operation(instruction) {
         return call.alu(op);
@@ -151,7 +183,6 @@ pub(super) fn lower(call: &mut Call<'_, '_>, instruction: Glsl) -> Result<()> {
 }
 
 fn geometric(call: &mut Call<'_, '_>, instruction: Glsl) -> Result<()> {
-    call.expect_result(call.result.lanes <= 4)?;
     match instruction {
         Glsl::Length | Glsl::Distance => call.measure(geometry::length),
         Glsl::Normalize => call.float(geometry::normalize),
@@ -159,7 +190,11 @@ fn geometric(call: &mut Call<'_, '_>, instruction: Glsl) -> Result<()> {
             call.expect_result(call.result.lanes == 3)?;
             call.floats(geometry::fused_cross)
         }
-        Glsl::FaceForward => call.floats(geometry::face_forward),
+        Glsl::FaceForward => {
+            let flushes =
+                call.context.frame.environment.float_mode.denormals(call.result.bits) == Denormals::Flush;
+            call.floats(|builder, operands| geometry::face_forward(builder, operands, flushes))
+        }
         Glsl::Reflect => call.floats(geometry::reflect),
         Glsl::Refract => {
             let (ratio, bits) = (call.context.float(call.arguments[2])?, call.result.bits);
@@ -176,11 +211,17 @@ fn geometric(call: &mut Call<'_, '_>, instruction: Glsl) -> Result<()> {
                 ty,
                 ty.sort == Sort::Matrix && is_square && Scalar::float(ty.bits) == Some(ty.scalar),
             )?;
+            // The cofactors of half floats cancel to a few bits, so they are computed in 32.
+            let (builder, bits) = (call.builder(), ty.bits);
+            let columns: geometry::Columns =
+                columns.iter().map(|&column| resize_float(builder, column, bits.max(32))).collect();
             if instruction == Glsl::Determinant {
-                let determinant = geometry::determinant(call.builder(), &columns);
+                let determinant = geometry::determinant(builder, &columns);
+                let determinant = resize_float(builder, determinant, bits);
                 return call.define(determinant);
             }
-            let inverse = geometry::inverse(call.builder(), &columns);
+            let mut inverse = geometry::inverse(builder, &columns);
+            inverse.iter_mut().for_each(|column| *column = resize_float(builder, *column, bits));
             call.context.define_parts(call.instruction, &inverse)
         }
         _ => Err(unsupported!("{} of GLSL.std.450", call.name)),

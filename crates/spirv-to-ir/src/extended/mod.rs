@@ -16,9 +16,11 @@ use nacre_ir_opcodes::{AluOperand, BaseType};
 use nacre_spirv::{ExtendedSet, GlslStd450, Instruction, OpenClStd, Quantifier};
 
 pub(crate) use self::common::{resize, resize_float};
+pub(crate) use self::geometry::{combine, dot};
 pub(crate) use self::kernel_math::{distance_between, trailing_zeros};
 use crate::context::Context;
 use crate::error::Result;
+use crate::index::Index;
 use crate::ty::{Sort, Ty};
 
 /// Lowers an `OpExtInst` that has a meaning.
@@ -49,6 +51,16 @@ pub(crate) fn lower(context: &mut Context<'_>, instruction: &Instruction<'_>) ->
         ExtendedSet::OpenClStd => opencl::lower(call, OpenClStd(number)),
         ExtendedSet::DebugPrintf => printf::debug(call),
         _ => amd::lower(call, set, number),
+    }
+}
+
+/// Whether the steps of the `OpExtInst` with these words may be relaxed when it is.
+pub(crate) fn has_relaxable_steps(index: &Index<'_>, words: &[u32]) -> bool {
+    match index.extended_set(words[3]) {
+        Ok(ExtendedSet::GlslStd450) => {
+            glsl::has_relaxable_steps(GlslStd450(words[4]), index.keep_inverse_trigonometry)
+        }
+        set => matches!(set, Ok(ExtendedSet::AmdShaderTrinaryMinmax)),
     }
 }
 
@@ -151,7 +163,6 @@ impl<'a> Call<'_, 'a> {
     /// Defines the result as a scalar that `measure` finds from a vector, or from the difference of two.
     fn measure(&mut self, measure: impl FnOnce(&mut Builder<'a>, Source) -> Source) -> Result<()> {
         let first = self.context.float(self.arguments[0])?;
-        self.expect_operand(first.ty, first.ty.lanes <= 4)?;
         self.expect_result(self.result.sort == Sort::Float)?;
         let mut vector = first.source;
         if let Some(&second) = self.arguments.get(1) {

@@ -7,7 +7,7 @@ use std::f64::consts::{FRAC_PI_2, LN_2, LOG2_E, PI};
 
 use nacre_ir::{Build, Flags, Source};
 
-use super::common::{float_like, scale};
+use super::common::{float_like, multiply_add, scale};
 
 /// `acos(x) / sqrt(1 - x)`, from the constant term up.
 const ARC_COSINE: [f64; 5] = [FRAC_PI_2, -0.214212215, 0.084875615, -0.035889661, 0.008643497];
@@ -22,7 +22,7 @@ fn polynomial(builder: &mut impl Build, x: Source, coefficients: &[f64]) -> Sour
     let start = float_like(builder, x, highest);
     rest.iter().rfold(start, |sum, &coefficient| {
         let coefficient = float_like(builder, x, coefficient);
-        builder.ffma(sum, x, coefficient)
+        multiply_add(builder, sum, x, coefficient)
     })
 }
 
@@ -170,7 +170,7 @@ pub(super) fn tanh(builder: &mut impl Build, x: Source) -> Source {
 /// `log(x + sqrt(x * x + addend))`.
 fn area(builder: &mut impl Build, x: Source, addend: f64) -> Source {
     let addend = float_like(builder, x, addend);
-    let square = builder.ffma(x, x, addend);
+    let square = multiply_add(builder, x, x, addend);
     let root = builder.fsqrt(square);
     let sum = builder.fadd(x, root);
     logarithm(builder, sum, LN_2)

@@ -2,20 +2,19 @@
 
 use arrayvec::ArrayVec;
 use nacre_ir::TextureOperand::{
-    self, Component, Coordinate, GradientX, Lod, Projector, Reference, Sample, Sampler, Texel,
+    self, Bias, Component, Coordinate, GradientX, Lod, Projector, Reference, Sample, Sampler, Texel,
 };
 use nacre_ir::{
-    Access, AddressSpace, Build, Deref, Flags, Intrinsic, Operation, Source, Swizzle, TextureKind,
-    TextureOptions, TypeKind, Value, ValueType,
+    Access, AddressSpace, Build, Intrinsic, Operation, Source, Swizzle, TextureKind, TextureOptions,
+    TypeKind, Value, ValueType,
 };
-use nacre_spirv::{Decoration, Dim, Instruction, Op};
+use nacre_spirv::{Dim, Instruction, Op};
 
 use super::image_operands::{Request, dimensions};
 use super::{expect_result, pointer_type};
 use crate::context::Context;
 use crate::error::Result;
 use crate::extended::{resize, resize_float};
-use crate::index::Marks;
 use crate::ty::{Sort, Ty};
 
 /// The variations of the instructions that read texels.
@@ -92,7 +91,7 @@ fn image_of(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<
 }
 
 /// Starts a request on the handle `id`, looking through the instructions that join an image with a
-/// sampler and part them again. A handle that is not uniform makes the access so.
+/// sampler and part them again.
 fn request(context: &mut Context<'_>, kind: TextureKind, id: u32) -> Result<Request> {
     let (mut handle, ty) = context.opaque(id)?;
     let (body, types) = (context.builder.body(), context.builder.globals().types());
@@ -101,49 +100,19 @@ fn request(context: &mut Context<'_>, kind: TextureKind, id: u32) -> Result<Requ
     ensure!(!filters || matches!(types[ty], TypeKind::SampledImage(_)), "%{id} has no sampler");
 
     let mut operands = ArrayVec::new();
-    let mut flags = body.flags(handle);
     if body.operation(handle) == Operation::Intrinsic(Intrinsic::IMAGE_OF) {
         handle = body.operand(handle, 0);
-        flags |= body.flags(handle);
     }
     if body.operation(handle) == Operation::Intrinsic(Intrinsic::COMBINE) {
         if filters {
             operands.push((Sampler, body.operand(handle, 1).into()));
-            flags |= body.flags(body.operand(handle, 1));
         }
         handle = body.operand(handle, 0);
-        flags |= body.flags(handle);
     }
     operands.push((TextureOperand::Image, handle.into()));
     let is_memory = matches!(kind, TextureKind::Read | TextureKind::Write);
-    let access = if is_memory { qualifiers(context, handle) } else { Access::NONE };
-    context.add_flags(flags & Flags::NON_UNIFORM);
+    let access = if is_memory { context.access_through(id).access() } else { Access::NONE };
     Ok(Request { kind, image, options: TextureOptions::NONE, operands, access, scope: 0 })
-}
-
-/// The qualifiers of the variable that a storage image's handle was loaded from. Where that is
-/// not plain, any that the module uses must be assumed.
-fn qualifiers(context: &Context<'_>, mut handle: Value) -> Access {
-    const MOST_STEPS: usize = 8;
-    let body = context.builder.body();
-    for _ in 0..MOST_STEPS {
-        match body.operation(handle) {
-            Operation::Intrinsic(Intrinsic::LOAD) | Operation::Deref(Deref::Element) => {
-                handle = body.operand(handle, 0)
-            }
-            Operation::Variable(variable)
-                if context.builder.globals()[variable].space == AddressSpace::Resource =>
-            {
-                let decorations = &context.builder.globals()[variable].decorations;
-                let given =
-                    |decoration, access| if decorations.has(decoration) { access } else { Access::NONE };
-                return given(Decoration::Coherent, Access::COHERENT)
-                    | given(Decoration::Volatile, Access::VOLATILE);
-            }
-            _ => break,
-        }
-    }
-    (context.index.qualifiers & Marks::ORDERED).access()
 }
 
 fn add_coordinate(context: &mut Context<'_>, request: &mut Request, id: u32, projected: bool) -> Result<()> {
@@ -214,6 +183,13 @@ fn read(
         kind != TextureKind::Sample || explicit == (form & EXPLICIT != 0),
         "Lod or Grad goes with an explicit level of detail, and only with that"
     );
+
+    let has_levels = matches!(request.image.dimension, Dim::Dim2D | Dim::Cube);
+    let is_plain_gather = kind == TextureKind::Gather && form & DEPTH == 0 && !explicit && !request.has(Bias);
+    if is_plain_gather && has_levels && context.frame.environment.gathers_at_implicit_level {
+        // In the IR it is a bias that says that a gather takes derivatives.
+        request.operands.push((Bias, context.builder.float(32, 0.0).into()));
+    }
 
     let result = context.result_type(instruction);
     if form & SPARSE == 0 {
@@ -295,7 +271,6 @@ fn texel_pointer(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Re
     }
     let operands =
         [handle.into(), context.integer(arguments[1])?.source, context.scalar_integer(arguments[2])?.source];
-    context.add_flags(context.builder.body().flags(handle) & Flags::NON_UNIFORM);
     let texel = context.builder.intrinsic(
         Intrinsic::TEXEL_POINTER,
         ValueType::Pointer { space, pointee },

@@ -8,6 +8,7 @@ use nacre_spirv::{CooperativeMatrixLayout, CooperativeMatrixOperands, Decoration
 use super::{expect_result, literal, pointer_type, writable};
 use crate::context::Context;
 use crate::error::Result;
+use crate::function::MemoryOperands;
 use crate::ty::{Sort, Ty};
 
 /// What must agree between the matrices of an instruction.
@@ -103,6 +104,7 @@ fn place(
     pointer: u32,
     rest: &[u32],
     matrix: Matrix,
+    direction: fn(MemoryOperands) -> [u32; 3],
 ) -> Result<([Source; 2], [u32; 4])> {
     let pointer = context.pointer(pointer)?;
     let start = match pointer.pointee {
@@ -120,13 +122,14 @@ fn place(
         None => context.builder.integer(32, 0).into(),
     };
     let (memory, _) = context.memory_operands(rest.get(2..).unwrap_or_default())?;
-    let access = memory.access | pointer.marks.access();
-    Ok(([start.into(), stride], [access.bits(), memory.alignment, memory.scope, layout]))
+    let [access, alignment, scope] = direction(memory.with_marks(pointer.marks));
+    Ok(([start.into(), stride], [access, alignment, scope, layout]))
 }
 
 fn load(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<Source> {
     let (matrix, arguments) = (result(context, instruction)?, instruction.arguments());
-    let (operands, attributes) = place(context, arguments[0], &arguments[1..], matrix)?;
+    let (operands, attributes) =
+        place(context, arguments[0], &arguments[1..], matrix, MemoryOperands::reading)?;
     Ok(context
         .builder
         .intrinsic(Intrinsic::MATRIX_LOAD, ValueType::Opaque(matrix.ty), &operands, &attributes)
@@ -136,7 +139,8 @@ fn load(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<Sour
 fn store(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()> {
     let arguments = instruction.arguments();
     let (value, matrix) = operand(context, arguments[1])?;
-    let ([pointer, stride], attributes) = place(context, arguments[0], &arguments[2..], matrix)?;
+    let ([pointer, stride], attributes) =
+        place(context, arguments[0], &arguments[2..], matrix, MemoryOperands::writing)?;
     writable(context, pointer.value)?;
     context.builder.intrinsic(
         Intrinsic::MATRIX_STORE,

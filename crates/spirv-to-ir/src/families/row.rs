@@ -71,6 +71,9 @@ pub(super) fn operands(
     let mut sources = SmallVec::new();
     for (&(name, shape), &id) in shapes.iter().zip(ids) {
         let operand = context.leaf(id)?;
+        if matches!(operand.ty.sort, Sort::Pointer | Sort::Handle) {
+            context.access_through(id);
+        }
         let (builder, ty) = (&context.builder, context.builder.ty(operand.source));
         let types = builder.globals().types();
         // The rows name these operands alike throughout.

@@ -94,7 +94,11 @@ impl<'a> Context<'a> {
             if instruction.offset() == info.terminator as usize {
                 break instruction;
             }
+            self.frame.first_step = self.builder.body().value_bound();
             self.instruction(&instruction)?;
+            if self.index.has_relaxed {
+                self.relax(&instruction);
+            }
         };
         self.builder.set_flags(Flags::NONE);
         if self.frame.function.phis > 0 {
@@ -307,14 +311,12 @@ impl<'a> Context<'a> {
         while let Some(step) = index.moves.get((next as usize).wrapping_sub(1)) {
             let phi = &index.definitions[step.phi as usize];
             self.frame.offset = phi.offset as usize;
-            self.builder.set_flags(phi.flags);
             let value = self.typed(step.value, phi.ty)?;
             let place = match self.frame.phis[phi.data as usize] {
                 Some(place) => place,
-                None => self.new_place(phi.ty)?,
+                None => self.new_place_for(step.phi, phi.ty)?,
             };
             self.frame.phis[phi.data as usize] = Some(place);
-            self.builder.set_flags(Flags::NONE);
             self.put(place, value, phi.ty)?;
             let given = &mut self.frame.given[step.block as usize];
             *given = (block, if given.0 == block { given.1 + 1 } else { 1 });

@@ -8,7 +8,6 @@ use super::MemoryOperands;
 use crate::context::{Context, Held};
 use crate::error::Result;
 use crate::import::Importer;
-use crate::index::Marks;
 use crate::ty::{Sort, Ty};
 
 impl Context<'_> {
@@ -25,8 +24,7 @@ impl Context<'_> {
             } else {
                 self.of_leaves(ty, &mut next)?
             };
-            if let Held::Pointer(pointer, marks) = &mut held {
-                *marks |= index.definitions[id as usize].marks & Marks::ORDERED;
+            if let Held::Pointer(pointer, _) = &mut held {
                 let mut attributes =
                     index.notes(id).filter(|note| note.decoration == Decoration::FuncParamAttr);
                 let is_by_value = attributes

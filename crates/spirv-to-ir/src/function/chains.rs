@@ -1,6 +1,6 @@
 //! Access chains, and the other instructions that take or give pointers.
 
-use nacre_ir::{AddressSpace, Build, Flags, Intrinsic, Source, Value, ValueType};
+use nacre_ir::{AddressSpace, Build, Intrinsic, Source, Value, ValueType};
 use nacre_spirv::{Op, StorageClass};
 
 use crate::context::{Context, Held, mismatch};
@@ -37,18 +37,15 @@ impl Context<'_> {
         } else {
             let pointer = self.pointer_of(base, held, base_type)?;
             let mut value = if is_untyped { self.view_as(pointer.value, ty)? } else { pointer.value };
-            if self.index.has_non_uniform {
-                self.inherit_non_uniform(value);
-                for id in path.iter().chain(&element) {
-                    self.add_flags(self.index.definition(*id)?.flags & Flags::NON_UNIFORM);
-                }
-            }
             if let Some(element) = element.filter(|&id| self.index.integer_if_constant(id) != Some(0)) {
                 let steps = self.scalar_integer(element)?.source;
                 let stride = self.importer().pointer_stride(base_type, ty)?;
                 value = self.builder.offset(value, steps, stride);
             }
             held = self.chain_into_memory(value, pointer.marks, &mut ty, path)?;
+            if path.is_empty() {
+                self.pass_on_non_uniform(held);
+            }
         }
         ensure!(result.sort == Sort::Pointer, "an access chain gives a pointer, not {result}");
         ensure!(
@@ -234,16 +231,14 @@ impl Context<'_> {
         );
         ensure!(ty.sort == Sort::Integer && ty.lanes == 1, "a length cannot have the type {ty}");
         let block = self.view_as(pointer.value, record)?;
-        self.inherit_non_uniform(block);
         Ok(self.builder.intrinsic(Intrinsic::ARRAY_LENGTH, ty.number(), &[block.into()], &[member]).into())
     }
 
     pub(super) fn buffer_pointer(&mut self, ty: Ty, words: &[u32]) -> Result<()> {
         ensure!(ty.sort == Sort::Pointer, "a buffer's pointer cannot have the type {ty}");
         let (descriptor, wanted) = (self.pointer(words[3])?.value, self.value_type(ty)?);
-        self.inherit_non_uniform(descriptor);
         let pointer = self.builder.intrinsic(Intrinsic::BUFFER_POINTER, wanted, &[descriptor.into()], &[]);
-        let marks = self.index.definitions[words[2] as usize].marks & Marks::QUALIFIERS;
+        let marks = self.index.definitions[words[2] as usize].marks & Marks::PROMISES;
         self.bind(words[2], ty, Held::Pointer(pointer, marks));
         Ok(())
     }

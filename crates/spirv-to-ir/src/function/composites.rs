@@ -246,16 +246,23 @@ impl Context<'_> {
 
     pub(super) fn copy_object(&mut self, ty: Ty, id: u32) -> Result<Held> {
         let held = self.typed(id, ty)?;
-        // A non-uniform index is seen by the access chain that takes it; the rest is marked here.
+        // A non-uniform index is seen by the access chain that takes it.
+        if !ty.is_number() {
+            self.pass_on_non_uniform(held);
+        }
+        Ok(held)
+    }
+
+    /// For a result that is an older value: marks that if the result is non-uniform. Its accesses in
+    /// this function know without, but not those in a function that it is passed to.
+    pub(super) fn pass_on_non_uniform(&mut self, held: Held) {
         if self.builder.flags().contains(Flags::NON_UNIFORM)
-            && !ty.is_number()
             && let Held::Pointer(value, _) | Held::Leaf(Source { value, .. }) = held
             && self.builder.body().block(value).is_some()
         {
             let flags = self.builder.body().flags(value) | Flags::NON_UNIFORM;
             self.builder.body_mut().set_flags(value, flags);
         }
-        Ok(held)
     }
 
     /// Values hold no layout, so a logical copy is the value itself once the shapes are known to match.

@@ -7,26 +7,37 @@ use nacre_spirv::{Capability, Decoration, ExecutionMode, FPFastMathMode, Instruc
 use crate::index::{Definition, Index, Marks};
 use crate::ty::Ty;
 
+/// The formats of floats, each of which may have its own restrictions.
+const FORMATS: [Scalar; 6] =
+    [Scalar::F32, Scalar::F16, Scalar::F64, Scalar::BFloat16, Scalar::Float8E4M3, Scalar::Float8E5M2];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Environment {
-    pub(super) float_mode: FloatMode,
-    /// The restrictions on floats of 16, 32 and 64 bits, and on the other formats.
-    by_width: [Flags; 4],
+    pub(crate) float_mode: FloatMode,
+    /// The restrictions on each of [`FORMATS`].
+    by_format: [Flags; FORMATS.len()],
     /// Those on every float, which no `FPFastMathMode` lifts.
     always: Flags,
-    /// Whether the four are the same, so that no instruction's width need be known.
+    /// Whether all formats have the same, so that no instruction's format need be known.
     is_uniform: bool,
+    has_fast_math_default: bool,
+    /// With AMD's extension, a gather that names no level takes derivatives to choose one.
+    pub(crate) gathers_at_implicit_level: bool,
 }
 
-fn position(bits: u32) -> Option<usize> {
-    [16, 32, 64].iter().position(|&width| width == bits)
+fn position(format: Scalar) -> Option<usize> {
+    FORMATS.iter().position(|&each| each == format)
 }
 
-fn position_of(ty: Ty) -> Option<usize> {
-    if Scalar::float(ty.bits) == Some(ty.scalar) {
-        position(ty.bits.into())
-    } else {
-        ty.scalar.is_float().then_some(3)
+/// Applies an execution mode that is about rounding or denormals, and ignores any other.
+pub(crate) fn with_float_control(floats: FloatMode, mode: ExecutionMode, operands: &[u32]) -> FloatMode {
+    let bits = operands.first().and_then(|&width| u8::try_from(width).ok()).unwrap_or(0);
+    match mode {
+        ExecutionMode::DenormPreserve => floats.with_denormals(bits, Denormals::Preserve),
+        ExecutionMode::DenormFlushToZero => floats.with_denormals(bits, Denormals::Flush),
+        ExecutionMode::RoundingModeRTE => floats.with_rounding(bits, Rounding::NearestEven),
+        ExecutionMode::RoundingModeRTZ => floats.with_rounding(bits, Rounding::TowardZero),
+        _ => floats,
     }
 }
 
@@ -48,6 +59,10 @@ fn restrictions(mode: u32, may_contract: bool) -> Flags {
         | unless(FPFastMathMode::AllowTransform, Flags::NO_TRANSFORM)
 }
 
+fn has_gather_levels(index: &Index<'_>) -> bool {
+    index.features.capabilities.contains(Capability::ImageGatherBiasLodAMD)
+}
+
 impl Environment {
     /// That of exported functions.
     pub(crate) fn of_library(index: &Index<'_>) -> Self {
@@ -66,45 +81,45 @@ impl Environment {
         // Which values reach an invariant output is not traced, so all are held to it.
         let always =
             if index.has_invariant && stage != Stage::Compute { Flags::PRECISE } else { Flags::NONE };
-        Self { float_mode, by_width: [flags; 4], always, is_uniform: true }
+        Self {
+            float_mode,
+            by_format: [flags; FORMATS.len()],
+            always,
+            is_uniform: true,
+            has_fast_math_default: false,
+            gathers_at_implicit_level: stage == Stage::Fragment && has_gather_levels(index),
+        }
     }
 
-    pub(crate) fn apply(&mut self, mode: ExecutionMode, operands: &[u32]) {
-        let width = operands.first().copied().unwrap_or(0);
-        let (floats, bits) = (self.float_mode, u8::try_from(width).unwrap_or(0));
+    pub(crate) fn apply(&mut self, index: &Index<'_>, mode: ExecutionMode, operands: &[u32]) {
         match mode {
             ExecutionMode::ContractionOff => self.always |= Flags::NO_CONTRACTION,
-            ExecutionMode::DenormPreserve => {
-                self.float_mode = floats.with_denormals(bits, Denormals::Preserve)
-            }
-            ExecutionMode::DenormFlushToZero => {
-                self.float_mode = floats.with_denormals(bits, Denormals::Flush)
-            }
-            ExecutionMode::RoundingModeRTE => {
-                self.float_mode = floats.with_rounding(bits, Rounding::NearestEven)
-            }
-            ExecutionMode::RoundingModeRTZ => {
-                self.float_mode = floats.with_rounding(bits, Rounding::TowardZero)
-            }
             ExecutionMode::SignedZeroInfNanPreserve => {
-                if let Some(position) = position(width) {
-                    self.by_width[position] |= Flags::KEEP_SPECIALS;
+                if let Some(position) =
+                    u8::try_from(operands[0]).ok().and_then(Scalar::float).and_then(position)
+                {
+                    self.by_format[position] |= Flags::KEEP_SPECIALS;
                     self.is_uniform = false;
                 }
             }
-            _ => {}
+            ExecutionMode::DerivativeGroupQuadsKHR | ExecutionMode::DerivativeGroupLinearKHR => {
+                self.gathers_at_implicit_level = has_gather_levels(index)
+            }
+            _ => self.float_mode = with_float_control(self.float_mode, mode, operands),
         }
     }
 
-    /// Applies an `FPFastMathDefault`.
+    /// Applies an `FPFastMathDefault`. Once there is one, a format that has none is allowed nothing.
     pub(crate) fn set_fast_math(&mut self, ty: Ty, mode: u32) {
-        if let Some(position) = position_of(ty) {
-            self.by_width[position] = restrictions(mode, false);
-            self.is_uniform = false;
+        if !std::mem::replace(&mut self.has_fast_math_default, true) {
+            (self.by_format, self.is_uniform) = ([Flags::EXACT; FORMATS.len()], false);
+        }
+        if let Some(position) = position(ty.scalar) {
+            self.by_format[position] = restrictions(mode, false);
         }
     }
 
-    /// The flags of what `instruction` lowers to.
+    /// The flags of what `instruction` lowers to, but for relaxed precision.
     #[inline]
     pub(super) fn flags(
         &self,
@@ -112,9 +127,9 @@ impl Environment {
         instruction: &Instruction<'_>,
         result: &Definition,
     ) -> Flags {
-        let own = self.always | result.flags;
+        let own = self.always | result.flags.without(Flags::RELAXED_PRECISION);
         if self.is_uniform && !result.marks.contains(Marks::FAST_MATH) {
-            return own | self.by_width[0];
+            return own | self.by_format[0];
         }
         own | self.float_controls(index, instruction, result)
     }
@@ -130,6 +145,8 @@ impl Environment {
         let first = if instruction.op() == Op::ExtInst { 2 } else { 0 };
         let operand = instruction.arguments().get(first).map(|&id| &index.definitions[id as usize]);
         let types = [Some(result.ty), operand.map(|operand| operand.ty)].into_iter().flatten();
-        types.filter_map(position_of).fold(Flags::NONE, |flags, position| flags | self.by_width[position])
+        types
+            .filter_map(|ty| position(ty.scalar))
+            .fold(Flags::NONE, |flags, position| flags | self.by_format[position])
     }
 }

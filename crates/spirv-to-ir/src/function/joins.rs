@@ -8,8 +8,10 @@
 //!
 //! SPIR-V allows this within one construct, though few compilers write it.
 
+use nacre_ir::analysis::DominatorTree;
+
 use crate::context::Context;
-use crate::graph::{Lists, Tree};
+use crate::graph::Lists;
 
 impl Context<'_> {
     /// For each block, the undeclared joins that it immediately dominates, each before those that it
@@ -30,12 +32,11 @@ impl Context<'_> {
         }
         let order = graph.reverse_postorder(0);
         let predecessors = graph.reversed(order.iter().copied());
-        let (mut dominators, mut is_placed) = (Tree::new(graph.len()), vec![false; graph.len()]);
+        let (mut dominators, mut is_placed) =
+            (DominatorTree::with_capacity(graph.len()), vec![false; graph.len()]);
         for &block in &order {
             let earlier = predecessors.of(block).iter().copied().filter(|&from| is_placed[from as usize]);
-            if let Some(parent) = earlier.reduce(|left, right| dominators.common_ancestor(left, right)) {
-                dominators.attach(block, parent);
-            }
+            dominators.add(block, earlier);
             is_placed[block as usize] = true;
         }
         let joins = order.iter().filter(|&&block| self.frame.blocks[block as usize].is_undeclared_join());

@@ -15,6 +15,7 @@ use smallvec::SmallVec;
 use super::composites::Scalars;
 use crate::context::{Context, mismatch};
 use crate::error::Result;
+use crate::extended::{combine, dot};
 use crate::ty::{Sort, Ty};
 
 type Columns = SmallVec<[Source; 4]>;
@@ -35,37 +36,6 @@ fn floats(ty: Ty, lanes: usize) -> Ty {
 }
 
 impl Context<'_> {
-    /// The dot product of two floats or vectors of one type.
-    pub(crate) fn dot(&mut self, left: Source, right: Source) -> Source {
-        let op = match self.builder.ty(left).lanes() {
-            2 => AluOp::Fdot2,
-            3 => AluOp::Fdot3,
-            4 => AluOp::Fdot4,
-            8 => AluOp::Fdot8,
-            16 => AluOp::Fdot16,
-            lanes => {
-                return self.combine(&(0..lanes).map(|lane| left.lane(lane)).collect::<Scalars>(), right);
-            }
-        };
-        self.builder.alu(op, &[left, right])
-    }
-
-    /// The sum of each column times its lane of `weights`.
-    fn combine(&mut self, columns: &[Source], weights: Source) -> Source {
-        let last = columns.len() - 1;
-        let mut sum = self.builder.fmul(columns[last], weights.lane(last as u8));
-        for (position, &column) in columns[..last].iter().enumerate().rev() {
-            let weight = weights.lane(position as u8);
-            sum = if self.builder.flags().contains(Flags::NO_CONTRACTION) {
-                let product = self.builder.fmul(column, weight);
-                self.builder.fadd(product, sum)
-            } else {
-                self.builder.ffma(column, weight, sum)
-            };
-        }
-        sum
-    }
-
     fn may_regroup(&self) -> bool {
         self.index.regroups_products && !self.builder.flags().intersects(Flags::EXACT)
     }
@@ -103,10 +73,11 @@ impl Context<'_> {
                     pending.extend(if vector_first { [right, left] } else { [left, right] })
                 }
                 None if vector_first => {
-                    let products: Scalars = columns.iter().map(|&column| self.dot(vector, column)).collect();
+                    let products: Scalars =
+                        columns.iter().map(|&column| dot(&mut self.builder, vector, column)).collect();
                     vector = self.builder.vector(&products);
                 }
-                None => vector = self.combine(&columns, vector),
+                None => vector = combine(&mut self.builder, &columns, vector),
             }
         }
         vector
@@ -129,6 +100,9 @@ impl Context<'_> {
             let reduction = reductions
                 .get(usize::from(left.ty.lanes).wrapping_sub(2))
                 .filter(|_| left.ty.scalar == ty.scalar);
+            if left.ty.scalar == ty.scalar && left.ty.lanes > 4 {
+                return Err(unsupported!("a dot product of {}", left.ty));
+            }
             let reduction =
                 *reduction.ok_or_else(|| mismatch(words[3], left.ty, &"a short vector of bf16"))?;
             let right = self.like(words[4], left.ty)?;
@@ -143,7 +117,7 @@ impl Context<'_> {
             Op::Dot => {
                 let left = self.float(words[3])?;
                 let right = self.like(words[4], left.ty)?;
-                self.dot(left.source, right)
+                dot(&mut self.builder, left.source, right)
             }
             Op::MatrixTimesVector => {
                 let (columns, _) = self.matrix(words[3], ty)?;
@@ -181,7 +155,8 @@ impl Context<'_> {
                     "the left matrix has {} columns, but the right one {inner} rows",
                     left.len()
                 );
-                let columns: Columns = right.iter().map(|&column| self.combine(&left, column)).collect();
+                let columns: Columns =
+                    right.iter().map(|&column| combine(&mut self.builder, &left, column)).collect();
                 if self.may_regroup() {
                     self.frame.products.push(Product {
                         columns: columns.clone(),

@@ -18,9 +18,12 @@ const MOST_STORED_CONSTANTS: u32 = 8;
 /// How memory is accessed: the attributes of a load or a store.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct MemoryOperands {
-    pub(crate) access: Access,
-    pub(crate) alignment: u32,
-    pub(crate) scope: u32,
+    access: Access,
+    alignment: u32,
+    /// The scope that a write is made available to.
+    available_to: u32,
+    /// The scope whose writes are made visible to a read.
+    visible_from: u32,
 }
 
 impl MemoryOperands {
@@ -38,14 +41,16 @@ impl MemoryOperands {
         }
     }
 
-    fn reading(self) -> [u32; 3] {
-        let scope = if self.access.contains(Access::MAKE_VISIBLE) { self.scope } else { 0 };
-        [self.access.without(Access::MAKE_AVAILABLE).bits(), self.alignment, scope]
+    pub(crate) fn reading(self) -> [u32; 3] {
+        [self.access.without(Access::MAKE_AVAILABLE).bits(), self.alignment, self.visible_from]
     }
 
-    fn writing(self) -> [u32; 3] {
-        let scope = if self.access.contains(Access::MAKE_AVAILABLE) { self.scope } else { 0 };
-        [self.access.without(Access::MAKE_VISIBLE | Access::READ_ONLY).bits(), self.alignment, scope]
+    pub(crate) fn writing(self) -> [u32; 3] {
+        [
+            self.access.without(Access::MAKE_VISIBLE | Access::READ_ONLY).bits(),
+            self.alignment,
+            self.available_to,
+        ]
     }
 }
 
@@ -105,15 +110,13 @@ impl Context<'_> {
                 MemoryAccess::MakePointerAvailable | MemoryAccess::MakePointerVisible => {
                     let scope = self.index.word_constant(parameters[0])?;
                     ensure!(Scope(scope).info().is_some(), "there is no scope {scope}");
-                    if operands.access.contains(Access::MAKE_AVAILABLE) && scope != operands.scope {
-                        return Err(unsupported!("one set of memory operands with two scopes"));
-                    }
-                    operands.scope = scope;
-                    operands.access |= if bit == MemoryAccess::MakePointerVisible {
-                        Access::MAKE_VISIBLE
+                    if bit == MemoryAccess::MakePointerVisible {
+                        (operands.access, operands.visible_from) =
+                            (operands.access | Access::MAKE_VISIBLE, scope);
                     } else {
-                        Access::MAKE_AVAILABLE
-                    };
+                        (operands.access, operands.available_to) =
+                            (operands.access | Access::MAKE_AVAILABLE, scope);
+                    }
                 }
                 // The rest only say what does not alias.
                 _ => {}
@@ -150,11 +153,11 @@ impl Context<'_> {
             // Some tools declare one for the result of a function that has none. It has no bytes to access.
             Some(content) if content.sort == Sort::Void => Held::Known(KnownId::UNDEF),
             Some(content) if marks & (Marks::TRACKED | Marks::ESCAPES) == Marks::TRACKED => {
-                self.new_place(content)?
+                self.new_place_for(id, content)?
             }
             _ => {
                 let variable = self.importer().new_variable(id)?;
-                Held::Pointer(self.builder.variable(variable), marks & Marks::ORDERED)
+                Held::Pointer(self.builder.variable(variable), Marks::empty())
             }
         };
         if let (Some(content), Some(initializer)) = (content, initializer) {
@@ -207,8 +210,15 @@ impl Context<'_> {
         }
         self.importer().check_loadable(ty)?;
         let pointer = self.pointer_of(id, place, pointer_type)?;
-        self.frame.unread = operands;
+        self.frame.unread = (operands, self.builder.flags() & Flags::NON_UNIFORM);
         Ok(Held::Unread(self.typed_pointer(pointer, ty)?, pointer.marks))
+    }
+
+    /// Takes up the load whose value is [`Held::Unread`], and gives its memory operands.
+    fn resume_load(&mut self, marks: Marks) -> MemoryOperands {
+        let (operands, flags) = self.frame.unread;
+        self.add_flags(flags);
+        operands.with_marks(marks)
     }
 
     #[inline]
@@ -233,8 +243,9 @@ impl Context<'_> {
             _ => {
                 let pointer = self.pointer_of(id, place, pointer_type)?;
                 let value = self.typed_pointer(pointer, ty)?;
-                self.inherit_non_uniform(value);
-                self.read_memory(value, ty, operands.with_marks(pointer.marks))
+                // A storage image's qualifiers are about its texels, not about its descriptor.
+                let marks = if ty.sort == Sort::Handle { Marks::empty() } else { pointer.marks };
+                self.read_memory(value, ty, operands.with_marks(marks))
             }
         }
     }
@@ -246,14 +257,6 @@ impl Context<'_> {
             unreachable!("an access chain stores a pointer and an index")
         };
         (pointer, self.builder.load(pointer).into(), position)
-    }
-
-    /// What is reached through a non-uniform value is non-uniform too.
-    #[inline]
-    pub(super) fn inherit_non_uniform(&mut self, value: Value) {
-        if self.index.has_non_uniform {
-            self.add_flags(self.builder.body().flags(value) & Flags::NON_UNIFORM);
-        }
     }
 
     #[inline]
@@ -294,8 +297,8 @@ impl Context<'_> {
             Held::Slots { .. } => {
                 self.check_pointee(id, pointer_type, ty)?;
                 if let Held::Unread(source, marks) = held {
-                    self.inherit_non_uniform(source);
-                    held = self.read_memory(source, ty, self.frame.unread.with_marks(marks))?;
+                    let operands = self.resume_load(marks);
+                    held = self.read_memory(source, ty, operands)?;
                 }
                 self.put(place, held, ty)
             }
@@ -311,7 +314,6 @@ impl Context<'_> {
             _ => {
                 let pointer = self.pointer_of(id, place, pointer_type)?;
                 let value = self.typed_pointer(pointer, ty)?;
-                self.inherit_non_uniform(value);
                 self.write_memory(value, held, ty, operands.with_marks(pointer.marks))
             }
         }
@@ -353,7 +355,6 @@ impl Context<'_> {
         [target, source]: [MemoryOperands; 2],
     ) -> Result<()> {
         self.check_writable(operands[0].value)?;
-        self.inherit_non_uniform(operands[1].value);
         self.builder.intrinsic(
             intrinsic,
             ValueType::Void,
@@ -473,7 +474,8 @@ impl Context<'_> {
         let is_table = ty.sort == Sort::Array && facts.leaves > MOST_STORED_CONSTANTS && facts.is_plain;
         match held {
             Held::Unread(source, marks) => {
-                self.copy(pointer, source, ty, [operands, self.frame.unread.with_marks(marks)])
+                let reading = self.resume_load(marks);
+                self.copy(pointer, source, ty, [operands, reading])
             }
             Held::Memory(source) => self.copy(pointer, source, ty, [operands, plainly]),
             Held::Known(KnownId::UNDEF) if !self.index.is_small(ty) => self.check_writable(pointer),

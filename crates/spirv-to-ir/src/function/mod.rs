@@ -11,16 +11,17 @@ mod environment;
 mod joins;
 mod matrices;
 mod memory;
+mod relaxed;
 mod structured;
 mod values;
 
-use nacre_ir::{Body, Builder, Module, Value};
+use nacre_ir::analysis::DominatorTree;
+use nacre_ir::{Block, Body, Builder, Flags, Module, Value};
 
 pub(crate) use self::arithmetic::{Form, simple_operation};
 pub(crate) use self::block::Exit;
 pub(crate) use self::conversions::{conversion_signs, conversion_steps};
-use self::dominance::Dominators;
-pub(crate) use self::environment::Environment;
+pub(crate) use self::environment::{Environment, with_float_control};
 use self::matrices::Product;
 pub(crate) use self::memory::MemoryOperands;
 use crate::context::{Context, Held};
@@ -35,8 +36,10 @@ pub(crate) struct Frame<'a> {
     pub(crate) function: &'a FunctionInfo,
     /// Where the present instruction starts.
     pub(crate) offset: usize,
+    /// The index of the first value that the present instruction has made, after its operands.
+    first_step: usize,
     blocks: &'a [BlockInfo],
-    environment: Environment,
+    pub(crate) environment: Environment,
     result_type: Ty,
     /// Where a composite result goes.
     result_pointer: Option<Value>,
@@ -44,9 +47,9 @@ pub(crate) struct Frame<'a> {
     phis: Vec<Option<Held>>,
     /// For each block, the last predecessor that gave its phis values, and how many it gave.
     given: Vec<(u32, u32)>,
-    dominators: Dominators,
-    /// The memory operands of the load whose value is [`Held::Unread`].
-    unread: MemoryOperands,
+    dominators: DominatorTree<Block>,
+    /// The memory operands and the `NON_UNIFORM` of the load whose value is [`Held::Unread`].
+    unread: (MemoryOperands, Flags),
     /// The products of matrices that may be regrouped, in the order of their values.
     products: Vec<Product>,
 }
@@ -90,14 +93,15 @@ fn lower_function(
     let frame = Frame {
         function,
         offset: function.words.start as usize,
+        first_step: 0,
         blocks,
         environment: *environment,
         result_type: index.result_of(queued.id)?,
         result_pointer: None,
         phis: vec![None; function.phis as usize],
         given: vec![(u32::MAX, 0); if function.phis == 0 { 0 } else { blocks.len() }],
-        dominators: Dominators::default(),
-        unread: MemoryOperands::default(),
+        dominators: DominatorTree::new(),
+        unread: Default::default(),
         products: Vec::new(),
     };
     let builder =

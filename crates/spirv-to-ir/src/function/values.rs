@@ -2,14 +2,16 @@
 //!
 //! Whatever recurses here does so on a small type, whose tree has few nodes.
 
+use hashbrown::HashMap;
 use nacre_ir::{
     AddressSpace, Build, Deref, Flags, Instruction, Intrinsic, Operation, Scalar, Slot, Source, Type,
     TypeKind, Value, ValueType, VariableData,
 };
+use nacre_ir_opcodes::Rounding;
 use nacre_spirv::Op;
 use smallvec::SmallVec;
 
-use super::MemoryOperands;
+use super::{MemoryOperands, conversion_signs};
 use crate::context::{Context, Held};
 use crate::error::Result;
 use crate::families;
@@ -118,12 +120,13 @@ impl Context<'_> {
                 self.builder.set_flags(Flags::NONE);
                 let source = self.computed_constant(id, ty)?;
                 self.builder.set_flags(flags);
+                self.frame.first_step = self.builder.body().value_bound();
                 source
             }
         })
     }
 
-    /// A constant that takes instructions. The index bounds the tree of an expression.
+    /// A constant that takes instructions.
     #[inline(never)]
     fn computed_constant(&mut self, id: KnownId, ty: Ty) -> Result<Source> {
         let index = self.index;
@@ -159,20 +162,33 @@ impl Context<'_> {
                 Ok(self.builder.intrinsic(Intrinsic::DESCRIPTOR_SIZE, ty.number(), &[], &attributes).into())
             }
             Known::MatrixLength(matrix) => families::matrix_length(self, index.ty(matrix)?),
-            Known::Expression { op, .. } => {
-                let mut sources = SmallVec::<[Source; 3]>::new();
-                for (position, input) in (0..).zip(op.info().inputs()) {
-                    sources.push(
-                        self.known_leaf(
-                            index.known_part(id, position),
-                            Ty { bits: input.bits_or(32), ..ty },
-                        )?,
-                    );
-                }
-                Ok(self.builder.alu(op, &sources))
+            Known::Expression { .. } => self.expression(id, ty, &mut HashMap::new()),
+            Known::Converted(offset) => {
+                let words = index.words_at(offset);
+                let (operand, operand_type) = index.constant(words[4])?;
+                let (from, to) = conversion_signs(Op(words[3] as u16), operand_type, ty)?;
+                let operand = self.known_leaf(operand, operand_type)?;
+                self.convert(operand, from, to, Rounding::Unspecified, false)
             }
             _ => Err(index.not_known(id)),
         }
+    }
+
+    /// A part of an expression, each of which is `made` once. The index bounds the depth.
+    fn expression(&mut self, id: KnownId, ty: Ty, made: &mut HashMap<KnownId, Source>) -> Result<Source> {
+        let Known::Expression { op, .. } = self.index.known(id) else { return self.known_leaf(id, ty) };
+        if let Some(&source) = made.get(&id) {
+            return Ok(source);
+        }
+        self.spend(1)?;
+        let mut sources = SmallVec::<[Source; 3]>::new();
+        for (position, input) in (0..).zip(op.info().inputs()) {
+            let operand = self.index.known_part(id, position);
+            sources.push(self.expression(operand, Ty { bits: input.bits_or(32), ..ty }, made)?);
+        }
+        let source = self.builder.alu(op, &sources);
+        made.insert(id, source);
+        Ok(source)
     }
 
     /// A pointer or an address as a pointer of type `wanted`.
@@ -261,7 +277,7 @@ impl Context<'_> {
     #[inline]
     pub(super) fn held_leaf(&self, source: Source, ty: Ty) -> Held {
         if ty.sort == Sort::Pointer {
-            Held::Pointer(source.value, self.marks_of_unknown_pointer(source.value))
+            Held::Pointer(source.value, Marks::empty())
         } else {
             Held::Leaf(source)
         }

@@ -19,7 +19,7 @@ impl Importer<'_> {
         Ok(Extent::Symbolic(self.symbolic(known)?))
     }
 
-    /// A scalar that may depend on the device. The index bounds the size of its tree.
+    /// A scalar that may depend on the device. The index bounds its depth.
     fn symbolic(&mut self, known: KnownId) -> Result<Constant> {
         if let Some(&made) = self.tables.constants.get(&(known, 0)) {
             return Ok(made);

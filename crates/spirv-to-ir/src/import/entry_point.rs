@@ -87,7 +87,11 @@ fn add_mode(
         ExecutionMode::FPFastMathDefault => {
             let ty = index.ty(operands[0])?;
             ensure!(ty.is_any_float(), "FPFastMathDefault needs a float type, not {ty}");
-            environment.set_fast_math(ty, index.word_constant(operands[1])?);
+            let mask = index.word_constant(operands[1])?;
+            environment.set_fast_math(ty, mask);
+            if ty.sort == Sort::Float {
+                modes.add(mode, &[ty.bits.into(), mask]);
+            }
             return Ok(());
         }
         ExecutionMode::LocalSizeId => ExecutionMode::LocalSize,
@@ -95,7 +99,7 @@ fn add_mode(
         ExecutionMode::SubgroupsPerWorkgroupId => ExecutionMode::SubgroupsPerWorkgroup,
         _ if takes_ids() => return Err(unsupported!("the execution mode {mode}")),
         _ => {
-            environment.apply(mode, operands);
+            environment.apply(index, mode, operands);
             modes.add(mode, operands);
             return Ok(());
         }

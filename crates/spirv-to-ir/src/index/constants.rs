@@ -5,6 +5,7 @@ use arrayvec::ArrayVec;
 use nacre_ir::AluOp;
 use nacre_spirv::{BuiltIn, Decoration, Op};
 
+use super::specialize::MOST_STEPS;
 use super::{Index, Indexer, Kind};
 use crate::Error;
 use crate::context::mismatch;
@@ -49,12 +50,16 @@ pub(crate) enum Known {
     /// How many elements an invocation holds of the cooperative matrix type with this id.
     MatrixLength(u32),
     /// An operation whose operands start here in the table of parts, and one of which only a device
-    /// knows; `size` counts its tree.
+    /// knows. Operands may be shared, so only its `depth` is bounded, and not its tree.
     Expression {
         op: AluOp,
         operands: u32,
-        size: u16,
+        depth: u8,
     },
+    /// An expression that is past that bound.
+    TooDeep,
+    /// The `FConvert` at this place, on whose result the entry points' float controls disagree.
+    Converted(u32),
     /// The result of the instruction at this place, which is not handled.
     Unsupported(u32),
 }
@@ -122,6 +127,10 @@ impl Index<'_> {
                 }
                 .at(self.words, offset as usize)
             }
+            Known::TooDeep => {
+                unsupported!("a constant that only the device knows, of more than {MOST_STEPS} levels")
+            }
+            Known::Converted(_) => unsupported!("this use of a constant that differs between entry points"),
             _ => unsupported!("this use of a constant that only the device knows"),
         }
     }

@@ -127,12 +127,14 @@ impl Indexer<'_, '_> {
     }
 
     #[inline]
-    fn attach(&mut self, id: u32, mut note: Note) -> Result<()> {
+    fn attach(&mut self, id: u32, note: Note) -> Result<()> {
         let mut marks = Marks::of(note.decoration);
         self.index.qualifiers |= marks;
         let mut flags = Flags::NONE;
         match note.decoration {
-            Decoration::RelaxedPrecision => flags = Flags::RELAXED_PRECISION,
+            Decoration::RelaxedPrecision => {
+                (flags, self.index.has_relaxed) = (Flags::RELAXED_PRECISION, true)
+            }
             Decoration::NoContraction => (flags, self.index.regroups_products) = (Flags::PRECISE, false),
             Decoration::NoSignedWrap => flags = Flags::NO_SIGNED_WRAP,
             Decoration::NoUnsignedWrap => flags = Flags::NO_UNSIGNED_WRAP,
@@ -140,13 +142,22 @@ impl Indexer<'_, '_> {
             Decoration::BufferBlock => self.has_buffer_blocks = true,
             Decoration::FPFastMathMode => marks = Marks::FAST_MATH,
             Decoration::Invariant => (self.index.has_invariant, self.index.regroups_products) = (true, false),
+            Decoration::WeightTextureQCOM
+            | Decoration::BlockMatchTextureQCOM
+            | Decoration::BlockMatchSamplerQCOM => self.image_processing.push((id, note)),
             _ => {}
         }
-        let position = self.index.notes.len() as u32 + 1;
-        let definition = self.slot(id)?;
-        note.previous = std::mem::replace(&mut definition.notes, position);
+        self.add_note(id, note)?;
+        let definition = &mut self.index.definitions[id as usize];
         definition.flags |= flags;
         definition.marks |= marks;
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn add_note(&mut self, id: u32, mut note: Note) -> Result<()> {
+        let position = self.index.notes.len() as u32 + 1;
+        note.previous = std::mem::replace(&mut self.slot(id)?.notes, position);
         self.index.notes.push(note);
         Ok(())
     }

@@ -6,12 +6,14 @@ mod constants;
 mod declarations;
 mod decorations;
 mod functions;
+mod image_processing;
+mod provenance;
 mod specialize;
 mod types;
 
 use std::fmt;
 
-use nacre_ir::{Access, Flags};
+use nacre_ir::{Access, Flags, FloatMode};
 use nacre_spirv::{
     AddressingModel, Capability, ExtendedSet, Features, Instruction, LiteralString, MemoryModel, Missing, Op,
     Reader, Requirements,
@@ -87,7 +89,8 @@ bitflags::bitflags! {
         const STORED_NEXT = 128;
 
         const ORDERED = 1 | 2;
-        const QUALIFIERS = 1 | 2 | 4 | 8;
+        /// The qualifiers that allow something, and so may be lost on the way to an access.
+        const PROMISES = 4 | 8;
     }
 }
 
@@ -120,7 +123,8 @@ pub(crate) struct Definition {
     pub(crate) data: u32,
     /// A type itself, or a value's type.
     pub(crate) ty: Ty,
-    /// What its decorations ask of the instructions that compute it.
+    /// What its decorations ask of the instructions that compute it. `RELAXED_PRECISION` has no
+    /// type here, and is not for the builder: see `function/relaxed.rs`.
     pub(crate) flags: Flags,
     pub(crate) kind: Kind,
     pub(crate) marks: Marks,
@@ -173,7 +177,8 @@ pub(crate) struct Index<'a> {
     /// Every memory qualifier that anything is decorated with.
     pub(crate) qualifiers: Marks,
     pub(crate) has_invariant: bool,
-    pub(crate) has_non_uniform: bool,
+    has_non_uniform: bool,
+    pub(crate) has_relaxed: bool,
     /// The constant that is the built-in `WorkgroupSize`.
     pub(crate) workgroup_size: Option<u32>,
     /// How much of the limit on expansion the index has used.
@@ -206,6 +211,10 @@ struct Indexer<'a, 'o> {
     phis: Vec<u32>,
     /// The ids of `OpTypeForwardPointer`s.
     forward_pointers: Vec<u32>,
+    /// The decorations of QCOM's image processing, with their targets.
+    image_processing: Vec<(u32, Note)>,
+    /// The entry points' different float modes, once a constant has needed them.
+    float_modes: Vec<FloatMode>,
 }
 
 impl<'a> Index<'a> {
@@ -253,6 +262,7 @@ impl<'a> Index<'a> {
             qualifiers: Marks::empty(),
             has_invariant: false,
             has_non_uniform: false,
+            has_relaxed: false,
             workgroup_size: None,
             expansion: 0,
             warnings: Vec::new(),
@@ -269,6 +279,8 @@ impl<'a> Index<'a> {
             calls: Vec::new(),
             phis: Vec::new(),
             forward_pointers: Vec::new(),
+            image_processing: Vec::new(),
+            float_modes: Vec::new(),
         };
         while let Some(instruction) = indexer.next(&mut reader)? {
             let done = if instruction.op() == Op::Function {
@@ -279,6 +291,8 @@ impl<'a> Index<'a> {
             done.map_err(|error| error.at(words, indexer.offset))?;
         }
         indexer.finish()?;
+        indexer.move_image_processing_decorations()?;
+        indexer.index.trace_provenance();
         Ok(indexer.index)
     }
 

@@ -3,18 +3,18 @@
 use arrayvec::ArrayVec;
 use nacre_ir::{AluOp, FloatMode, Scalar};
 use nacre_ir_opcodes::{Rounding, evaluate, float_to_bits};
-use nacre_spirv::{Decoration, Op};
+use nacre_spirv::{Decoration, ExecutionMode, Op};
 
 use super::constants::{Lanes, little_endian};
-use super::{Indexer, Known, KnownId};
+use super::{Index, Indexer, Known, KnownId};
 use crate::context::mismatch;
 use crate::error::Result;
-use crate::function::{Form, conversion_signs, conversion_steps, simple_operation};
+use crate::function::{Form, conversion_signs, conversion_steps, simple_operation, with_float_control};
 use crate::ty::{Sort, Ty};
 use crate::{Error, ErrorKind, Specialization};
 
-/// The largest tree of operations on what only a device knows, and the longest chain of pointers.
-const MOST_STEPS: u8 = 64;
+/// The deepest expression of what only a device knows, and the longest chain of pointers.
+pub(super) const MOST_STEPS: u8 = 64;
 
 /// A specialization constant that a module declares.
 #[derive(Clone, Debug)]
@@ -58,16 +58,16 @@ impl SpecializationConstant {
     }
 }
 
-fn apply(op: AluOp, bits: u8, inputs: &[&[u64]], lanes: u8) -> Lanes {
+fn apply(op: AluOp, bits: u8, inputs: &[&[u64]], lanes: u8, mode: FloatMode) -> Lanes {
     let mut output: Lanes = (0..lanes).map(|_| 0).collect();
-    evaluate(op, bits, inputs, &mut output, FloatMode::default());
+    evaluate(op, bits, inputs, &mut output, mode);
     output
 }
 
-fn convert(mut lanes: Lanes, from: Scalar, to: Scalar) -> Result<Lanes> {
+fn convert(mut lanes: Lanes, from: Scalar, to: Scalar, mode: FloatMode) -> Result<Lanes> {
     let mut bits = from.bits();
     for op in conversion_steps(from, to, Rounding::Unspecified, false)? {
-        lanes = apply(op, bits, &[&lanes], lanes.len() as u8);
+        lanes = apply(op, bits, &[&lanes], lanes.len() as u8, mode);
         bits = op.info().output().bits_or(bits);
     }
     Ok(lanes)
@@ -86,13 +86,41 @@ fn encode(value: Specialization, ty: Ty) -> Option<u64> {
         }
         (Specialization::Integer(number), _) => encode(Specialization::Float(number as f64), ty),
         (Specialization::Float(number), Sort::Float) => Some(float_to_bits(number, ty.bits)),
-        (Specialization::Float(number), Sort::OtherFloat) => {
-            Some(convert(Lanes::from_iter([number.to_bits()]), Scalar::F64, ty.scalar).ok()?[0])
-        }
+        (Specialization::Float(number), Sort::OtherFloat) => Some(
+            convert(Lanes::from_iter([number.to_bits()]), Scalar::F64, ty.scalar, FloatMode::default())
+                .ok()?[0],
+        ),
         (Specialization::Float(number), _) if number.fract() == 0.0 => {
             encode(Specialization::Integer(number as i128), ty)
         }
         _ => None,
+    }
+}
+
+impl Index<'_> {
+    /// The different float modes of the entry points; at least one. Execution modes come before
+    /// any constant, so all are known.
+    fn float_modes(&self) -> Vec<FloatMode> {
+        let mut functions: Vec<u32> =
+            self.entry_points.iter().map(|entry| self.words_at(entry.offset)[2]).collect();
+        functions.sort_unstable();
+        functions.dedup();
+        let mut modes = Vec::new();
+        for function in functions {
+            let notes = self.notes(function).map(|note| self.note_words(note));
+            let mode = notes
+                .filter(|words| Op(words[0] as u16) == Op::ExecutionMode)
+                .fold(FloatMode::default(), |mode, words| {
+                    with_float_control(mode, ExecutionMode(words[2]), &words[3..])
+                });
+            if !modes.contains(&mode) {
+                modes.push(mode);
+            }
+        }
+        if modes.is_empty() {
+            modes.push(FloatMode::default());
+        }
+        modes
     }
 }
 
@@ -208,11 +236,33 @@ impl Indexer<'_, '_> {
             | Op::ConvertSToF
             | Op::ConvertUToF => {
                 let (from, to) = conversion_signs(op, first_type, ty)?;
-                let lanes = convert(self.index.known_lanes(first, ty.lanes)?, from, to)?;
-                Ok(self.add_lanes(&lanes))
+                let operand = self.index.known_lanes(first, ty.lanes)?;
+                let agreed = self.in_each_float_mode(|mode| convert(operand.clone(), from, to, mode))?;
+                Ok(match agreed {
+                    Some(lanes) => self.add_lanes(&lanes),
+                    None => self.add_known(Known::Converted(self.offset as u32)),
+                })
             }
             _ => self.arithmetic(ty, op, (first, first_type), operands),
         }
+    }
+
+    /// What `calculate` gives under the float controls of the entry points, if they agree on it.
+    fn in_each_float_mode(
+        &mut self,
+        calculate: impl Fn(FloatMode) -> Result<Lanes>,
+    ) -> Result<Option<Lanes>> {
+        if self.float_modes.is_empty() {
+            self.float_modes = self.index.float_modes();
+        }
+        let first = calculate(self.float_modes[0])?;
+        self.spend(self.float_modes.len() as u64 - 1)?;
+        for &mode in &self.float_modes[1..] {
+            if calculate(mode)? != first {
+                return Ok(None);
+            }
+        }
+        Ok(Some(first))
     }
 
     fn matrix_length(&mut self, ty: Ty, op: Op, matrix: u32) -> Result<KnownId> {
@@ -254,24 +304,31 @@ impl Indexer<'_, '_> {
             let lanes = inputs.iter().map(|input| self.index.known_lanes(input.0, ty.lanes));
             let lanes = lanes.collect::<Result<ArrayVec<Lanes, 3>>>()?;
             let slices: ArrayVec<&[u64], 3> = lanes.iter().map(Lanes::as_slice).collect();
-            return Ok(self.add_lanes(&apply(op, bits, &slices, ty.lanes)));
+            let agreed = self.in_each_float_mode(|mode| Ok(apply(op, bits, &slices, ty.lanes, mode)))?;
+            return Ok(match agreed {
+                Some(lanes) => self.add_lanes(&lanes),
+                None => self.add_known(Known::Unsupported(self.offset as u32)),
+            });
         }
-        let size_of = |input: &(KnownId, Ty)| match self.index.known(input.0) {
-            Known::Expression { size, .. } => size,
-            _ => 1,
+        let depth_of = |input: &(KnownId, Ty)| match self.index.known(input.0) {
+            Known::Expression { depth, .. } => depth,
+            _ => 0,
         };
-        let size = 1 + inputs.iter().map(size_of).sum::<u16>();
+        let depth = 1 + inputs.iter().map(depth_of).max().unwrap_or(0);
+        if depth > MOST_STEPS {
+            return Ok(self.add_known(Known::TooDeep));
+        }
         let is_word = |input: &(KnownId, Ty)| {
             let fits = input.1.sort == Sort::Integer && input.1.bits == 32
                 || op == AluOp::Bcsel && input.1.sort == Sort::Bool;
             fits && input.1.lanes == 1
         };
-        if size > MOST_STEPS.into() || bits != 32 || !inputs.iter().all(is_word) {
+        if bits != 32 || !inputs.iter().all(is_word) {
             return Ok(self.add_known(Known::Unsupported(self.offset as u32)));
         }
         let operands = self.index.known_parts.len() as u32;
         self.index.known_parts.extend(inputs.iter().map(|input| input.0));
-        Ok(self.add_known(Known::Expression { op, operands, size }))
+        Ok(self.add_known(Known::Expression { op, operands, depth }))
     }
 
     fn extract(&mut self, mut known: KnownId, mut ty: Ty, path: &[u32], wanted: Ty) -> Result<KnownId> {

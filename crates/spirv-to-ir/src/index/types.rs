@@ -33,6 +33,8 @@ pub(crate) struct Facts {
     pub(crate) stride: u32,
     /// Whether it is a `BufferBlock`, or arrays of one.
     pub(crate) is_buffer_block: bool,
+    /// Whether it is a `Block` or a `BufferBlock`, or arrays of one. Only known with descriptor heaps.
+    pub(super) is_block: bool,
     /// Whether a value can have it.
     pub(crate) is_loadable: bool,
     /// Whether its leaves are all numbers and addresses, of which phis may be made.
@@ -52,6 +54,7 @@ const LEAF: Facts = Facts {
     marks: Marks::empty(),
     stride: 0,
     is_buffer_block: false,
+    is_block: false,
     is_loadable: true,
     is_plain: true,
     has_pointers: false,
@@ -237,6 +240,8 @@ impl Indexer<'_, '_> {
                 }
                 facts.is_buffer_block =
                     self.has_buffer_blocks && self.index.decoration(id, Decoration::BufferBlock).is_some();
+                facts.is_block = self.index.features.capabilities.contains(Capability::DescriptorHeapEXT)
+                    && (facts.is_buffer_block || self.index.decoration(id, Decoration::Block).is_some());
                 (of(Sort::Struct), facts)
             }
             Op::TypePointer => return self.pointer_type(id, StorageClass(words[2]), Some(words[3])),
@@ -342,7 +347,7 @@ impl Indexer<'_, '_> {
         let mut facts = Facts { element: element.id, count, leaves: 0, ..LEAF };
         let part = self.part_facts(element)?;
         facts.include(part, count);
-        facts.is_buffer_block = part.is_buffer_block;
+        (facts.is_buffer_block, facts.is_block) = (part.is_buffer_block, part.is_block);
         Ok(facts)
     }
 

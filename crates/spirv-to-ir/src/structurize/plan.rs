@@ -1,7 +1,9 @@
 //! Decides where each block goes in the tree.
 
+use nacre_ir::analysis::DominatorTree;
+
 use super::irreducible::entry_sets;
-use crate::graph::{Lists, Tree};
+use crate::graph::Lists;
 
 /// Below this depth a branch keeps both its arms inside it; past it, the larger one moves out.
 const COMFORTABLE_DEPTH: u32 = 32;
@@ -53,7 +55,7 @@ struct Shape {
     nodes: Vec<Node>,
     successors: Lists,
     predecessors: Lists,
-    dominators: Tree,
+    dominators: DominatorTree<u32>,
 }
 
 impl Shape {
@@ -79,14 +81,14 @@ impl Shape {
         let predecessors = successors.reversed(all.clone());
 
         // Back edges change no dominator of a reducible graph, and in no other do all lead to one.
-        let mut dominators = Tree::new(order.len());
+        let mut dominators = DominatorTree::with_capacity(order.len());
         for node in all.clone().skip(1) {
             let earlier = predecessors.of(node).iter().copied().filter(|&from| from < node);
-            dominators.attach(node, earlier.reduce(|left, right| dominators.common_ancestor(left, right))?);
+            dominators.add(node, earlier)?;
         }
         for node in all {
             let mut latches = predecessors.of(node).iter().filter(|&&from| from >= node);
-            if latches.any(|&from| dominators.ancestor(from, dominators.depth(node)) != node) {
+            if latches.any(|&from| !dominators.dominates(node, from)) {
                 return None;
             }
         }
@@ -170,7 +172,7 @@ impl<'a> Planner<'a> {
     fn new(shape: &'a Shape, blocks: &'a Lists) -> Self {
         let count = shape.nodes.len();
         let enclosing = shape.enclosing_loops();
-        let mut nest = Tree::new(count);
+        let mut nest = DominatorTree::with_capacity(count);
         let mut places = vec![Place::Inline; count];
         for node in 1..count as u32 {
             let (around, dominator) = (enclosing[node as usize], shape.dominators.parent(node));

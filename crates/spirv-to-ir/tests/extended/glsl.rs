@@ -136,3 +136,12 @@ fn integer_dot_products_extend_each_factor_by_its_own_sign() {
         }
     }
 }
+
+#[test]
+fn a_matrix_of_half_floats_is_inverted_to_the_last_bit() {
+    // The determinant, -1/4096, is less than the rounding of its two products in 16 bits.
+    let columns = [floats("f16", &[1.046875, 1.03125]), floats("f16", &[1.03125, 1.015625])];
+    let code = "%m = OpCompositeConstruct %half2 %0 %1 %inverse = OpExtInst %half2 %set MatrixInverse %m
+        %result = OpCompositeExtract %T %inverse 0";
+    assert_same(&run(Shader, code, ("f16", 2), &columns).floats(), &[-4160.0, 4224.0]);
+}

@@ -89,6 +89,7 @@ pub(crate) fn run(
             OpDecorate %buffer DescriptorSet 0 OpDecorate %buffer Binding 0
             {types} {constants} %zero = OpConstantNull %u32
             %mat2 = OpTypeMatrix %f32x2 2 %mat3 = OpTypeMatrix %f32x3 3 %mat4 = OpTypeMatrix %f32x4 4
+            %half2 = OpTypeMatrix %f16x2 2
             %Block = OpTypeStruct {result} %block = OpTypePointer StorageBuffer %Block
             %pointer = OpTypePointer StorageBuffer {result} %buffer = OpVariable %block StorageBuffer
             %signature = OpTypeFunction %void %main = OpFunction %void None %signature %start = OpLabel

@@ -37,6 +37,7 @@ SPV_ARM_core_builtins
 SPV_ARM_graph
 SPV_ARM_tensors
 SPV_EXT_arithmetic_fence
+SPV_EXT_cooperative_matrix_maintenance1
 SPV_EXT_demote_to_helper_invocation
 SPV_EXT_descriptor_heap
 SPV_EXT_descriptor_indexing
@@ -60,6 +61,7 @@ SPV_EXT_shader_stencil_export
 SPV_EXT_shader_subgroup_partitioned
 SPV_EXT_shader_tile_image
 SPV_EXT_shader_viewport_index_layer
+SPV_EXT_split_barrier
 SPV_GOOGLE_decorate_string
 SPV_GOOGLE_hlsl_functionality1
 SPV_GOOGLE_user_type
@@ -135,6 +137,7 @@ SPV_KHR_maximal_reconvergence
 SPV_KHR_multiview
 SPV_KHR_no_integer_wrap_decoration
 SPV_KHR_non_semantic_info
+SPV_KHR_opacity_micromap
 SPV_KHR_physical_storage_buffer
 SPV_KHR_poison_freeze
 SPV_KHR_post_depth_coverage
