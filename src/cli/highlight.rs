@@ -15,7 +15,7 @@ pub(crate) struct Code {
     pieces: Vec<(Token, u32)>,
     /// For each line, the number of pieces up to its end.
     line_ends: Vec<usize>,
-    /// The first line of each function, in which values are numbered afresh.
+    /// The first line of each function. In IR text, values are numbered afresh there.
     functions: Vec<usize>,
 }
 
@@ -61,6 +61,9 @@ impl Code {
                 _ if text.starts_with("Op") => (Token::Operation, word()),
                 _ => (Token::Plain, word()),
             };
+            if token == Token::Operation && &text[..length] == "OpFunction" {
+                code.functions.push(code.line_ends.len());
+            }
             // A string may hold line ends.
             for (index, part) in text[..length].split('\n').enumerate() {
                 if index > 0 {
@@ -77,6 +80,11 @@ impl Code {
 
     pub(crate) fn text(&self) -> &str {
         &self.text
+    }
+
+    /// The first line after the declarations, unless they are all that there is.
+    pub(crate) fn first_function(&self) -> Option<usize> {
+        self.functions.first().copied()
     }
 
     pub(crate) fn starts_function(&self, line: usize) -> bool {

@@ -179,6 +179,22 @@ fn the_page_marks_what_each_step_changed() {
 }
 
 #[test]
+fn each_column_of_the_page_opens_on_the_code() {
+    let page = nacre(&["compile", TINT, "--emit", "html"]).ok().out;
+    let columns: Vec<_> = page.split("<section").skip(1).collect();
+    assert!(columns.len() >= 3 && !page.contains("<details open"));
+    for column in columns {
+        let (folded, shown) = column.split_once("</details>").unwrap();
+        let first_line = shown.lines().next().unwrap();
+        assert!(first_line.contains("<strong>fn</strong>") || first_line.contains("<b>OpFunction</b>"));
+        assert!(folded.contains("Location") && !shown.contains("Location"));
+    }
+    let no_code =
+        piped(&["compile", "-", "--emit", "html"], "nacre 1; var @v: output f32 [Location 0]").ok().out;
+    assert!(no_code.contains("Location") && !no_code.contains("<details"));
+}
+
+#[test]
 fn the_graph_has_a_back_edge_for_a_loop() {
     let back_edges =
         |level| nacre(&["compile", POWER, level, "--emit", "dot"]).ok().out.matches("dashed").count();

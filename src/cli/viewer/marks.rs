@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
 
 use nacre::ir::text::Token;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
@@ -23,8 +24,9 @@ pub(super) struct Marks {
 }
 
 impl Marks {
-    pub(super) fn class(&self, line: usize) -> &'static str {
-        match (self.new[line], self.gone[line]) {
+    /// The marks that any of these lines has, as classes of the style sheet.
+    pub(super) fn class(&self, lines: Range<usize>) -> &'static str {
+        match (self.new[lines.clone()].contains(&true), self.gone[lines].contains(&true)) {
             (true, true) => "new gone",
             (true, false) => "new",
             (false, true) => "gone",

@@ -3,6 +3,7 @@
 mod marks;
 
 use std::fmt::Write;
+use std::ops::Range;
 
 use nacre::ir::Module;
 use nacre::ir::text::Token;
@@ -53,7 +54,7 @@ impl Viewer {
              <button id=\"all\">Open all</button> <button id=\"ends\">First and last</button></header>\n<main>\n"
         );
         if let Some(code) = &self.spirv {
-            write_column(&mut out, "SPIR-V", true, code, None);
+            write_column(&mut out, "SPIR-V", "open spirv", code, None);
         }
         let marks = marks::between(self.steps.iter().map(|(_, code)| code));
         for (index, (name, code)) in self.steps.iter().enumerate() {
@@ -63,49 +64,56 @@ impl Viewer {
                 let (new, gone) = (count(&marks[index].new), count(&marks[previous].gone));
                 _ = write!(heading, " <small>+{new} &minus;{gone}</small>");
             }
-            write_column(
-                &mut out,
-                &heading,
-                index == 0 || index + 1 == marks.len(),
-                code,
-                Some(&marks[index]),
-            );
+            let class = if index == 0 || index + 1 == marks.len() { "open" } else { "" };
+            write_column(&mut out, &heading, class, code, Some(&marks[index]));
         }
         out + "</main>\n<script>\n" + script + "</script>\n</html>\n"
     }
 }
 
-fn write_column(out: &mut String, heading: &str, open: bool, code: &Code, marks: Option<&Marks>) {
-    let class = if open { "open" } else { "" };
-    _ = write!(out, "<section class=\"{class}\"><button>{heading}</button><pre><code>");
+/// A column opens on its code: the declarations before the first function are folded away.
+fn write_column(out: &mut String, heading: &str, class: &str, code: &Code, marks: Option<&Marks>) {
+    _ = write!(out, "<section class=\"{class}\"><button>{heading}</button><div>");
+    let class_of = |lines: Range<usize>| marks.map_or("", |marks| marks.class(lines));
+    let declarations = code.first_function().unwrap_or(0);
+    if declarations > 0 {
+        let class = class_of(0..declarations);
+        _ = write!(out, "<details><summary class=\"{class}\">{declarations} lines of declarations</summary>");
+    }
+    out.push_str("<pre><code>");
     for (index, line) in code.lines().enumerate() {
-        if code.starts_function(index) {
+        if index == declarations && declarations > 0 {
+            out.push_str("</code></pre></details><pre><code>");
+        } else if code.starts_function(index) {
             out.push_str("</code><code>");
         }
-        let class = marks.map_or("", |marks| marks.class(index));
-        _ = if class.is_empty() { write!(out, "<span>") } else { write!(out, "<span class=\"{class}\">") };
-        let mut declares = false;
-        for (token, piece) in line {
-            let (tag, defines) = match token {
-                Token::Definition(_) => ("var", true),
-                Token::Use(_) => ("var", false),
-                Token::Symbol if piece.starts_with('@') => ("dfn", std::mem::take(&mut declares)),
-                Token::Keyword => ("strong", false),
-                Token::Operation => ("b", false),
-                Token::Literal => ("i", false),
-                Token::String => ("samp", false),
-                Token::Type | Token::Attribute => ("small", false),
-                _ => {
-                    out.push_str(&escape(piece));
-                    continue;
-                }
-            };
-            declares |= token == Token::Keyword && matches!(piece, "var" | "fn" | "const");
-            _ = write!(out, "<{tag}{}>{}</{tag}>", if defines { " data-d" } else { "" }, escape(piece));
-        }
-        out.push_str("\n</span>");
+        write_line(out, class_of(index..index + 1), line);
     }
-    out.push_str("</code></pre></section>\n");
+    out.push_str("</code></pre></div></section>\n");
+}
+
+fn write_line<'a>(out: &mut String, class: &str, line: impl Iterator<Item = (Token, &'a str)>) {
+    _ = if class.is_empty() { write!(out, "<span>") } else { write!(out, "<span class=\"{class}\">") };
+    let mut declares = false;
+    for (token, piece) in line {
+        let (tag, defines) = match token {
+            Token::Definition(_) => ("var", true),
+            Token::Use(_) => ("var", false),
+            Token::Symbol if piece.starts_with('@') => ("dfn", std::mem::take(&mut declares)),
+            Token::Keyword => ("strong", false),
+            Token::Operation => ("b", false),
+            Token::Literal => ("i", false),
+            Token::String => ("samp", false),
+            Token::Type | Token::Attribute => ("small", false),
+            _ => {
+                out.push_str(&escape(piece));
+                continue;
+            }
+        };
+        declares |= token == Token::Keyword && matches!(piece, "var" | "fn" | "const");
+        _ = write!(out, "<{tag}{}>{}</{tag}>", if defines { " data-d" } else { "" }, escape(piece));
+    }
+    out.push_str("\n</span>");
 }
 
 /// Text that stays text between tags.

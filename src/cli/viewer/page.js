@@ -9,8 +9,8 @@ document.querySelector("main").onclick = ({ target }) => {
   const wasLit = target.matches(".use, .definition");
   for (const lit of document.querySelectorAll(".use, .definition")) lit.className = "";
   if (wasLit || !target.matches("var, dfn")) return;
-  // A value belongs to its function; a global has the same name in every step.
-  const scope = target.closest(target.matches("var") ? "code" : "main");
+  // A value of the IR belongs to its function, an id to all of the SPIR-V, and a global to every step.
+  const scope = target.matches("dfn") ? target.closest("main") : (target.closest(".spirv") ?? target.closest("code"));
   for (const token of scope.querySelectorAll(target.localName)) {
     if (token.textContent === target.textContent) token.className = "d" in token.dataset ? "definition" : "use";
   }
