@@ -3,8 +3,10 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
+use nacre::Input;
 use nacre::interp::Interpreter;
-use nacre::ir::Stage;
+use nacre::ir::{Module, Pass, Stage};
+use nacre::lower::Lowering;
 
 use crate::failure::{Failure, Outcome, say};
 use crate::files;
@@ -41,6 +43,9 @@ pub(crate) struct Arguments {
     /// The most instructions to execute
     #[arg(long, value_name = "N")]
     steps: Option<u64>,
+    /// Take every liberty that a device may, and fail on what Vulkan forbids
+    #[arg(long)]
+    strict: bool,
     #[command(flatten)]
     settings: Settings,
 }
@@ -104,12 +109,40 @@ impl Arguments {
         let bytes = files::read(&self.file)?;
         let job = Job::new(&self.file, &bytes, &plan)?;
         let mut module = job.load(&mut say)?;
+        let mut pipeline = plan.pipeline()?;
+        // Compiling may hide what is wrong with the input, so the strict mode runs that first. Only
+        // there do SPIR-V's corners hold, since passes rely on the IR's defining them.
+        if self.strict {
+            let mut interpreter = self.interpreter(&module)?;
+            interpreter.set_spirv_corners(!matches!(job.input, Input::Text(_) | Input::Cache(_)));
+            if let Err(error) = interpreter.dispatch(self.groups) {
+                show_printed(&interpreter);
+                return Err(Failure::in_file(&self.file, error));
+            }
+        }
         let mut profile = Profile::default();
-        profile
-            .run(&self.settings, &mut plan.pipeline()?, &mut module, |_| {})
-            .map_err(|error| job.refuse(error))?;
+        profile.run(&self.settings, &mut pipeline, &mut module, |_| {}).map_err(|error| job.refuse(error))?;
         say(&profile.tables(&self.settings));
 
+        let mut interpreter = self.interpreter(&module)?;
+        interpreter.set_non_uniform_descriptors(
+            pipeline.passes().all(|pass| pass.name() != Lowering::NonUniform.name()),
+        );
+        let outcome = interpreter.dispatch(self.groups);
+        show_printed(&interpreter);
+        outcome.map_err(|error| Failure::in_file(&self.file, error))?;
+
+        let mut out = String::new();
+        for &Buffer { set, binding, .. } in &self.buffers {
+            let words = interpreter.buffer(set, binding).unwrap_or_default().as_chunks().0.iter();
+            let words: Vec<_> = words.map(|word| format!("{:08x}", u32::from_le_bytes(*word))).collect();
+            _ = writeln!(out, "{set}:{binding}={}", words.join(","));
+        }
+        files::print(out)
+    }
+
+    /// An interpreter for the one entry point that can be run, with all that the options say.
+    fn interpreter<'a>(&self, module: &'a Module) -> Outcome<Interpreter<'a>> {
         let runnable = module.entry_points().iter().enumerate();
         let runnable: Vec<_> =
             runnable.filter(|(_, entry)| matches!(entry.stage, Stage::Compute | Stage::Kernel)).collect();
@@ -129,13 +162,13 @@ impl Arguments {
             }
         };
 
-        let refuse = |error| Failure::in_file(&self.file, error);
-        let mut interpreter = Interpreter::new(&module, entry).map_err(refuse)?;
+        let mut interpreter =
+            Interpreter::new(module, entry).map_err(|error| Failure::in_file(&self.file, error))?;
         for Buffer { set, binding, bytes } in &self.buffers {
             interpreter.set_buffer(*set, *binding, bytes.to_vec());
         }
-        if let Some(bytes) = self.push {
-            interpreter.set_push_constants(bytes.into());
+        if let Some(bytes) = &self.push {
+            interpreter.set_push_constants(bytes.to_vec());
         }
         if let Some(size) = self.workgroup_size {
             interpreter.set_workgroup_size(size);
@@ -146,16 +179,11 @@ impl Arguments {
         if let Some(steps) = self.steps {
             interpreter.set_step_budget(steps);
         }
-        let outcome = interpreter.dispatch(self.groups);
-        interpreter.printed().lines().for_each(|line| say(&(files::printable(line) + "\n")));
-        outcome.map_err(refuse)?;
-
-        let mut out = String::new();
-        for &Buffer { set, binding, .. } in &self.buffers {
-            let words = interpreter.buffer(set, binding).unwrap_or_default().as_chunks().0.iter();
-            let words: Vec<_> = words.map(|word| format!("{:08x}", u32::from_le_bytes(*word))).collect();
-            _ = writeln!(out, "{set}:{binding}={}", words.join(","));
-        }
-        files::print(out)
+        interpreter.set_strict(self.strict);
+        Ok(interpreter)
     }
+}
+
+fn show_printed(interpreter: &Interpreter<'_>) {
+    interpreter.printed().lines().for_each(|line| say(&(files::printable(line) + "\n")));
 }

@@ -1,12 +1,13 @@
 //! Derefs, loads, stores, copies and atomics.
 
 use nacre_ir::{
-    AddressSpace, AluOp, Deref, FloatMode, Operation, Texture, TextureKind, TextureOperand, TextureOptions,
-    Type, TypeKind, ValueType,
+    AddressSpace, AluOp, Deref, FloatMode, Instruction, Operation, Texture, TextureKind, TextureOperand,
+    TextureOptions, Type, TypeKind, ValueType,
 };
 
 use crate::datum::{Datum, mask, sign_extend};
 use crate::error::{Result, fail};
+use crate::execute::Step;
 use crate::machine::{Machine, parts};
 use crate::memory::{Backing, Origin, Pointer};
 use crate::{Resource, alu};
@@ -75,11 +76,8 @@ impl Machine<'_> {
     }
 
     /// The size of a lane of `ty`, and the distance to the next.
-    fn lane_layout(&self, ty: Type) -> Result<(u64, Option<u64>)> {
-        if let TypeKind::CooperativeMatrix { .. } = self.types[ty] {
-            fail!(Unsupported, "cooperative matrices");
-        }
-        Ok((self.types.size(self.types.element(ty).unwrap_or(ty)), self.types.element_stride(ty)))
+    fn lane_layout(&self, ty: Type) -> (u64, Option<u64>) {
+        (self.types.size(self.types.element(ty).unwrap_or(ty)), self.types.element_stride(ty))
     }
 
     /// Reads a value whose lanes have `size` bytes, and are `stride` apart or else packed.
@@ -109,9 +107,15 @@ impl Machine<'_> {
         size: u64,
         stride: Option<u64>,
     ) -> Result {
-        // A helper invocation has no effect on the world.
-        if self.outcome.discarded && !self.memory.regions[self.memory.find(pointer)?.0].space.is_private() {
+        // A helper invocation has no effect on the world, but may read its outputs back.
+        let is_own = |space: AddressSpace| space.is_private() || space == AddressSpace::Output;
+        if self.invocations[who].is_helper()
+            && !is_own(self.memory.regions[self.memory.find(pointer)?.0].space)
+        {
             return Ok(());
+        }
+        if self.settings.strict {
+            self.check_store(who, pointer, datum)?;
         }
         for (lane, &bits) in datum.lanes().iter().enumerate() {
             let place = pointer.plus(lane as u64 * stride.unwrap_or(size));
@@ -122,11 +126,19 @@ impl Machine<'_> {
 
     pub(crate) fn load(&mut self, who: usize, pointer: Pointer, ty: Type) -> Result<Datum> {
         let Some(value_type) = self.types.value_type(ty) else { fail!(Unsupported, "reading this type") };
-        let (size, stride) = self.lane_layout(ty)?;
+        let (size, stride) = self.lane_layout(ty);
         if let ValueType::Opaque(_) = value_type {
             let (region, offset) = self.memory.find(pointer)?;
-            if let Backing::Descriptors(set, binding) = self.memory.regions[region].backing {
-                let handle = self.handle(Resource::Bound { set, binding, element: (offset / size) as u32 });
+            let resource = match self.memory.regions[region].backing {
+                Backing::Descriptors(set, binding) => {
+                    Some(Resource::Bound { set, binding, element: (offset / size) as u32 })
+                }
+                Backing::Heap { of_samplers: true } => Some(Resource::InSamplerHeap(offset as u32)),
+                Backing::Heap { of_samplers: false } => Some(Resource::InResourceHeap(offset as u32)),
+                _ => None,
+            };
+            if let Some(resource) = resource {
+                let handle = self.handle(resource);
                 let combined = matches!(self.types[ty], TypeKind::SampledImage(_));
                 return Ok(Datum::scalar(if combined { handle << 32 | handle } else { handle }));
             }
@@ -135,7 +147,7 @@ impl Machine<'_> {
     }
 
     pub(crate) fn store(&mut self, who: usize, pointer: Pointer, ty: Type, datum: &Datum) -> Result {
-        let (size, stride) = self.lane_layout(ty)?;
+        let (size, stride) = self.lane_layout(ty);
         // A pointer's origin is not stored.
         let count = self.types.part_count(ty).unwrap_or(1) as u8;
         self.store_lanes(who, pointer, &Datum { count, ..*datum }, size, stride)
@@ -166,35 +178,42 @@ impl Machine<'_> {
             .unwrap_or(0))
     }
 
+    /// What an atomic that found `old` gives. A device need not run a helper's at all.
+    pub(crate) fn atomic_result(&self, who: usize, old: Datum) -> Datum {
+        old.tainted(self.settings.strict && self.invocations[who].is_helper())
+    }
+
     /// Gives the old value.
-    pub(crate) fn atomic(
-        &mut self,
-        who: usize,
-        pointer: Pointer,
-        ty: Type,
-        update: Update<'_>,
-        mode: FloatMode,
-    ) -> Result<Datum> {
+    pub(crate) fn atomic(&mut self, step: &Step<'_>, pointer: Pointer, update: Update<'_>) -> Result<Datum> {
+        let (who, ty, mode) = (step.who, step.pointee(0), step.code.mode);
         let value_type = self.types.value_type(ty).unwrap_or(ValueType::WORD);
         if pointer.origin != Origin::Texel {
             let old = self.load(who, pointer, ty)?;
             if let Some(new) = update.apply(&old, value_type.bits(), mode) {
                 self.store(who, pointer, ty, &new)?;
             }
-            return Ok(old);
+            return Ok(self.atomic_result(who, old));
         }
         let Some(&([image, coordinate, sample], types)) = self.texels.get(pointer.address as usize) else {
             fail!(OutOfBounds, "the pointer is to no texel");
         };
-        let roles = [TextureOperand::Image, TextureOperand::Coordinate, TextureOperand::Sample];
-        let read = Operation::Texture(Texture::new(TextureKind::Read, TextureOptions::NONE, roles));
-        let old = self.ask_host(who, read, value_type, &[image, coordinate, sample], &types, &[0, 0])?;
-        if let Some(new) = update.apply(&old, value_type.bits(), mode).filter(|_| !self.outcome.discarded) {
-            let roles = roles.into_iter().chain([TextureOperand::Texel]);
-            let write = Operation::Texture(Texture::new(TextureKind::Write, TextureOptions::NONE, roles));
-            let types = [types[0], types[1], types[2], value_type];
-            self.ask_host(who, write, ValueType::Void, &[image, coordinate, sample, new], &types, &[0, 0])?;
+        let mut access = |kind, result: ValueType, operands: &[Datum]| {
+            let roles = [
+                TextureOperand::Image,
+                TextureOperand::Coordinate,
+                TextureOperand::Sample,
+                TextureOperand::Texel,
+            ];
+            let texture = Texture::new(kind, TextureOptions::NONE, roles.into_iter().take(operands.len()));
+            let instruction =
+                Instruction::new(Operation::Texture(texture), result, &[]).with_attributes(&[0, 0]);
+            let types = &[types[0], types[1], types[2], value_type][..operands.len()];
+            self.evaluate(&Step { instruction, operands, types, ..*step })
+        };
+        let old = access(TextureKind::Read, value_type, &[image, coordinate, sample])?;
+        if let Some(new) = update.apply(&old, value_type.bits(), mode) {
+            access(TextureKind::Write, ValueType::Void, &[image, coordinate, sample, new])?;
         }
-        Ok(old)
+        Ok(self.atomic_result(who, old))
     }
 }

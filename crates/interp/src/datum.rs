@@ -91,6 +91,12 @@ impl Datum {
         self.undefined != 0
     }
 
+    /// Replaces a lane; `None` makes it undefined.
+    pub(crate) fn set_lane(&mut self, lane: usize, bits: Option<u64>) {
+        self.lanes[lane] = bits.unwrap_or(self.lanes[lane]);
+        self.undefined = self.undefined & !(1 << lane) | u16::from(bits.is_none()) << lane;
+    }
+
     pub(crate) fn is_lane_undefined(&self, lane: usize) -> bool {
         self.undefined >> lane & 1 != 0
     }

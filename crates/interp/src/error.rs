@@ -19,7 +19,8 @@ pub enum ErrorKind {
     StepBudget,
     /// The run needs more memory or invocations than the interpreter allows.
     Limit,
-    /// The code did something whose behaviour is undefined, such as reaching `unreachable`.
+    /// The code did something whose behaviour is undefined, such as reaching `unreachable`, or
+    /// something that the [strict mode](crate::Interpreter::set_strict) refuses.
     Undefined,
     /// Neither the interpreter nor its [`Host`](crate::Host) can do what the code asks.
     Unsupported,

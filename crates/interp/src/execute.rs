@@ -1,29 +1,38 @@
 //! One instruction of one invocation.
 
-use nacre_ir::spirv::{SamplerAddressingMode, SamplerFilterMode};
-use nacre_ir::{
-    AddressSpace, AluOp, Evaluation, Instruction, Intrinsic, Operation, Stage, Text, TextureKind, Type,
-    Value, ValueType,
+use nacre_ir::attribute::{
+    ADDRESSING, DESCRIPTOR, FILTER, FORMAT, MATRIX, MEMBER, NORMALIZED, OPERATION, SPACE, STRIDE, TYPES,
 };
+use nacre_ir::{AddressSpace, AluOp, Evaluation, Instruction, Intrinsic, Operation, Type, Value, ValueType};
 use smallvec::SmallVec;
 
 use crate::access::Update;
 use crate::datum::{Datum, sign_extend, width};
 use crate::error::{Result, fail};
 use crate::machine::{Code, Machine};
-use crate::memory::{Origin, Pointer};
-use crate::{ErrorKind, Request, Resource, alu};
+use crate::memory::{Backing, Origin, Pointer, heap_slot};
+use crate::stage::quad::is_derivative;
+use crate::{Ending, Request, Resource, alu};
 
 /// An instruction, with the values that its operands have in one invocation.
+#[derive(Clone, Copy)]
 pub(crate) struct Step<'a> {
     pub(crate) code: Code<'a>,
     pub(crate) who: usize,
+    /// All the invocations that are running it, in order.
+    pub(crate) active: &'a [usize],
     pub(crate) instruction: Instruction<'a>,
     pub(crate) operands: &'a [Datum],
     pub(crate) types: &'a [ValueType],
 }
 
-impl Step<'_> {
+impl<'a> Step<'a> {
+    pub(crate) fn request(&self, resources: &'a [Resource]) -> Request<'a> {
+        let &Self { who: invocation, operands, types: operand_types, .. } = self;
+        let Instruction { operation, ty, attributes, .. } = self.instruction;
+        Request { operation, ty, operands, operand_types, attributes, invocation, resources }
+    }
+
     pub(crate) fn pointee(&self, operand: usize) -> Type {
         self.types[operand].pointer().expect("the validator has seen a pointer here").1
     }
@@ -34,28 +43,40 @@ impl Step<'_> {
 }
 
 impl<'a> Machine<'a> {
-    /// Carries out anything but a phi, a call or the end of an invocation.
+    /// Carries out anything but a phi, a call or a kill.
     pub(crate) fn execute(&mut self, code: Code<'a>, value: Value, active: &[usize]) -> Result {
+        if !self.settings.strict {
+            return self.carry_out(code, value, active);
+        }
+        self.check_strictly(code, value, active)?;
+        self.carry_out(code, value, active)?;
+        self.regroup(&code.body.instruction(value), active)?;
+        self.check_definedness()
+    }
+
+    fn carry_out(&mut self, code: Code<'a>, value: Value, active: &[usize]) -> Result {
         let instruction = code.body.instruction(value);
-        if let Operation::Intrinsic(intrinsic) = instruction.operation
-            && self.execute_together(code, value, intrinsic, active)?
-        {
+        if self.execute_together(code, value, active)? || self.execute_on_matrices(code, value, active)? {
             return Ok(());
         }
+        let relaxation = if self.settings.strict { instruction.relaxation() } else { None };
         let types: SmallVec<[ValueType; 4]> =
             instruction.operands.iter().map(|&operand| code.body.source_type(operand)).collect();
         let mut operands = SmallVec::<[Datum; 4]>::new();
         for &who in active {
             operands.clear();
             operands.extend(instruction.operands.iter().map(|&operand| self.read(code, who, operand)));
+            if let (Operation::Alu(op), Some(relaxation)) = (instruction.operation, relaxation) {
+                self.narrow_operands(op, relaxation, &mut operands, &types);
+            }
             let result =
-                self.evaluate(&Step { code, who, instruction, operands: &operands, types: &types })?;
+                self.evaluate(&Step { code, who, active, instruction, operands: &operands, types: &types })?;
             self.write(code, who, value, &result);
         }
         Ok(())
     }
 
-    fn evaluate(&mut self, step: &Step<'_>) -> Result<Datum> {
+    pub(crate) fn evaluate(&mut self, step: &Step<'_>) -> Result<Datum> {
         let Instruction { operation, ty, attributes, .. } = step.instruction;
         let result = match operation {
             Operation::Alu(op) => {
@@ -76,6 +97,9 @@ impl<'a> Machine<'a> {
                         result.undefined |= 1 << lane;
                     }
                 }
+                if self.settings.strict {
+                    self.poison(op, bits, step, &mut result);
+                }
                 return Ok(result);
             }
             Operation::Deref(deref) => return self.deref(deref, step.operands, step.types),
@@ -95,46 +119,35 @@ impl<'a> Machine<'a> {
                     result.tainted(step.has_undefined_operand())
                 })
             }
-            Operation::Texture(texture) if texture.kind() == TextureKind::Write && self.outcome.discarded => {
-                Some(Datum::VOID)
-            }
+            Operation::Texture(texture) => self.texture(texture, step)?,
             _ => None,
         };
-        match result {
+        match result.or_else(|| self.ask_host(step)) {
             Some(result) => Ok(result.fit(ty)),
-            None => self.ask_host(step.who, operation, ty, step.operands, step.types, attributes),
+            None => {
+                fail!(Unsupported, "the interpreter leaves this to its caller, which did not carry it out")
+            }
         }
     }
 
-    pub(crate) fn ask_host(
-        &mut self,
-        invocation: usize,
-        operation: Operation,
-        ty: ValueType,
-        operands: &[Datum],
-        operand_types: &[ValueType],
-        attributes: &[u32],
-    ) -> Result<Datum> {
-        let resources = &self.resources;
-        let request = Request { operation, ty, operands, operand_types, attributes, invocation, resources };
+    fn ask_host(&mut self, step: &Step<'_>) -> Option<Datum> {
+        let ty = step.instruction.ty;
         // A host gives only a pointer's address.
         let mut result = Datum::zero(if ty.is_number() { ty.lanes() } else { width(ty).min(1) });
-        if !self.host.execute(&request, result.lanes_mut()) {
-            fail!(Unsupported, "the interpreter leaves this to its caller, which did not carry it out");
-        }
-        Ok(result.fit(ty).tainted(operands.iter().any(Datum::is_undefined)))
+        let is_done = self.host.execute(&step.request(&self.resources), result.lanes_mut());
+        is_done.then(|| result.fit(ty).tainted(step.has_undefined_operand()))
     }
 
     /// The result of an intrinsic, unless it is left to the host.
     fn intrinsic(&mut self, intrinsic: Intrinsic, step: &Step<'_>) -> Result<Option<Datum>> {
-        let &Step { who, operands, instruction: Instruction { operation, ty, attributes, .. }, .. } = step;
+        let &Step { who, operands, instruction, .. } = step;
         let from_operands = |result: Datum| result.tainted(step.has_undefined_operand());
         Ok(Some(match intrinsic {
-            Intrinsic::LOAD
-            | Intrinsic::INTERPOLATE_AT_CENTROID
+            Intrinsic::INTERPOLATE_AT_CENTROID
             | Intrinsic::INTERPOLATE_AT_SAMPLE
             | Intrinsic::INTERPOLATE_AT_OFFSET
-            | Intrinsic::INTERPOLATE_AT_VERTEX => {
+            | Intrinsic::INTERPOLATE_AT_VERTEX => self.interpolate(intrinsic, step)?,
+            Intrinsic::LOAD => {
                 let pointer = self.follow(&operands[0]);
                 self.load(who, pointer, step.pointee(0))?
             }
@@ -160,14 +173,14 @@ impl<'a> Machine<'a> {
             | Intrinsic::ATOMIC_COMPARE_EXCHANGE => {
                 let update = match (intrinsic, operands) {
                     (Intrinsic::ATOMIC, [_, value]) => {
-                        Update::Combine(AluOp::ALL[attributes[2] as usize], value)
+                        Update::Combine(instruction.attribute(OPERATION), value)
                     }
                     (_, [_, value]) => Update::Combine(AluOp::Imov, value),
                     (_, [_, value, expected]) => Update::CompareExchange { value, expected },
                     _ => Update::Keep,
                 };
                 let pointer = self.follow(&operands[0]);
-                self.atomic(who, pointer, step.pointee(0), update, step.code.mode)?
+                self.atomic(step, pointer, update)?
             }
             Intrinsic::CONTROL_BARRIER
             | Intrinsic::MEMORY_BARRIER
@@ -176,8 +189,15 @@ impl<'a> Machine<'a> {
             | Intrinsic::END_INTERLOCK => Datum::VOID,
             Intrinsic::ARRAY_LENGTH => {
                 let block = self.follow(&operands[0]);
-                Datum::scalar(self.array_length(who, block, step.pointee(0), attributes[0])?)
+                Datum::scalar(self.array_length(
+                    who,
+                    block,
+                    step.pointee(0),
+                    instruction.attribute(MEMBER),
+                )?)
             }
+            Intrinsic::FREEZE => Datum::new(operands[0].lanes()),
+            Intrinsic::ARITHMETIC_FENCE => operands[0],
             Intrinsic::ADDRESS_OF => from_operands(Datum::scalar(operands[0].first())),
             Intrinsic::POINTER_EQUAL => {
                 from_operands(Datum::boolean(operands[0].first() == operands[1].first()))
@@ -187,7 +207,9 @@ impl<'a> Machine<'a> {
                     operands[0].first().wrapping_sub(operands[1].first()),
                     self.memory.address_bits,
                 );
-                from_operands(Datum::scalar(bytes.checked_div(attributes[0].into()).unwrap_or(0) as u64))
+                from_operands(Datum::scalar(
+                    bytes.checked_div(instruction.attribute(STRIDE).into()).unwrap_or(0) as u64,
+                ))
             }
             Intrinsic::POINTS_INTO => {
                 let found = self.memory.find(Pointer::from(&operands[0])).ok();
@@ -195,7 +217,7 @@ impl<'a> Machine<'a> {
                     AddressSpace::Private => AddressSpace::Function,
                     space => space,
                 });
-                from_operands(Datum::boolean(space == Some(AddressSpace::ALL[attributes[0] as usize])))
+                from_operands(Datum::boolean(space == Some(instruction.attribute(SPACE))))
             }
             Intrinsic::SELECT => {
                 operands[if operands[0].first() != 0 { 1 } else { 2 }].tainted(operands[0].is_undefined())
@@ -214,56 +236,52 @@ impl<'a> Machine<'a> {
             }
             Intrinsic::IMAGE_OF => from_operands(Datum::scalar(operands[0].first() & u64::from(u32::MAX))),
             Intrinsic::LITERAL_SAMPLER => Datum::scalar(self.handle(Resource::LiteralSampler {
-                addressing: SamplerAddressingMode(attributes[0]),
-                normalized: attributes[1] != 0,
-                filter: SamplerFilterMode(attributes[2]),
+                addressing: instruction.attribute(ADDRESSING),
+                normalized: instruction.attribute(NORMALIZED),
+                filter: instruction.attribute(FILTER),
             })),
             Intrinsic::TEXELS_RESIDENT => from_operands(Datum::boolean(operands[0].first() == 0)),
-            Intrinsic::DESCRIPTOR_SIZE => {
-                Datum::scalar(self.types.size(Type::from_index(attributes[0] as usize)))
+            Intrinsic::DESCRIPTOR_SIZE => Datum::scalar(self.types.size(instruction.attribute(DESCRIPTOR))),
+            Intrinsic::BUFFER_POINTER => {
+                let descriptor = self.follow(&operands[0]);
+                let (region, offset) = self.memory.find(descriptor)?;
+                let Backing::Heap { .. } = self.memory.regions[region].backing else { return Ok(None) };
+                let buffer = self.buffer(heap_slot(offset as u32));
+                self.memory.start(buffer).into()
             }
-            Intrinsic::DDX
-            | Intrinsic::DDY
-            | Intrinsic::DDX_FINE
-            | Intrinsic::DDY_FINE
-            | Intrinsic::DDX_COARSE
-            | Intrinsic::DDY_COARSE
-                if self.entry.stage == Stage::Fragment =>
-            {
-                // Unless the host knows better, the fragment's neighbours are just like it.
-                match self.ask_host(who, operation, ty, operands, step.types, attributes) {
-                    Err(error) if error.kind() == ErrorKind::Unsupported => {
-                        from_operands(Datum::zero(ty.lanes()))
-                    }
-                    result => result?,
-                }
+            Intrinsic::MATRIX_LENGTH => {
+                return Ok(self.matrix_length(instruction.attribute(MATRIX)));
+            }
+            _ if is_derivative(intrinsic) => {
+                return Ok(self.ask_host(step).or_else(|| self.derivative(intrinsic, step)));
             }
             Intrinsic::DEMOTE => {
-                self.outcome.discarded = true;
+                self.invocations[who].ending = Ending::Discarded;
                 self.load_inputs(who)?;
                 Datum::VOID
             }
-            Intrinsic::IS_HELPER => Datum::boolean(self.outcome.discarded),
-            Intrinsic::CLOCK if ty.bits() == 64 => Datum::scalar(self.outcome.steps),
+            Intrinsic::IS_HELPER => Datum::boolean(self.invocations[who].is_helper()),
+            Intrinsic::CLOCK if instruction.ty.bits() == 64 => Datum::scalar(self.outcome.steps),
             Intrinsic::CLOCK => Datum::new(&[self.outcome.steps, self.outcome.steps >> 32]),
             Intrinsic::PRINTF => {
                 let format = self.follow(&operands[0]);
                 let format = self.string(who, format)?;
-                self.print(
-                    who,
-                    &format,
-                    &operands[1..],
-                    &step.types[1..],
-                    Text::from_index(attributes[0] as usize),
-                )?;
+                self.print(who, &format, &operands[1..], &step.types[1..], instruction.attribute(TYPES))?;
                 Datum::scalar(0)
             }
             Intrinsic::DEBUG_PRINTF => {
-                let [format, scalars] = [0, 1].map(|at| Text::from_index(attributes[at] as usize));
+                let [format, scalars] = [FORMAT, TYPES].map(|key| instruction.attribute(key));
                 self.print(who, &self.module.globals()[format], operands, step.types, scalars)?;
                 Datum::VOID
             }
-            _ => return self.lowered(intrinsic, step),
+            _ => {
+                for family in [Self::lowered, Self::primitive_step, Self::ray_step] {
+                    if let Some(result) = family(self, intrinsic, step)? {
+                        return Ok(Some(result));
+                    }
+                }
+                return Ok(None);
+            }
         }))
     }
 }

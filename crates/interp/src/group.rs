@@ -1,7 +1,8 @@
 //! Operations across a quad, a subgroup or a workgroup.
 
+use nacre_ir::attribute::{CLUSTER, EXECUTION, GROUP, OPERATION, SCOPE};
 use nacre_ir::spirv::{GroupOperation, Scope};
-use nacre_ir::{AddressSpace, AluOp, Effects, Instruction, Intrinsic, Operation, Value, ValueType};
+use nacre_ir::{AddressSpace, AluOp, Instruction, Intrinsic, Operation, Value};
 use nacre_ir_opcodes::float_to_bits;
 use smallvec::SmallVec;
 
@@ -10,13 +11,43 @@ use crate::datum::{Datum, mask};
 use crate::error::{Result, fail};
 use crate::machine::{Code, Machine};
 
-/// Whether a subgroup must wait for the rest of its workgroup before `instruction`.
-pub(crate) fn needs_workgroup(instruction: &Instruction<'_>) -> bool {
-    let Operation::Intrinsic(intrinsic) = instruction.operation else { return false };
-    let info = intrinsic.info();
-    info.effects().contains(Effects::CONVERGENT)
-        && info.attributes().first().is_some_and(|first| matches!(first.name(), "scope" | "execution"))
-        && !matches!(Scope(instruction.attributes[0]), Scope::Subgroup | Scope::Invocation)
+/// Whether `intrinsic` is one whose results [`Group::results`] gives.
+fn is_collective(intrinsic: Intrinsic) -> bool {
+    matches!(
+        intrinsic,
+        Intrinsic::ELECT
+            | Intrinsic::VOTE_ALL
+            | Intrinsic::VOTE_ANY
+            | Intrinsic::QUAD_ALL
+            | Intrinsic::QUAD_ANY
+            | Intrinsic::VOTE_EQUAL
+            | Intrinsic::VOTE_FLOAT_EQUAL
+            | Intrinsic::PARTITION
+            | Intrinsic::PARTITION_FLOAT
+            | Intrinsic::COMBINE_PART
+            | Intrinsic::BALLOT
+            | Intrinsic::INVERSE_BALLOT
+            | Intrinsic::BALLOT_BIT
+            | Intrinsic::BALLOT_COUNT
+            | Intrinsic::BALLOT_FIND_LSB
+            | Intrinsic::BALLOT_FIND_MSB
+            | Intrinsic::COUNT_BELOW
+            | Intrinsic::WRITE_INVOCATION
+            | Intrinsic::BROADCAST_FIRST
+            | Intrinsic::BROADCAST
+            | Intrinsic::SHUFFLE
+            | Intrinsic::SHUFFLE_XOR
+            | Intrinsic::SHUFFLE_UP
+            | Intrinsic::SHUFFLE_DOWN
+            | Intrinsic::ROTATE
+            | Intrinsic::QUAD_BROADCAST
+            | Intrinsic::QUAD_SWAP
+            | Intrinsic::QUAD_SWIZZLE
+            | Intrinsic::MASKED_SWIZZLE
+            | Intrinsic::REDUCE
+            | Intrinsic::INCLUSIVE_SCAN
+            | Intrinsic::EXCLUSIVE_SCAN
+    )
 }
 
 /// The value that `op` leaves others unchanged with.
@@ -50,6 +81,7 @@ pub(crate) fn ballot(bits: u128) -> Datum {
 
 /// An active invocation, with its operands.
 struct Member {
+    who: usize,
     /// Its index in the scope.
     id: usize,
     operands: SmallVec<[Datum; 2]>,
@@ -116,8 +148,8 @@ impl Group<'_> {
     }
 
     /// How many invocations, from the first, a group operation takes in for invocation `id`.
-    fn reach(&self, group: u32, id: usize) -> usize {
-        match GroupOperation(group) {
+    fn reach(&self, group: GroupOperation, id: usize) -> usize {
+        match group {
             GroupOperation::InclusiveScan => id + 1,
             GroupOperation::ExclusiveScan => id,
             _ => self.size,
@@ -126,7 +158,7 @@ impl Group<'_> {
 
     /// The combination of the first operands up to each member.
     fn scan<'m>(&self, members: impl IntoIterator<Item = &'m Member>) -> Vec<Datum> {
-        let (op, ty) = (AluOp::ALL[self.instruction.attributes[1] as usize], self.instruction.ty);
+        let (op, ty) = (self.instruction.attribute(OPERATION), self.instruction.ty);
         let mut totals: Vec<Datum> = Vec::new();
         for Member { operands, .. } in members {
             let combine =
@@ -137,7 +169,7 @@ impl Group<'_> {
     }
 
     fn results(&self, intrinsic: Intrinsic, workgroup_size: [u32; 3]) -> Result<Option<Vec<Datum>>> {
-        let Instruction { ty, attributes, .. } = self.instruction;
+        let (instruction, ty) = (self.instruction, self.instruction.ty);
         let (undefined, size, first) = (self.undefined, self.size, &self.members[0]);
         let truth = |member: &Member| member.operands[0].first() != 0;
         let all = |members: &[Member]| Datum::boolean(members.iter().all(truth));
@@ -166,16 +198,14 @@ impl Group<'_> {
                     .tainted(self.members.iter().any(|other| other.operands[0].is_undefined()))
             }),
             Intrinsic::COMBINE_PART => {
-                let identity = Datum::new(&[identity(AluOp::ALL[attributes[1] as usize], ty.bits())?; 16]);
-                self.each(|Member { id, operands }| {
-                    let part = ballot_bits(&operands[1], self.reach(attributes[2], *id));
+                let identity = Datum::new(&[identity(instruction.attribute(OPERATION), ty.bits())?; 16]);
+                self.each(|Member { id, operands, .. }| {
+                    let part = ballot_bits(&operands[1], self.reach(instruction.attribute(GROUP), *id));
                     let members =
                         self.members.iter().filter(|other| other.id < 128 && part >> other.id & 1 != 0);
                     self.scan(members).pop().unwrap_or(identity).tainted(operands[1].is_undefined())
                 })
             }
-            Intrinsic::FREEZE => self.each(|member| Datum::new(member.operands[0].lanes())),
-            Intrinsic::ARITHMETIC_FENCE => self.each(|member| member.operands[0]),
             Intrinsic::BALLOT => self.vote(0, |members| {
                 let set = members.iter().filter(|member| truth(member) && member.id < 128);
                 ballot(set.fold(0, |bits, member| bits | 1 << member.id))
@@ -183,7 +213,11 @@ impl Group<'_> {
             Intrinsic::INVERSE_BALLOT => self.own(|id, operands| bit(&operands[0], id as u64)),
             Intrinsic::BALLOT_BIT => self.own(|_, operands| bit(&operands[0], operands[1].first())),
             Intrinsic::BALLOT_COUNT => self.own(|id, operands| {
-                Datum::scalar(ballot_bits(&operands[0], self.reach(attributes[1], id)).count_ones().into())
+                Datum::scalar(
+                    ballot_bits(&operands[0], self.reach(instruction.attribute(GROUP), id))
+                        .count_ones()
+                        .into(),
+                )
             }),
             Intrinsic::BALLOT_FIND_LSB => self.own(|_, operands| {
                 found(
@@ -196,7 +230,7 @@ impl Group<'_> {
             Intrinsic::COUNT_BELOW => {
                 self.own(|id, operands| Datum::scalar(ballot_bits(&operands[0], id).count_ones().into()))
             }
-            Intrinsic::WRITE_INVOCATION => self.each(|Member { id, operands }| {
+            Intrinsic::WRITE_INVOCATION => self.each(|Member { id, operands, .. }| {
                 operands[usize::from(operands[2].first() == *id as u64)].tainted(operands[2].is_undefined())
             }),
             Intrinsic::BROADCAST_FIRST => self.each(|_| first.operands[0]),
@@ -213,7 +247,10 @@ impl Group<'_> {
             }
             Intrinsic::SHUFFLE_DOWN => self.shuffle(undefined, |id, delta| id.saturating_add(delta.first())),
             Intrinsic::ROTATE => {
-                let cluster = if attributes[1] == 0 { size as u64 } else { attributes[1].into() };
+                let cluster = match instruction.attribute(CLUSTER) {
+                    0 => size as u64,
+                    cluster => cluster.into(),
+                };
                 self.shuffle(undefined, |id, delta| {
                     id - id % cluster + id.wrapping_add(delta.first()) % cluster
                 })
@@ -232,12 +269,12 @@ impl Group<'_> {
             Intrinsic::MASKED_SWIZZLE => self.shuffle(Datum::zero(ty.lanes()), |id, masks| {
                 id & !31 | ((id & masks.lanes[0] | masks.lanes[1]) ^ masks.lanes[2]) & 31
             }),
-            Intrinsic::REDUCE => {
-                self.clusters(attributes[2] as usize, |members| self.scan(members)[members.len() - 1])
-            }
+            Intrinsic::REDUCE => self.clusters(instruction.attribute(CLUSTER) as usize, |members| {
+                self.scan(members)[members.len() - 1]
+            }),
             Intrinsic::INCLUSIVE_SCAN => self.scan(&self.members),
             Intrinsic::EXCLUSIVE_SCAN => {
-                let identity = identity(AluOp::ALL[attributes[1] as usize], ty.bits())?;
+                let identity = identity(instruction.attribute(OPERATION), ty.bits())?;
                 let mut totals = self.scan(&self.members[..self.members.len() - 1]);
                 totals.insert(0, Datum::new(&[identity; 16]));
                 totals
@@ -248,27 +285,43 @@ impl Group<'_> {
 }
 
 impl<'a> Machine<'a> {
-    /// Carries out `intrinsic` if it is one that invocations do together, and says whether it is.
+    /// Whether a subgroup must wait for the rest of its workgroup before `value`.
+    pub(crate) fn needs_workgroup(&self, code: Code<'_>, value: Value) -> bool {
+        let scope = match code.body.operation(value) {
+            Operation::Intrinsic(
+                Intrinsic::CONTROL_BARRIER | Intrinsic::BARRIER_ARRIVE | Intrinsic::BARRIER_WAIT,
+            ) => Some(code.body.attribute(value, EXECUTION)),
+            Operation::Intrinsic(it)
+                if is_collective(it) || matches!(it, Intrinsic::ASYNC_COPY | Intrinsic::WAIT_EVENTS) =>
+            {
+                code.body.instruction(value).find_attribute(SCOPE)
+            }
+            _ => self.matrix_scope(code, value),
+        };
+        scope.is_some_and(|scope| !matches!(scope, Scope::Subgroup | Scope::Invocation))
+    }
+
+    /// Carries out `value` if it is one that invocations do together, and says whether it is.
     pub(crate) fn execute_together(
         &mut self,
         code: Code<'a>,
         value: Value,
-        intrinsic: Intrinsic,
         active: &[usize],
     ) -> Result<bool> {
         let instruction = code.body.instruction(value);
-        let effects = intrinsic.info().effects();
-        if !effects.intersects(Effects::CONVERGENT | Effects::PLACED) || instruction.ty == ValueType::Void {
-            return Ok(false);
-        }
-        let size = if needs_workgroup(&instruction) {
-            self.registers.len()
-        } else {
-            self.settings.subgroup_size as usize
+        let intrinsic = match instruction.operation {
+            Operation::Intrinsic(it) if is_collective(it) || it == Intrinsic::ASYNC_COPY => it,
+            _ => return Ok(false),
         };
-        let operands =
-            |who| instruction.operands.iter().map(|&operand| self.read(code, who, operand)).collect();
-        let members = active.iter().map(|&who| Member { id: who % size, operands: operands(who) }).collect();
+        let is_workgroup = self.needs_workgroup(code, value);
+        let size = if is_workgroup { self.invocations.len() } else { self.settings.subgroup_size as usize };
+        let member = |&who: &usize| Member {
+            who,
+            id: if is_workgroup { who } else { self.invocations[who].place },
+            operands: instruction.operands.iter().map(|&operand| self.read(code, who, operand)).collect(),
+        };
+        let mut members: Vec<Member> = active.iter().map(member).collect();
+        members.sort_by_key(|member| member.id);
         let group = Group { code, instruction, members, size, undefined: self.undefined(instruction.ty) };
         let results = if intrinsic == Intrinsic::ASYNC_COPY {
             self.async_copy(&group, active[0])?;
@@ -277,8 +330,8 @@ impl<'a> Machine<'a> {
             group.results(intrinsic, self.workgroup_size)?
         };
         let Some(results) = results else { return Ok(false) };
-        for (&who, result) in active.iter().zip(results) {
-            self.write(code, who, value, &result.fit(instruction.ty));
+        for (member, result) in group.members.iter().zip(results) {
+            self.write(code, member.who, value, &result.fit(instruction.ty));
         }
         Ok(true)
     }

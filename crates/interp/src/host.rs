@@ -3,15 +3,27 @@
 use nacre_ir::spirv::{SamplerAddressingMode, SamplerFilterMode};
 use nacre_ir::{Function, Operation, TextureOperand, Value, ValueType};
 
+use crate::Ending;
 use crate::datum::Datum;
 
 /// The world outside the interpreter. `()` is a host that can do nothing.
 pub trait Host {
-    /// Carries out what the interpreter cannot: a texture instruction, a driver's own operation
-    /// that has no evaluator, a derivative, a ray query and so on. An atomic on a texel comes as
-    /// a read and a write. `result` starts as zeroes. Returns whether the host knew what to do.
+    /// Carries out what the interpreter cannot: a texture instruction on an image that it was not
+    /// given, a driver's own operation that has no evaluator, a ray query and so on. Derivatives are
+    /// offered too. An atomic on a texel comes as a read and a write.
+    ///
+    /// `result` starts as zeroes. Returns whether the host knew what to do.
     fn execute(&mut self, _request: &Request<'_>, _result: &mut [u64]) -> bool {
         false
+    }
+
+    /// Plays the shaders that an instruction calls, and says how they ended, if it can.
+    ///
+    /// For a ray or a callable shader, `payload` is the bytes of the instruction's variable, in its
+    /// natural layout, to be read and changed. For `report_intersection` it is the hit's attributes,
+    /// and the answer is how the any-hit shader ended. `None` is an undefined byte.
+    fn call_shader(&mut self, _request: &Request<'_>, _payload: &mut [Option<u8>]) -> Option<Ending> {
+        None
     }
 
     /// Whether to call [`observe`](Self::observe), which slows a run down. It is asked once.
@@ -48,6 +60,10 @@ pub enum Resource {
         /// How texels are filtered.
         filter: SamplerFilterMode,
     },
+    /// The descriptor at this byte offset in the resource heap.
+    InResourceHeap(u32),
+    /// The descriptor at this byte offset in the sampler heap.
+    InSamplerHeap(u32),
 }
 
 /// An instruction that one invocation asks its [`Host`] to carry out.

@@ -1,13 +1,14 @@
 //! The settings of a run, and its results.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use nacre_ir::{AddressSpace, EntryPoint, Module, Stage};
+use hashbrown::HashMap;
+use nacre_ir::{AddressSpace, EntryPoint, Module};
 
 use crate::error::{Result, fail};
 use crate::machine::Machine;
-use crate::memory::{Backing, Bytes, Memory, Slot};
-use crate::{Host, Port};
+use crate::memory::{Backing, Bytes, Memory, Slot, heap_slot};
+use crate::{Ending, Host, Image, InvocationOutputs, Outputs, Port, Ports, Resource, Sampler};
 
 /// What the caller has said about a run.
 #[derive(Clone, Debug)]
@@ -15,25 +16,33 @@ pub(crate) struct Settings {
     /// The region of each buffer.
     pub(crate) buffers: BTreeMap<Slot, usize>,
     pub(crate) push_constants: Option<usize>,
-    pub(crate) inputs: BTreeMap<Port, Vec<u32>>,
+    pub(crate) samplers: HashMap<Resource, Sampler>,
+    pub(crate) inputs: Ports,
+    pub(crate) invocation_inputs: BTreeMap<u32, Ports>,
+    pub(crate) vertex_inputs: BTreeMap<u32, Ports>,
+    pub(crate) payloads: HashMap<AddressSpace, Vec<Option<u8>>>,
+    pub(crate) helpers: BTreeSet<u32>,
+    pub(crate) invocations: u32,
     pub(crate) workgroup_size: [u32; 3],
     pub(crate) subgroup_size: u32,
     pub(crate) step_budget: u64,
     pub(crate) fill: u8,
     pub(crate) spirv_corners: bool,
+    pub(crate) strict: bool,
+    pub(crate) non_uniform_descriptors: bool,
 }
 
 /// What a run leaves behind, besides its buffers.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Outcome {
-    pub(crate) outputs: BTreeMap<Port, Vec<Option<u32>>>,
+    pub(crate) workgroups: Vec<Outputs>,
     pub(crate) printed: String,
     pub(crate) steps: u64,
-    pub(crate) discarded: bool,
+    pub(crate) narrowed: bool,
     pub(crate) acted_on_undefined: bool,
 }
 
-/// Runs one entry point of a module. Buffers keep their contents from one run to the next.
+/// Runs one entry point of a module. Buffers and images keep their contents from one run to the next.
 #[derive(Clone, Debug)]
 pub struct Interpreter<'a> {
     module: &'a Module,
@@ -47,8 +56,7 @@ impl<'a> Interpreter<'a> {
     /// An interpreter for the entry point of this index.
     ///
     /// # Errors
-    /// If the module is invalid or has no such entry point, or if the stage is not compute,
-    /// kernel, vertex or fragment.
+    /// If the module is invalid or has no such entry point.
     pub fn new(module: &'a Module, entry_point: usize) -> Result<Self> {
         if let Err(error) = module.validate() {
             fail!(Invalid, "{error}");
@@ -56,18 +64,23 @@ impl<'a> Interpreter<'a> {
         let Some(entry) = module.entry_points().get(entry_point) else {
             fail!(Invalid, "the module has no entry point {entry_point}");
         };
-        if !matches!(entry.stage, Stage::Compute | Stage::Kernel | Stage::Vertex | Stage::Fragment) {
-            fail!(Unsupported, "interpreting a {} shader", entry.stage);
-        }
         let settings = Settings {
             buffers: BTreeMap::new(),
             push_constants: None,
-            inputs: BTreeMap::new(),
+            samplers: HashMap::new(),
+            inputs: Ports::default(),
+            invocation_inputs: BTreeMap::new(),
+            vertex_inputs: BTreeMap::new(),
+            payloads: HashMap::new(),
+            helpers: BTreeSet::new(),
+            invocations: 1,
             workgroup_size: [1; 3],
             subgroup_size: 32,
             step_budget: 200_000_000,
             fill: 0,
             spirv_corners: false,
+            strict: false,
+            non_uniform_descriptors: true,
         };
         let memory = Memory::new(module.globals().types().address_bits());
         Ok(Self { module, entry, settings, memory, outcome: Outcome::default() })
@@ -102,16 +115,62 @@ impl<'a> Interpreter<'a> {
         self.settings.buffers.insert(slot, region);
     }
 
+    /// Binds the buffer whose descriptor is at a byte offset in the resource heap.
+    pub fn set_heap_buffer(&mut self, offset: u32, bytes: Vec<u8>) {
+        let (set, binding, element) = heap_slot(offset);
+        self.set_buffer_element(set, binding, element, bytes);
+    }
+
+    /// Binds an image. Instructions on one that is not bound go to the [`Host`].
+    pub fn set_image(&mut self, resource: Resource, image: Image) {
+        self.memory.images.insert(resource, image);
+    }
+
+    /// Binds a sampler. That of a combined descriptor has the same `resource` as its image.
+    pub fn set_sampler(&mut self, resource: Resource, sampler: Sampler) {
+        self.settings.samplers.insert(resource, sampler);
+    }
+
     /// Sets the push constants.
     pub fn set_push_constants(&mut self, bytes: Vec<u8>) {
         let (old, name) = (self.settings.push_constants, "the push constant block".into());
         self.settings.push_constants = Some(self.supply(old, name, AddressSpace::PushConstant, bytes));
     }
 
-    /// Sets the words of an input: see [`Port`]. An input that is not set is undefined, except for
+    /// Sets the words of an input for all: see [`Port`]. An input that is not set is undefined, except for
     /// the built-ins that tell an invocation its place in a dispatch and in its subgroup.
     pub fn set_input(&mut self, port: Port, words: &[u32]) {
-        self.settings.inputs.insert(port, words.into());
+        self.settings.inputs.set(port, words);
+    }
+
+    /// Sets the inputs of one invocation, which for their ports replace those for all.
+    pub fn set_invocation_inputs(&mut self, invocation: u32, inputs: Ports) {
+        self.settings.invocation_inputs.insert(invocation, inputs);
+    }
+
+    /// Sets the inputs that come from one vertex of the patch or primitive.
+    pub fn set_vertex_inputs(&mut self, vertex: u32, inputs: Ports) {
+        self.settings.vertex_inputs.insert(vertex, inputs);
+    }
+
+    /// Sets the bytes that another shader hands over in `space`, with `None` for an undefined one:
+    /// a task's payload, an incoming ray payload or callable data, a hit's attributes or a shader
+    /// record. Each invocation starts with them.
+    pub fn set_payload(&mut self, space: AddressSpace, bytes: &[Option<u8>]) {
+        self.settings.payloads.insert(space, bytes.into());
+    }
+
+    /// Sets how many invocations run together, where the module does not say. The default is 1.
+    ///
+    /// Fragments come alone or in quads, each in the order upper left, upper right, lower left,
+    /// lower right.
+    pub fn set_invocations(&mut self, count: u32) {
+        self.settings.invocations = count;
+    }
+
+    /// Sets which fragments are helpers from the start, because the primitive does not cover them.
+    pub fn set_helpers(&mut self, invocations: &[u32]) {
+        self.settings.helpers = invocations.iter().copied().collect();
     }
 
     /// Sets the size of a workgroup, for a kernel that does not fix it. The default is 1, 1, 1.
@@ -142,7 +201,29 @@ impl<'a> Interpreter<'a> {
         self.settings.spirv_corners = follow;
     }
 
-    /// Runs so many workgroups, one after another. A vertex or fragment shader's is one invocation.
+    /// Takes the liberties that a device may, and refuses what Vulkan forbids.
+    ///
+    /// Relaxed values are computed in 16 bits, shader calls move invocations to other places in their
+    /// subgroup, and subgroups take short turns. These fail as [`Undefined`](crate::ErrorKind::Undefined):
+    ///
+    /// - descriptors that differ within a subgroup and are not marked, or push constants' indices that do;
+    /// - a derivative, a barrier or a cooperative matrix with some of its invocations missing;
+    /// - an undefined value that decides a branch or an address, or is written to a buffer or an image;
+    /// - a write to a read-only buffer, or to a mesh's output that is not below its count.
+    ///
+    /// With [`set_spirv_corners`](Self::set_spirv_corners), a remainder of negatives is undefined too.
+    pub fn set_strict(&mut self, strict: bool) {
+        self.settings.strict = strict;
+    }
+
+    /// Says whether one instruction may use several descriptors, as the `Target` option of this name
+    /// does. If not, the strict mode refuses that even where it is marked. By default it may.
+    pub fn set_non_uniform_descriptors(&mut self, supported: bool) {
+        self.settings.non_uniform_descriptors = supported;
+    }
+
+    /// Runs so many workgroups, one after another. In a stage that has none, a workgroup is the
+    /// invocations that run together: see [`set_invocations`](Self::set_invocations).
     ///
     /// # Errors
     /// See [`ErrorKind`](crate::ErrorKind). Buffers keep what was written before the error.
@@ -150,7 +231,7 @@ impl<'a> Interpreter<'a> {
         self.dispatch_with(groups, &mut ())
     }
 
-    /// The same as [`dispatch`](Self::dispatch), with a host for images and other things.
+    /// The same as [`dispatch`](Self::dispatch), with a host for what the interpreter cannot do.
     ///
     /// # Errors
     /// See [`ErrorKind`](crate::ErrorKind).
@@ -189,15 +270,40 @@ impl<'a> Interpreter<'a> {
         Some(self.memory.regions[*self.settings.buffers.get(&(set, binding, 0))?].base)
     }
 
-    /// The outputs of the last run, in order of their ports, with `None` for an undefined word.
-    /// Undefined words at the end of a port are left off, and so is a port that has no others.
-    pub fn outputs(&self) -> impl Iterator<Item = (Port, &[Option<u32>])> {
-        self.outcome.outputs.iter().map(|(port, words)| (*port, words.as_slice()))
+    /// The contents of the buffer whose descriptor is at a byte offset in the resource heap.
+    pub fn heap_buffer(&self, offset: u32) -> Option<&[u8]> {
+        Some(&self.bytes(heap_slot(offset))?.values)
     }
 
-    /// Whether the last run discarded its fragment.
+    /// The contents of an image.
+    pub fn image(&self, resource: Resource) -> Option<&Image> {
+        self.memory.images.get(&resource)
+    }
+
+    /// What each workgroup of the last run left for the next stage. Compute shaders and kernels have none.
+    pub fn stage_outputs(&self) -> &[Outputs] {
+        &self.outcome.workgroups
+    }
+
+    fn first_invocation(&self) -> Option<&InvocationOutputs> {
+        self.outcome.workgroups.last()?.invocations.first()
+    }
+
+    /// The outputs of a lone vertex or fragment, in order of their ports, with `None` for an undefined
+    /// word. Undefined words at the end of a port are left off, and so is a port that has no others.
+    pub fn outputs(&self) -> impl Iterator<Item = (Port, &[Option<u32>])> {
+        self.first_invocation().into_iter().flat_map(|invocation| invocation.ports.iter())
+    }
+
+    /// Whether the last run discarded its lone fragment.
     pub fn discarded(&self) -> bool {
-        self.outcome.discarded
+        self.first_invocation().is_some_and(|invocation| invocation.ending == Ending::Discarded)
+    }
+
+    /// Whether 16 bits changed a relaxed value in the last run, so that another device may give
+    /// other results. Only the strict mode looks.
+    pub fn narrowed(&self) -> bool {
+        self.outcome.narrowed
     }
 
     /// What the last run printed.
@@ -218,7 +324,9 @@ impl<'a> Interpreter<'a> {
 }
 
 pub(crate) fn buffer_name((set, binding, element): Slot) -> String {
-    if element == 0 {
+    if (set, binding, element) == heap_slot(element) {
+        format!("the buffer at offset {element} of the heap")
+    } else if element == 0 {
         format!("buffer {set}:{binding}")
     } else {
         format!("buffer {set}:{binding}[{element}]")

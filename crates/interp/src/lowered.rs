@@ -1,16 +1,17 @@
 //! The intrinsics that lowering leaves in place of derefs and variables.
 
-use nacre_ir::spirv::BuiltIn;
-use nacre_ir::{AddressSpace, AluOp, Instruction, Intrinsic, ValueType};
+use nacre_ir::attribute::{ALIGNMENT, BUILT_IN, COMPONENT, INDEX, LOCATION, OPERATION};
+use nacre_ir::{AddressSpace, Instruction, Intrinsic, ValueType};
+use nacre_ir_opcodes::{float_from_bits, float_to_bits};
 
 use crate::Port;
 use crate::access::Update;
 use crate::datum::{Datum, mask};
 use crate::error::{Result, fail};
 use crate::execute::Step;
-use crate::interface::{INTERFACE_LIMIT, Place};
 use crate::machine::Machine;
 use crate::memory::{Origin, Pointer};
+use crate::stage::interface::{INTERFACE_LIMIT, Place};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Action {
@@ -23,7 +24,7 @@ enum Action {
 impl Machine<'_> {
     /// The result of `intrinsic`, if it is one of these.
     pub(crate) fn lowered(&mut self, intrinsic: Intrinsic, step: &Step<'_>) -> Result<Option<Datum>> {
-        let &Step { who, operands, instruction: Instruction { ty, attributes, .. }, .. } = step;
+        let &Step { who, operands, instruction: instruction @ Instruction { ty, .. }, .. } = step;
         let from_operands = |result: Datum| result.tainted(step.has_undefined_operand());
         Ok(Some(match intrinsic {
             Intrinsic::LOAD_OFFSET | Intrinsic::LOAD_BUFFER | Intrinsic::LOAD_GLOBAL => {
@@ -54,28 +55,37 @@ impl Machine<'_> {
                     region.base
                 }))
             }
-            Intrinsic::LOAD_SYSTEM_VALUE => self.read_input(who, built_in(attributes[0], 0, ty)?, 0, ty),
+            Intrinsic::LOAD_SYSTEM_VALUE => self.read_input(who, built_in(&instruction, &[], ty)?, 0, ty),
             Intrinsic::LOAD_BUILT_IN_INPUT => {
-                let element = operands[0].first();
-                self.read_input(who, built_in(attributes[1], element, ty)?, element as usize, ty)
+                let start = built_in(&instruction, operands, ty)?;
+                from_operands(self.read_input(who, start, operands[0].first() as usize, ty))
             }
-            Intrinsic::LOAD_INPUT | Intrinsic::LOAD_INTERPOLATED_INPUT => {
-                self.read_input(who, location(attributes, &operands[0]), 0, ty)
+            Intrinsic::LOAD_INPUT => {
+                from_operands(self.read_input(who, location(&instruction, operands), 0, ty))
+            }
+            Intrinsic::LOAD_INTERPOLATED_INPUT => {
+                let offset = [0, 1].map(|axis| float_from_bits(operands[1].lanes[axis], 32));
+                let start = location(&instruction, &operands[..1]);
+                from_operands(self.gather(start, ty, |place, _| self.input_at(who, place, ty.bits(), offset)))
             }
             Intrinsic::LOAD_BUILT_IN_OUTPUT => {
-                self.read_output(built_in(attributes[0], operands[0].first(), ty)?, ty)
+                from_operands(self.read_output(who, built_in(&instruction, operands, ty)?, ty))
             }
-            Intrinsic::LOAD_OUTPUT => self.read_output(location(attributes, &operands[0]), ty),
+            Intrinsic::LOAD_OUTPUT => {
+                from_operands(self.read_output(who, location(&instruction, operands), ty))
+            }
             Intrinsic::STORE_BUILT_IN_OUTPUT => {
-                self.write_output(built_in(attributes[0], operands[1].first(), step.types[0])?, step)?
+                self.write_output(built_in(&instruction, &operands[1..], step.types[0])?, step)?
             }
-            Intrinsic::STORE_OUTPUT => self.write_output(location(attributes, &operands[1]), step)?,
-            // An input is the same all over its primitive, so the weights do not matter.
+            Intrinsic::STORE_OUTPUT => self.write_output(location(&instruction, &operands[1..]), step)?,
+            // Only `load_interpolated_input` reads weights, so they can be the offset from the centre.
             Intrinsic::BARYCENTRIC_PIXEL
             | Intrinsic::BARYCENTRIC_CENTROID
             | Intrinsic::BARYCENTRIC_SAMPLE
             | Intrinsic::BARYCENTRIC_AT_SAMPLE
-            | Intrinsic::BARYCENTRIC_AT_OFFSET => Datum::zero(2),
+            | Intrinsic::BARYCENTRIC_AT_OFFSET => {
+                from_operands(Datum::new(&self.point(intrinsic, step).map(|along| float_to_bits(along, 32))))
+            }
             _ => return Ok(None),
         }))
     }
@@ -99,7 +109,7 @@ impl Machine<'_> {
     }
 
     fn access(&mut self, step: &Step<'_>, action: Action) -> Result<Datum> {
-        let &Step { who, operands, types, instruction: Instruction { ty, attributes, .. }, .. } = step;
+        let &Step { who, operands, types, instruction: instruction @ Instruction { ty, .. }, .. } = step;
         let value_count = match action {
             Action::Load => 0,
             Action::Store | Action::Atomic => 1,
@@ -113,15 +123,17 @@ impl Machine<'_> {
             [descriptor, _] => self.described(descriptor).plus(position),
             _ => Pointer::at(position),
         };
-        if matches!(action, Action::Load | Action::Store) && position % u64::from(attributes[1].max(1)) != 0 {
-            fail!(Undefined, "{position:#x} does not have the stated alignment of {}", attributes[1]);
+        if let Some(alignment) = instruction.find_attribute(ALIGNMENT)
+            && position % u64::from(alignment.max(1)) != 0
+        {
+            fail!(Undefined, "{position:#x} does not have the stated alignment of {alignment}");
         }
         let update = match values {
             [value] if action == Action::Store => {
                 self.store_lanes(who, pointer, value, (types[place.len()].bits() / 8).into(), None)?;
                 return Ok(Datum::VOID);
             }
-            [value] => Update::Combine(AluOp::ALL[attributes[2] as usize], value),
+            [value] => Update::Combine(instruction.attribute(OPERATION), value),
             [value, expected] => Update::CompareExchange { value, expected },
             _ => Update::Keep,
         };
@@ -130,7 +142,7 @@ impl Machine<'_> {
         if let Some(new) = update.apply(&old, ty.bits(), step.code.mode) {
             self.store_lanes(who, pointer, &new, size, None)?;
         }
-        Ok(old)
+        Ok(if action == Action::Load { old } else { self.atomic_result(who, old) })
     }
 
     fn gather(&self, start: Place, ty: ValueType, scalar: impl Fn(Place, usize) -> Option<u64>) -> Datum {
@@ -148,9 +160,8 @@ impl Machine<'_> {
         self.gather(start, ty, |place, lane| self.input(who, place, first_lane + lane, ty.bits()))
     }
 
-    fn read_output(&self, start: Place, ty: ValueType) -> Datum {
-        let word =
-            |place: Place| self.outcome.outputs.get(&place.port)?.get(place.word as usize)?.map(u64::from);
+    fn read_output(&self, who: usize, start: Place, ty: ValueType) -> Datum {
+        let word = |place: Place| self.output(who, place).map(u64::from);
         self.gather(start, ty, |place, _| {
             let high = if ty.bits() == 64 { word(place.plus(1))? } else { 0 };
             Some((high << 32 | word(place)?) & mask(ty.bits()))
@@ -159,29 +170,35 @@ impl Machine<'_> {
 
     fn write_output(&mut self, start: Place, step: &Step<'_>) -> Result<Datum> {
         let (value, bits) = (&step.operands[0], step.types[0].bits());
-        if self.outcome.outputs.len() as u64 > INTERFACE_LIMIT {
-            fail!(Limit, "there are more than {INTERFACE_LIMIT} outputs");
+        self.outcome.acted_on_undefined |= step.operands[1..].iter().any(Datum::is_undefined);
+        if self.settings.strict {
+            self.check_mesh_output(start)?;
         }
         for (lane, &scalar) in value.lanes().iter().enumerate() {
             let place = start.plus(lane as u32 * u32::from(bits.div_ceil(32)));
-            self.set_output(place, bits, (!value.is_lane_undefined(lane)).then_some(scalar));
+            self.set_output(step.who, place, bits, (!value.is_lane_undefined(lane)).then_some(scalar))?;
         }
         Ok(Datum::VOID)
     }
 }
 
-fn built_in(which: u32, element: u64, ty: ValueType) -> Result<Place> {
+fn vertex(operands: &[Datum]) -> Option<u32> {
+    operands.get(1).map(|vertex| vertex.first() as u32)
+}
+
+/// From the operands `element` and `vertex`, as far as there are any.
+fn built_in(instruction: &Instruction<'_>, operands: &[Datum], ty: ValueType) -> Result<Place> {
+    let element = operands.first().map_or(0, Datum::first);
     if element >= INTERFACE_LIMIT {
         fail!(OutOfBounds, "element {element} is out of bounds of any built-in");
     }
-    Ok(Place {
-        port: Port::BuiltIn(BuiltIn(which)),
-        word: element as u32 * u32::from(ty.bits().div_ceil(32)),
-    })
+    let word = element as u32 * u32::from(ty.bits().div_ceil(32));
+    Ok(Place { port: Port::BuiltIn(instruction.attribute(BUILT_IN)), word, vertex: vertex(operands) })
 }
 
-/// From the attributes `location`, `component` and perhaps `index`.
-fn location(attributes: &[u32], slot: &Datum) -> Place {
-    let port = if attributes.get(2) == Some(&1) { Port::SecondColor } else { Port::Location };
-    Place { port: port(attributes[0].saturating_add(slot.first() as u32)), word: 0 }.plus(attributes[1])
+/// From the operands `slot` and perhaps `vertex`.
+fn location(instruction: &Instruction<'_>, operands: &[Datum]) -> Place {
+    let port = if instruction.find_attribute(INDEX) == Some(1) { Port::SecondColor } else { Port::Location };
+    let port = port(instruction.attribute(LOCATION).saturating_add(operands[0].first() as u32));
+    Place { port, word: 0, vertex: vertex(operands) }.plus(instruction.attribute(COMPONENT))
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use hashbrown::HashMap;
-use nacre_ir::spirv::Decoration;
+use nacre_ir::spirv::{BuiltIn, Decoration};
 use nacre_ir::{
     AddressSpace, Body, Constant, ConstantData, EntryPoint, FloatMode, Function, Linkage, Module, Operation,
     Source, Stage, Type, TypeKind, Types, Value, ValueType, Variable,
@@ -11,10 +11,12 @@ use nacre_ir::{
 
 use crate::datum::{Datum, Register, Registers};
 use crate::error::{Result, fail};
-use crate::interface::Wire;
 use crate::interpreter::{Outcome, Settings, buffer_name};
+use crate::matrix::Matrices;
 use crate::memory::{Backing, Bytes, MEMORY_LIMIT, Memory, Pointer, Slot};
-use crate::{Host, Resource, alu};
+use crate::stage::interface::Wires;
+use crate::stage::{self, Invocation};
+use crate::{Host, Outputs, Resource, alu, strict};
 
 /// The most invocations in a workgroup.
 const WORKGROUP_LIMIT: u64 = 1 << 16;
@@ -29,6 +31,8 @@ pub(crate) struct Layout {
     pub(crate) parameters: Vec<(usize, Register)>,
     /// Its variables, in the invocation's memory.
     pub(crate) locals: Range<usize>,
+    /// In the strict mode, whether each value is marked as non-uniform.
+    pub(crate) non_uniform: Vec<bool>,
 }
 
 /// The function that is being run.
@@ -56,8 +60,23 @@ pub(crate) struct Machine<'a> {
     pub(crate) registers: Vec<Registers>,
     pub(crate) initial_registers: Registers,
     pub(crate) initial_memory: Bytes,
-    pub(crate) inputs: Vec<Wire>,
-    pub(crate) outputs: Vec<Wire>,
+    /// One for each invocation of the workgroup.
+    pub(crate) invocations: Vec<Invocation>,
+    pub(crate) inputs: Wires,
+    pub(crate) outputs: Wires,
+    /// What the present workgroup has left so far.
+    pub(crate) produced: Outputs,
+    /// How many vertices and primitives the present mesh has, once it has said.
+    pub(crate) mesh_counts: Option<[u32; 2]>,
+    /// The region of each space that is handed from shader to shader.
+    pub(crate) payloads: HashMap<AddressSpace, usize>,
+    pub(crate) matrices: Matrices,
+    /// Whether the module has a cooperative matrix's type, without which none is looked for.
+    pub(crate) has_matrices: bool,
+    /// Whether the function of a matrix's callback is being run.
+    pub(crate) is_in_callback: bool,
+    /// In the strict mode, whether the module may write to the region of each buffer that it declares.
+    pub(crate) is_written: HashMap<usize, bool>,
     pub(crate) resources: Vec<Resource>,
     /// The image, coordinate and sample that each pointer to a texel stands for.
     pub(crate) texels: Vec<([Datum; 3], [ValueType; 3])>,
@@ -80,11 +99,10 @@ impl<'a> Machine<'a> {
         host: &'a mut dyn Host,
         groups: [u32; 3],
     ) -> Self {
-        let has_workgroups = matches!(entry.stage, Stage::Compute | Stage::Kernel);
-        let workgroup_size = entry.workgroup_size().unwrap_or(settings.workgroup_size);
+        let types = module.globals().types();
         Self {
             module,
-            types: module.globals().types(),
+            types,
             entry,
             settings,
             memory,
@@ -93,13 +111,21 @@ impl<'a> Machine<'a> {
             host,
             groups,
             group: [0; 3],
-            workgroup_size: if has_workgroups { workgroup_size } else { [1; 3] },
+            workgroup_size: stage::workgroup_size(entry, settings),
             layouts: vec![Layout::default(); module.functions().bound()],
             registers: Vec::new(),
             initial_registers: Registers::default(),
             initial_memory: Bytes::default(),
-            inputs: Vec::new(),
-            outputs: Vec::new(),
+            invocations: vec![Invocation::default()],
+            inputs: Wires::default(),
+            outputs: Wires::default(),
+            produced: Outputs::default(),
+            mesh_counts: None,
+            payloads: HashMap::new(),
+            matrices: Matrices::default(),
+            has_matrices: types.iter().any(|(_, kind)| matches!(kind, TypeKind::CooperativeMatrix { .. })),
+            is_in_callback: false,
+            is_written: HashMap::new(),
             resources: Vec::new(),
             texels: Vec::new(),
             resource_numbers: HashMap::new(),
@@ -119,6 +145,9 @@ impl<'a> Machine<'a> {
         if !(1..=WORKGROUP_LIMIT).contains(&count) {
             fail!(Limit, "a workgroup has {count} invocations, but must have 1 to {WORKGROUP_LIMIT}");
         }
+        if self.entry.stage == Stage::Fragment && count > 1 && (count % 4 != 0 || subgroup_size < 4) {
+            fail!(Invalid, "{count} fragments in subgroups of {subgroup_size} do not make whole quads");
+        }
         // While things are set up, invocation 0 stands for all.
         self.memory.invocations = vec![Bytes::default()];
         self.lay_out()?;
@@ -129,7 +158,8 @@ impl<'a> Machine<'a> {
         }
         self.memory.invocations.resize(count as usize, Bytes::default());
         self.registers.resize(count as usize, Registers::default());
-        let initial_shared = self.memory.workgroup.clone();
+        self.invocations.resize(count as usize, Invocation::default());
+        let (initial_shared, initial_matrices) = (self.memory.workgroup.clone(), self.matrices.clone());
         if self.groups.contains(&0) {
             return Ok(());
         }
@@ -139,7 +169,10 @@ impl<'a> Machine<'a> {
                     self.group = [x, y, z];
                     self.spend_on_bytes(each * count + initial_shared.len() as u64)?;
                     self.memory.workgroup.clone_from(&initial_shared);
+                    self.matrices.clone_from(&initial_matrices);
+                    self.start_outputs();
                     self.run_workgroup()?;
+                    self.finish_workgroup()?;
                 }
             }
         }
@@ -188,6 +221,10 @@ impl<'a> Machine<'a> {
                 && !std::mem::replace(&mut seen[function.index()], true)
             {
                 self.layouts[function.index()] = self.lay_out_body(body)?;
+                if self.settings.strict {
+                    let marks = strict::uniformity::marks(&self.module.functions()[function], body);
+                    self.layouts[function.index()].non_uniform = marks;
+                }
                 pending.extend(body.callees());
             }
         }
@@ -197,6 +234,9 @@ impl<'a> Machine<'a> {
             }
         }
         self.pass_arguments()?;
+        if self.settings.strict {
+            self.note_written_buffers();
+        }
         let words = self.constant_words();
         while let Some((pointer, ty, constant)) = self.uninitialized.pop() {
             self.initialize(pointer, ty, constant, &words)?;
@@ -207,6 +247,19 @@ impl<'a> Machine<'a> {
             fail!(Limit, "the buffers and variables do not fit in the address space");
         }
         Ok(())
+    }
+
+    fn note_written_buffers(&mut self) {
+        // A physical pointer may write to a buffer whatever its descriptor promises.
+        if self.types.addressing() != nacre_ir::spirv::AddressingModel::Logical {
+            return;
+        }
+        for (_, variable) in self.module.globals().variables() {
+            let Some((set, binding)) = variable.decorations.binding() else { continue };
+            for (_, &region) in self.settings.buffers.range((set, binding, 0)..=(set, binding, u32::MAX)) {
+                *self.is_written.entry(region).or_default() |= !strict::is_read_only(self.types, variable);
+            }
+        }
     }
 
     fn lay_out_body(&mut self, body: &Body) -> Result<Layout> {
@@ -257,7 +310,12 @@ impl<'a> Machine<'a> {
     pub(crate) fn allocate(&mut self, name: String, space: AddressSpace, size: u64) -> Result<usize> {
         let (memory, fill) = (&mut *self.memory, self.settings.fill);
         let backing = match space {
-            AddressSpace::Workgroup => Backing::Workgroup(memory.workgroup.grow(size, fill)?),
+            AddressSpace::Workgroup | AddressSpace::TaskPayload => {
+                Backing::Workgroup(memory.workgroup.grow(size, fill)?)
+            }
+            AddressSpace::Output if stage::shares_outputs(self.entry.stage) => {
+                Backing::Workgroup(memory.workgroup.grow(size, fill)?)
+            }
             AddressSpace::Global | AddressSpace::Constant | AddressSpace::Resource => {
                 Backing::Dispatch(memory.dispatch.grow(size, fill)?)
             }
@@ -312,6 +370,18 @@ impl<'a> Machine<'a> {
             (space, Some((set, binding))) if is_buffer || space == AddressSpace::Resource => {
                 self.memory.add(name, space, DESCRIPTORS_SIZE, Backing::Descriptors(set, binding))
             }
+            (AddressSpace::Resource, None) if data.decorations.built_in().is_some() => {
+                let of_samplers = data.decorations.built_in() == Some(BuiltIn::SamplerHeapEXT);
+                self.memory.add(name, data.space, DESCRIPTORS_SIZE, Backing::Heap { of_samplers })
+            }
+            (
+                AddressSpace::TaskPayload
+                | AddressSpace::IncomingRayPayload
+                | AddressSpace::IncomingCallableData
+                | AddressSpace::HitAttribute
+                | AddressSpace::ShaderRecord,
+                _,
+            ) => self.payload_region(data.space)?,
             (AddressSpace::PushConstant, _) => self.push_constants(),
             (AddressSpace::Workgroup, _) if self.is_block(data.ty) => self.shared_blocks()?,
             (space, _) if data.initializer.is_none() && (is_buffer || space == AddressSpace::Resource) => {
@@ -405,7 +475,10 @@ impl<'a> Machine<'a> {
                     self.store(0, pointer.plus(offset), element, &Datum::new(lanes))?;
                 }
             }
-            ConstantData::Lanes(lanes) => self.store(0, pointer, ty, &Datum::new(lanes))?,
+            ConstantData::Lanes(lanes) => {
+                let matrix = self.constant_matrix(ty, lanes[0])?;
+                self.store(0, pointer, ty, &matrix.unwrap_or(Datum::new(lanes)))?;
+            }
             ConstantData::Composite(constants) => {
                 for ((offset, part), &constant) in parts(types, ty).zip(constants) {
                     self.initialize(pointer.plus(offset), part, constant, words)?;

@@ -7,10 +7,12 @@
 
 use std::ops::Range;
 
+use hashbrown::HashMap;
 use nacre_ir::AddressSpace;
 
 use crate::datum::{Datum, mask};
 use crate::error::{Result, fail};
+use crate::{Image, Resource};
 
 /// The most bytes that a run's variables and values may take.
 pub(crate) const MEMORY_LIMIT: u64 = 1 << 30;
@@ -65,6 +67,11 @@ impl Bytes {
 /// A descriptor: its set, its binding and its place in an array of them.
 pub(crate) type Slot = (u32, u32, u32);
 
+/// The slot of the buffer whose descriptor is at a byte offset in the resource heap.
+pub(crate) const fn heap_slot(offset: u32) -> Slot {
+    (u32::MAX, u32::MAX, offset)
+}
+
 /// Where a region's bytes are.
 #[derive(Clone, Debug)]
 pub(crate) enum Backing {
@@ -78,6 +85,8 @@ pub(crate) enum Backing {
     Invocation(usize),
     /// Nowhere: the region stands for the descriptors of a set and binding.
     Descriptors(u32, u32),
+    /// Nowhere: the region stands for the heap of samplers, or else that of resources.
+    Heap { of_samplers: bool },
     /// Nowhere: the caller did not supply it.
     Missing,
 }
@@ -151,6 +160,7 @@ pub(crate) struct Memory {
     pub(crate) dispatch: Bytes,
     pub(crate) workgroup: Bytes,
     pub(crate) invocations: Vec<Bytes>,
+    pub(crate) images: HashMap<Resource, Image>,
     pub(crate) address_bits: u8,
 }
 
@@ -162,6 +172,7 @@ impl Memory {
             dispatch: empty(),
             workgroup: empty(),
             invocations: Vec::new(),
+            images: HashMap::new(),
             address_bits,
         }
     }
@@ -210,7 +221,9 @@ impl Memory {
             Backing::Dispatch(start) => (&mut self.dispatch, *start),
             Backing::Workgroup(start) => (&mut self.workgroup, *start),
             Backing::Invocation(start) => (&mut self.invocations[who], *start),
-            Backing::Descriptors(..) => fail!(Unsupported, "the bytes of the descriptors in {name}"),
+            Backing::Descriptors(..) | Backing::Heap { .. } => {
+                fail!(Unsupported, "the bytes of the descriptors in {name}")
+            }
             Backing::Missing => fail!(Missing, "{name} was not supplied"),
         };
         if offset.saturating_add(size) > *available {
