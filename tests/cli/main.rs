@@ -5,6 +5,7 @@ mod folders;
 mod inspect;
 mod output;
 mod stats;
+mod strict;
 
 use std::collections::BTreeMap;
 use std::fs;
