@@ -4,10 +4,13 @@ use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use nacre_ir_opcodes::AluOp;
-use nacre_spirv::AddressingModel;
+use nacre_spirv::{AddressingModel, BuiltIn, Decoration};
 use slotmap::{DefaultKey, SlotMap};
 
-use crate::{AddressSpace, Constant, Decorations, Linkage, Registry, Text, Type, Types, ValueType, Variable};
+use crate::{
+    AddressSpace, Constant, Decorations, Linkage, Registry, Stage, Text, Type, TypeKind, Types, ValueType,
+    Variable,
+};
 
 /// A variable. One in the `Function` space has no initializer, and each call of a function that
 /// mentions it has an instance of its own.
@@ -39,6 +42,40 @@ impl VariableData {
     #[inline]
     pub fn pointer_type(&self) -> ValueType {
         ValueType::Pointer { space: self.space, pointee: self.ty }
+    }
+
+    /// Whether it is an input or an output of `stage` whose outermost array has an element for each
+    /// vertex or primitive. That array takes no locations of its own: `in vec4 color[3]` of a geometry
+    /// shader is at one, and `patch out vec4 color[3]` at three.
+    pub fn is_arrayed(&self, types: &Types, stage: Stage) -> bool {
+        let mut block = self.ty;
+        while let TypeKind::Array { element, .. } = types[block] {
+            block = element;
+        }
+        // A block has its qualifiers on its members, below any number of arrays.
+        let has = |decoration: Decoration| {
+            self.decorations.has(decoration)
+                || types.members(block).iter().any(|member| member.decorations.has(decoration))
+        };
+        let built_in = self.decorations.built_in();
+        let is_of_vertex = built_in.is_none_or(|built_in| {
+            matches!(
+                built_in,
+                BuiltIn::Position | BuiltIn::PointSize | BuiltIn::ClipDistance | BuiltIn::CullDistance
+            )
+        });
+        block != self.ty
+            && match (stage, self.space) {
+                (Stage::Mesh, AddressSpace::Output) => {
+                    built_in != Some(BuiltIn::PrimitiveIndicesNV) && !has(Decoration::PerTaskNV)
+                }
+                (Stage::Fragment, AddressSpace::Input) => has(Decoration::PerVertexKHR),
+                (Stage::TessellationControl, AddressSpace::Input | AddressSpace::Output)
+                | (Stage::TessellationEvaluation | Stage::Geometry, AddressSpace::Input) => {
+                    is_of_vertex && !has(Decoration::Patch)
+                }
+                _ => false,
+            }
     }
 }
 

@@ -4,7 +4,8 @@
 //! function's code is a [`Body`]: a tree of blocks and constructs, holding instructions.
 //!
 //! - Make a body with a [`Builder`], whose instructions come from the [`Build`] trait.
-//! - Change one with [`rewrite`], or in place with a [`Cursor`] and the methods of [`Body`].
+//! - Replace its instructions with [`rewrite`], or change anything in it with a [`Rebuilder`]. To
+//!   edit straight-line code in place, use a [`Cursor`] and the methods of [`Body`].
 //! - Add operations of your own to a [`Registry`], and passes by implementing [`Pass`].
 
 #![forbid(unsafe_code)]
@@ -21,12 +22,14 @@ mod globals;
 mod handle;
 mod instruction;
 mod intrinsic;
+pub mod link;
 mod module;
 mod named;
 mod pass;
 mod reach;
+mod rebuilder;
 mod registry;
-mod rewrite;
+
 mod rewriter;
 mod source;
 mod space;
@@ -52,8 +55,8 @@ pub use module::{EntryPoint, Header, Module, Shader, Stage};
 pub use nacre_ir_opcodes::{AluOp, FloatMode};
 pub use nacre_spirv as spirv;
 pub use pass::{Pass, PassContext, PassError};
+pub use rebuilder::{Edit, Rebuild, Rebuilder, rebuild, rewrite};
 pub use registry::Registry;
-pub use rewrite::{Edit, rebuild, rewrite};
 pub use rewriter::{Rewriter, matcher};
 pub use source::{Source, Swizzle};
 pub use space::AddressSpace;

@@ -61,7 +61,8 @@ macro_rules! named_bits {
             /// The set with these bits, unless one of them has no meaning.
             #[inline]
             pub const fn from_bits(bits: $bits) -> Option<Self> {
-                if bits & !(0 $(| 1 << $shift)*) == 0 { Some(Self(bits)) } else { None }
+                let known: $bits = 0 $(| 1 << $shift)*;
+                if bits & known == bits { Some(Self(bits)) } else { None }
             }
 
             /// Whether the set has no member.

@@ -1,8 +1,8 @@
 //! What several passes need.
 
 use nacre_ir::{
-    AluOp, Body, Build, Builder, Deref, Edit, Effects, Function, Globals, Instruction, Module, Operation,
-    PassError, Source, Value, ValueType, Variable, rebuild,
+    AluOp, Body, Build, Builder, Deref, Edit, Flags, Function, Globals, Instruction, Module, Operation,
+    PassError, Rebuild, Rebuilder, Relaxation, SideTable, Source, Value, ValueType, Variable,
 };
 use smallvec::SmallVec;
 
@@ -40,22 +40,26 @@ pub(crate) fn pieces(lanes: u8, most: u8) -> impl Iterator<Item = (u8, u8)> {
     })
 }
 
+/// Whether `value` is part of the code. A floating value stays in its body when its last use goes.
+pub(crate) fn is_in_use(body: &Body, value: Value) -> bool {
+    body.block(value).is_some() || body.use_count(value) > 0
+}
+
 /// Removes what a pass has left unused.
 pub(crate) fn sweep(globals: &Globals, body: &mut Body) {
     for block in body.blocks().rev() {
         let mut next = body.last(block);
         while let Some(value) = next {
             next = body.previous(value);
-            if body.use_count(value) == 0
-                && !globals.effects(body, &body.instruction(value)).intersects(Effects::OBSERVABLE)
-            {
+            if body.use_count(value) == 0 && globals.motion(body, &body.instruction(value)).may_remove() {
                 body.remove(value);
             }
         }
     }
 }
 
-/// Like [`nacre_ir::rewrite`], for an edit that can fail; what it leaves unused is removed.
+/// Like [`nacre_ir::rewrite`], for an edit that can fail. What it leaves unused is removed, and a body
+/// in which it keeps everything stays as it was.
 pub(crate) fn try_rewrite(
     module: &mut Module,
     wanted: impl Fn(&Globals, &Body, &Instruction<'_>) -> bool,
@@ -65,29 +69,67 @@ pub(crate) fn try_rewrite(
     let mut changed = false;
     for (function, data) in functions.iter_mut() {
         let Some(body) = &mut data.body else { continue };
-        let is_wanted =
-            |&value: &Value| body.block(value).is_some() && wanted(globals, body, &body.instruction(value));
-        let picked: Vec<Value> = body.values().filter(is_wanted).collect();
-        if picked.is_empty() {
+        let mut picked = SideTable::new();
+        for value in body.values() {
+            if body.block(value).is_some() && wanted(globals, body, &body.instruction(value)) {
+                *picked.entry(value) = true;
+            }
+        }
+        if picked.bound() == 0 {
             continue;
         }
-        let (mut failure, mut edited) = (None, false);
-        let mut new = rebuild(globals, body, |builder, old, instruction| {
-            if failure.is_some() || picked.binary_search(&old).is_err() {
-                return Edit::Keep;
-            }
-            let outcome = edit(builder, function, instruction).map_err(|error| failure = Some(error));
-            edited |= outcome != Ok(Edit::Keep);
-            outcome.unwrap_or(Edit::Keep)
-        });
-        failure.map_or(Ok(()), Err)?;
-        if edited {
-            sweep(globals, &mut new);
+        let mut editor = Editor { picked, function, edit: &mut edit, has_edited: false };
+        let new = Rebuilder::new(globals, body).run(&mut editor)?;
+        if editor.has_edited {
             *body = new;
+            sweep(globals, body);
             changed = true;
         }
     }
     Ok(changed)
+}
+
+/// An edit of one instruction of a function.
+type EditFn<'a> = dyn FnMut(&mut Builder<'_>, Function, Instruction<'_>) -> Result<Edit, PassError> + 'a;
+
+struct Editor<'a> {
+    picked: SideTable<Value, bool>,
+    function: Function,
+    edit: &'a mut EditFn<'a>,
+    has_edited: bool,
+}
+
+impl Rebuild for Editor<'_> {
+    type Error = PassError;
+
+    #[inline]
+    fn instruction(
+        &mut self,
+        rebuilder: &mut Rebuilder<'_>,
+        value: Value,
+        instruction: Instruction<'_>,
+    ) -> Result<Edit, PassError> {
+        if self.picked.get(value) != Some(&true) {
+            return Ok(Edit::Keep);
+        }
+        let edit = (self.edit)(rebuilder, self.function, instruction)?;
+        self.has_edited |= edit != Edit::Keep;
+        Ok(edit)
+    }
+}
+
+/// Builds the step of an expansion that gives the very value of `original`, and so may be
+/// relaxed like it. The other steps get only the flags that restrict.
+pub(crate) fn in_place_of<B: Build, T>(
+    builder: &mut B,
+    original: &Instruction<'_>,
+    build: impl FnOnce(&mut B) -> T,
+) -> T {
+    let flags = builder.flags();
+    builder.set_flags(flags | original.relaxation().map_or(Flags::NONE, Relaxation::flags));
+    let result = build(builder);
+    builder.set_flags(flags);
+    result
 }
 
 /// The variable that `pointer` leads into by members and elements alone, and those steps in order.

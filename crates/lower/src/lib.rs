@@ -28,7 +28,7 @@ mod common;
 mod control;
 mod formula;
 mod memory;
-mod retype;
+
 mod stage;
 
 use nacre_ir::{AddressFormat, AddressSpace, Module, Pass, PassContext, PassError, Target};

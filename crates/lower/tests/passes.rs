@@ -6,7 +6,7 @@
 use fastrand::Rng;
 use nacre_interp::{Interpreter, Port};
 use nacre_ir::spirv::BuiltIn;
-use nacre_ir::{AddressFormat, AddressSpace, Module, PassContext, Target, TextureForms};
+use nacre_ir::{AddressFormat, AddressSpace, Body, Module, Pass, PassContext, Target, TextureForms};
 
 fn target(description: &str) -> Target {
     let mut words = description.split(' ');
@@ -48,6 +48,18 @@ fn outcome(module: &Module) -> String {
     format!("{contents:?} {:?}", interpreter.outputs().collect::<Vec<_>>())
 }
 
+/// Checks that a pass which has just run says that it changes nothing, and rebuilds no body.
+fn expect_nothing_left(pass: &mut dyn Pass, module: &mut Module, context: &mut PassContext) {
+    // A rebuilt body would not have this constant, which nothing uses.
+    let mark = |body: &mut Body| body.add_constant(64, &[0x6d61_726b]);
+    let marks: Vec<_> = module.functions_mut().bodies_mut().map(mark).collect();
+    let bounds = |module: &Module| module.functions().bodies().map(Body::value_bound).collect::<Vec<_>>();
+    let (text, sizes) = (module.to_string(), bounds(module));
+    assert_eq!(pass.run(module, context), Ok(false), "{} again on\n{text}", pass.name());
+    assert_eq!(module.functions_mut().bodies_mut().map(mark).collect::<Vec<_>>(), marks);
+    assert_eq!((module.to_string(), bounds(module)), (text, sizes));
+}
+
 #[test]
 fn snapshots() {
     insta::glob!("passes/*.nacre", |path| {
@@ -61,7 +73,14 @@ fn snapshots() {
         let mut refusal = None;
         for name in header("passes:").unwrap().split(' ') {
             let mut pass = nacre_lower::passes().into_iter().find(|pass| pass.name() == name).unwrap();
-            refusal = refusal.or(pass.run(&mut module, &mut context).err());
+            let before = module.to_string();
+            match pass.run(&mut module, &mut context) {
+                Ok(changed) => {
+                    assert_eq!(changed, module.to_string() != before, "{}: {name}", path.display());
+                    expect_nothing_left(&mut *pass, &mut module, &mut context);
+                }
+                Err(error) => refusal = refusal.or(Some(error)),
+            }
             module.validate().unwrap_or_else(|error| panic!("{}: {error}\n{module}", path.display()));
             assert!(
                 expected.as_ref().is_none_or(|it| *it == outcome(&module)),
@@ -78,7 +97,6 @@ fn snapshots() {
 
 #[test]
 fn every_list_of_passes_meets_their_requirements() {
-    use nacre_ir::Pass;
     let mut interface_only = Target::generic();
     interface_only.explicit_interface = true;
     let mut addresses_only = Target::generic();
@@ -125,7 +143,7 @@ fn a_bounded_access_outside_its_buffer_reads_zero_and_writes_nothing() {
     let mut module: Module = text.parse().unwrap();
     let mut context = PassContext::new(target("minimal bounded"));
     for mut pass in nacre_lower::rounds(&context.target).concat() {
-        nacre_ir::Pass::run(&mut pass, &mut module, &mut context).unwrap();
+        pass.run(&mut module, &mut context).unwrap();
     }
     // The last word is cut short.
     for (index, expected) in [(1, [5, 9]), (2, [0, 5]), (3, [0, 5]), (u32::MAX, [0, 5])] {

@@ -38,7 +38,7 @@ mod graph;
 mod id_table;
 mod import;
 mod index;
-mod link;
+
 mod options;
 mod structurize;
 mod ty;
@@ -46,5 +46,5 @@ mod ty;
 pub use error::{Error, ErrorKind};
 pub use frontend::{Frontend, lower};
 pub use index::{EntryPointInfo, SpecializationConstant};
-pub use link::{LinkError, link, link_math};
+pub use nacre_ir::link::{LinkError, link, link_math};
 pub use options::{Limit, Limits, Options, Specialization};

@@ -17,8 +17,8 @@ use smallvec::SmallVec;
 
 use super::Use;
 use crate::{
-    AddressSpace, Block, Body, Construct, Effects, Flags, Globals, Instruction, Module, Operation, Pass,
-    PassContext, PassError, Source, TypeKind, Value, ValueType,
+    Block, Body, Construct, Globals, Instruction, Module, Operation, Pass, PassContext, PassError, Source,
+    Value,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -29,18 +29,11 @@ enum Way {
 
 /// How `value` can be had after its loop.
 fn way_out(globals: &Globals, body: &Body, value: Value) -> Option<Way> {
-    let (types, instruction) = (globals.types(), body.instruction(value));
-    let may_have_phi = match instruction.ty {
-        ValueType::Pointer { space, .. } => space == AddressSpace::Physical || types.is_physical(),
-        ValueType::Opaque(ty) => {
-            matches!(types[ty], TypeKind::CooperativeMatrix { .. } | TypeKind::Event | TypeKind::NamedBarrier)
-        }
-        _ => true,
-    };
-    if may_have_phi || instruction.operation == Operation::Phi {
+    let instruction = body.instruction(value);
+    if globals.types().may_have_phi(instruction.ty) || instruction.operation == Operation::Phi {
         return Some(Way::Phi);
     }
-    Effects::SPECULATABLE.contains(globals.effects(body, &instruction)).then_some(Way::Again)
+    globals.motion(body, &instruction).is_pure().then_some(Way::Again)
 }
 
 /// The loop that `value` must leave to be read in `block`, and how.
@@ -72,9 +65,9 @@ impl Body {
         }
         let old_bound = self.value_bound();
         // A copy ranks as its original does in program order.
-        let mut ranks = vec![0; old_bound];
+        let mut ranks = self.value_table(0);
         let in_order = self.blocks().flat_map(|block| self.instructions(block));
-        in_order.zip(0u32..).for_each(|(value, rank)| ranks[value.index()] = rank);
+        in_order.zip(0u32..).for_each(|(value, rank)| ranks[value] = rank);
         let (mut stand_ins, mut copies) = (HashMap::new(), Vec::new());
         while let Some(place) = pending.pop() {
             let block = place.block(self);
@@ -89,8 +82,8 @@ impl Body {
                 let inner = source.value;
                 source.value = *stand_ins.entry((inner, landing)).or_insert_with(|| {
                     let outer = self.add_stand_in(inner, landing, way);
-                    ranks.push(ranks[inner.index()]);
-                    copies.extend((way == Way::Again).then_some((landing, ranks[inner.index()], outer)));
+                    ranks.push(ranks[inner]);
+                    copies.extend((way == Way::Again).then_some((landing, ranks[inner], outer)));
                     pending.extend(
                         (0..self.operands(outer).len() as u32).map(|index| Use::Operand(outer, index)),
                     );
@@ -116,7 +109,7 @@ impl Body {
         let Instruction { operation, ty, flags, operands, attributes } = self.instruction(value);
         if way == Way::Phi {
             let operands = vec![value.into(); self.predecessors(block).len()];
-            let flags = flags & (Flags::NON_UNIFORM | Flags::RELAXATION);
+            let flags = self.flags_for_phi(value);
             return self.insert(
                 block,
                 self.first(block),

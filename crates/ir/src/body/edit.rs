@@ -199,6 +199,15 @@ impl Body {
         self.record_mut(value).flags = flags;
     }
 
+    /// Makes `value` non-uniform if it takes the place of something whose `flags` say so. A floating
+    /// value has no flags.
+    #[inline]
+    pub(crate) fn inherit_non_uniform(&mut self, value: Value, flags: Flags) {
+        if flags.contains(Flags::NON_UNIFORM) && self.block(value).is_some() {
+            self.set_flags(value, self.flags(value) | Flags::NON_UNIFORM);
+        }
+    }
+
     /// Replaces one attribute of an instruction.
     ///
     /// # Panics

@@ -11,12 +11,14 @@ mod edit;
 mod floating;
 pub(crate) mod lists;
 
+use nacre_ir_opcodes::BaseType;
+
 use self::contents::Contents;
 use self::control::{BlockData, ConstructData};
 pub use self::control::{Case, ConstructKind, Hint, Role, Terminator};
 use self::lists::{BlockList, Rare};
 use crate::analysis::Cache;
-use crate::{Block, Flags, Instruction, Location, Operation, Source, Swizzle, Value, ValueType};
+use crate::{Block, Flags, Instruction, Location, Operation, Relaxation, Source, Swizzle, Value, ValueType};
 
 #[derive(Clone, Debug)]
 struct Record {
@@ -172,6 +174,16 @@ impl Body {
     #[inline]
     pub fn flags(&self, value: Value) -> Flags {
         self.record(value).flags
+    }
+
+    /// The flags of a phi that only passes `value` on. A phi has no type, so it has to be told in
+    /// which one the value is relaxed.
+    pub(crate) fn flags_for_phi(&self, value: Value) -> Flags {
+        let instruction = self.instruction(value);
+        // A comparison is relaxed in the type of its operands, which its result does not have.
+        let compares = matches!(instruction.operation, Operation::Alu(op) if op.info().output().base() == BaseType::Bool);
+        let relaxation = instruction.relaxation().filter(|_| !compares && instruction.ty.bits() == 32);
+        instruction.flags & Flags::NON_UNIFORM | relaxation.map_or(Flags::NONE, Relaxation::flags)
     }
 
     /// The operands of an instruction.

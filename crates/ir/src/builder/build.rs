@@ -85,7 +85,8 @@ pub trait Build {
     /// The flags that new instructions get.
     fn flags(&self) -> Flags;
 
-    /// Sets the flags that new instructions get.
+    /// Sets the flags that new instructions get. A [relaxation](crate::Relaxation::flags) goes only to
+    /// those that it fits: that of floats, not to an `iadd`.
     fn set_flags(&mut self, flags: Flags);
 
     /// Adds an instruction with exactly its own flags. Its operands are in the form that a body
@@ -174,7 +175,7 @@ pub trait Build {
         let ty = infer(self.body(), (output.bits(), output.lanes()), shape, &mut operands);
         let has_floats = output.base() == BaseType::Float || inputs[0].base() == BaseType::Float;
         let flags = if has_floats { self.flags() } else { self.flags().without(Flags::EXACT) };
-        self.emit(Instruction::new(Operation::Alu(op), ty, &operands).with_flags(flags))
+        self.emit(flagged(Instruction::new(Operation::Alu(op), ty, &operands), flags))
     }
 
     nacre_ir_opcodes::for_each_alu_op!(alu_methods);
@@ -216,7 +217,7 @@ pub trait Build {
             self.flags().without(Flags::EXACT)
         };
         let instruction = Instruction::new(Operation::Intrinsic(intrinsic), ty, operands);
-        self.instruction(instruction.with_attributes(attributes).with_flags(flags)).value
+        self.instruction(flagged(instruction.with_attributes(attributes), flags)).value
     }
 
     /// A driver's own intrinsic, whose result has type `ty`.
@@ -228,7 +229,7 @@ pub trait Build {
         attributes: &[u32],
     ) -> Value {
         let instruction = Instruction::new(Operation::Extension(extension), ty, operands);
-        self.instruction(instruction.with_attributes(attributes).with_flags(self.flags())).value
+        self.instruction(flagged(instruction.with_attributes(attributes), self.flags())).value
     }
 
     /// A driver's own ALU operation.
@@ -237,7 +238,7 @@ pub trait Build {
         let mut operands: ArrayVec<Source, 16> = sources.iter().copied().collect();
         let shape = |index: usize| (info.operands()[index].1.bits(), info.operands()[index].1.lanes());
         let ty = infer(self.body(), (info.result().bits(), info.result().lanes()), shape, &mut operands);
-        self.emit(Instruction::new(Operation::Extension(extension), ty, &operands).with_flags(self.flags()))
+        self.emit(flagged(Instruction::new(Operation::Extension(extension), ty, &operands), self.flags()))
     }
 
     /// A texture instruction whose result has type `ty`, with its operands in any order.
@@ -270,7 +271,7 @@ pub trait Build {
         let operands: SmallVec<[Source; 8]> = sorted.iter().map(|operand| operand.1).collect();
         let instruction =
             Instruction::new(Operation::Texture(texture), ty, &operands).with_attributes(attributes);
-        self.instruction(instruction.with_flags(self.flags().without(Flags::EXACT))).value
+        self.instruction(flagged(instruction, self.flags().without(Flags::EXACT))).value
     }
 
     /// A call of a function whose result has type `ty`.
@@ -351,6 +352,17 @@ pub trait Build {
             &[pointer.into(), value.into()],
             &Attributes::new(Intrinsic::STORE),
         );
+    }
+}
+
+/// `instruction` with a builder's `flags`, but relaxed only if their type fits its operation.
+#[inline]
+fn flagged(instruction: Instruction<'_>, flags: Flags) -> Instruction<'_> {
+    let instruction = instruction.with_flags(flags);
+    if flags.intersects(Flags::RELAXATION) {
+        instruction.with_relaxation(instruction.relaxation())
+    } else {
+        instruction
     }
 }
 

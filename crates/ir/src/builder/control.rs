@@ -3,7 +3,7 @@
 use super::{Build, Builder};
 use crate::body::control::{ConstructData, OPEN};
 use crate::body::lists::BlockList;
-use crate::{Block, Body, Case, Construct, ConstructKind, Hint, Role, Source, Terminator, Value};
+use crate::{Block, Case, Construct, ConstructKind, Hint, Source, Terminator, Value};
 
 /// A construct that is being built.
 #[derive(Debug)]
@@ -64,7 +64,7 @@ impl Builder<'_> {
         self.open.last().map_or(Block::ENTRY, |frame| frame.loop_start)
     }
 
-    fn innermost(&self) -> Construct {
+    pub(crate) fn innermost(&self) -> Construct {
         self.open.last().expect("an open construct").construct
     }
 
@@ -234,45 +234,5 @@ impl Builder<'_> {
     /// Says that control never gets past this point.
     pub fn unreachable(&mut self) {
         self.terminate(Terminator::Unreachable, None);
-    }
-
-    /// Does whatever starts `block` in `other`: opens an `else` or a case, or closes a construct.
-    /// With [`copy_terminator`](Self::copy_terminator), this copies a body's control flow.
-    #[doc(hidden)]
-    pub fn copy_role(&mut self, other: &Body, block: Block) {
-        match other.role(block) {
-            Role::Arm(construct, arm) if other.kind(construct) == ConstructKind::Switch => {
-                let case = &other.cases(construct)[arm as usize];
-                self.open_case(case.values(), case.is_default());
-            }
-            Role::Arm(_, 1) => self.open_else(),
-            Role::Merge(_) => self.close(),
-            Role::Arm(..) | Role::Entry => {}
-        }
-    }
-
-    /// Ends the current block as `block` ends in `other`, with `operand` in place of its own.
-    /// `constructs` holds the copy of each construct of `other` so far, and starts empty.
-    #[doc(hidden)]
-    pub fn copy_terminator(
-        &mut self,
-        other: &Body,
-        block: Block,
-        operand: Option<Source>,
-        constructs: &mut Vec<Construct>,
-    ) {
-        match other.terminator(block) {
-            Terminator::Enter(construct) => {
-                let copy = self.open(other.kind(construct), operand, other.hint(construct));
-                constructs.resize(construct.index(), SKIPPED);
-                constructs.push(copy);
-            }
-            Terminator::Break(construct) => self.break_from(constructs[construct.index()]),
-            Terminator::Continue(construct) => self.continue_loop(constructs[construct.index()]),
-            Terminator::Fallthrough => self.fall_through(),
-            terminator @ (Terminator::Return | Terminator::Unreachable) => {
-                self.terminate(terminator, operand);
-            }
-        }
     }
 }

@@ -69,7 +69,7 @@ intrinsics! {
         [scope, semantics, failure_semantics]
         -> INTEGER, READS | WRITES | BARRIER, Divergent;
 
-    /// The whole value of a built-in input that is a scalar or a vector, and never changes.
+    /// The whole value of a built-in input that is a scalar or a vector, and is not volatile.
     LOAD_SYSTEM_VALUE "load_system_value" () [built_in] -> NUMBER, SPECULATABLE, Divergent;
     /// Any other built-in input, from its scalar `element` on.
     LOAD_BUILT_IN_INPUT "load_built_in_input" (element: U32, vertex: REST) [access, built_in]

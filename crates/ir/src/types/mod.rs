@@ -199,6 +199,21 @@ impl Types {
     pub fn address_bits(&self) -> u8 {
         if self.addressing == AddressingModel::Physical32 { 32 } else { 64 }
     }
+
+    /// Whether a phi may hold a value of type `ty` on any device. Of a logical pointer or a resource's
+    /// handle, a device must be able to see where it comes from.
+    pub(crate) fn may_have_phi(&self, ty: ValueType) -> bool {
+        match ty {
+            ValueType::Pointer { space, .. } => space == crate::AddressSpace::Physical || self.is_physical(),
+            ValueType::Opaque(ty) => {
+                matches!(
+                    self[ty],
+                    TypeKind::CooperativeMatrix { .. } | TypeKind::Event | TypeKind::NamedBarrier
+                )
+            }
+            _ => true,
+        }
+    }
 }
 
 impl Index<Type> for Types {

@@ -9,11 +9,11 @@
 
 use nacre_ir::AluOp::{self, *};
 use nacre_ir::{
-    Body, Build, Builder, Class, Instruction, Intrinsic, Module, Operation, PassError, Source, Target, Value,
-    ValueType,
+    Body, Build, Class, Edit, Globals, Instruction, Intrinsic, Module, Operation, PassError, Rebuild,
+    Rebuilder, Target, Value, ValueType,
 };
 
-use crate::retype::{Retype, retype};
+use crate::common::is_in_use;
 
 /// The operation that does for wide booleans what `op` does for narrow ones.
 fn wide_form(op: AluOp, bits: u8) -> Option<AluOp> {
@@ -50,9 +50,35 @@ fn widen(ty: ValueType) -> ValueType {
     if ty.bits() == 1 { ValueType::number(32, ty.lanes()) } else { ty }
 }
 
-fn has_narrow(body: &Body) -> bool {
-    body.values()
-        .any(|value| body.ty(value).bits() == 1 && (body.block(value).is_some() || body.use_count(value) > 0))
+/// Whether `body` has a narrow boolean, other than those that this pass leaves: one that is converted
+/// just before it is stored or given to a driver's operation, or just after it has come from there.
+fn has_narrow(globals: &Globals, body: &Body) -> bool {
+    let is_narrow = |value: Value| body.ty(value).bits() == 1;
+    // Whether that operand of an instruction, or else its result, stays narrow.
+    let keeps = |value: Value, operand: Option<usize>| match body.operation(value) {
+        Operation::Intrinsic(Intrinsic::LOAD | Intrinsic::STORE) => true,
+        Operation::Extension(extension) => {
+            let info = &globals.registry()[extension];
+            let shape =
+                operand.map_or(Some(info.result()), |index| info.operands().get(index).map(|it| it.1));
+            shape.is_none_or(|shape| shape.class() != Class::Boolean)
+        }
+        _ => false,
+    };
+    let is_narrowing = |value: Value| body.operation(value) == Operation::Alu(B2b1);
+    let takes_narrow = |user: Value| {
+        let mut narrow =
+            body.operands(user).iter().enumerate().filter(|(_, operand)| is_narrow(operand.value));
+        narrow.any(|(index, operand)| match body.operation(user) {
+            Operation::Alu(B2b32) => !keeps(operand.value, None),
+            _ => !(keeps(user, Some(index)) && is_narrowing(operand.value)),
+        })
+    };
+    let makes_narrow = |value: Value| {
+        is_narrow(value) && is_in_use(body, value) && !is_narrowing(value) && !keeps(value, None)
+    };
+    body.values().any(|value| makes_narrow(value) || takes_narrow(value))
+        || body.blocks().filter_map(|block| body.block_operand(block)).any(is_narrow)
 }
 
 pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassError> {
@@ -72,42 +98,45 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassErro
             changed |= ty.bits() == 1;
             *ty = widen(*ty);
         }
-        if let Some(body) = function.body.as_mut().filter(|body| has_narrow(body)) {
-            *body = retype(globals, body, &mut Widener(body))?;
+        if let Some(body) = function.body.as_mut().filter(|body| has_narrow(globals, body)) {
+            *body = Rebuilder::new(globals, body).run(&mut Widener)?;
             changed = true;
         }
     }
     Ok(changed)
 }
 
-struct Widener<'a>(&'a Body);
+struct Widener;
 
-impl Retype for Widener<'_> {
-    fn phi_type(&mut self, _: &Builder<'_>, phi: Value) -> ValueType {
-        widen(self.0.ty(phi))
+impl Rebuild for Widener {
+    type Error = PassError;
+
+    fn phi_types(&mut self, _: &Rebuilder<'_>, _: Value, types: &mut Vec<ValueType>) {
+        types[0] = widen(types[0]);
     }
 
-    fn floating(&mut self, builder: &mut Builder<'_>, value: Value) -> Result<Source, PassError> {
-        let ty = self.0.ty(value);
-        Ok(Source::from(match self.0.constant(value) {
-            _ if ty.bits() != 1 => builder.body_mut().import_floating(self.0, value),
-            Some(lanes) => {
-                builder.constant(32, &lanes.iter().map(|lane| lane.wrapping_neg()).collect::<Vec<_>>())
-            }
-            None => builder.body_mut().add_floating(self.0.operation(value), widen(ty)),
-        }))
+    fn floating(&mut self, rebuilder: &mut Rebuilder<'_>, value: Value) -> Result<Edit, PassError> {
+        let old = rebuilder.old();
+        Ok(match old.constant(value) {
+            _ if old.ty(value).bits() != 1 => Edit::Keep,
+            Some(lanes) => rebuilder
+                .constant(32, &lanes.iter().map(|lane| lane.wrapping_neg()).collect::<Vec<_>>())
+                .into(),
+            None => rebuilder.body_mut().add_floating(old.operation(value), widen(old.ty(value))).into(),
+        })
     }
 
     fn instruction(
         &mut self,
-        builder: &mut Builder<'_>,
-        old: Value,
+        rebuilder: &mut Rebuilder<'_>,
+        value: Value,
         mut instruction: Instruction<'_>,
-    ) -> Result<Source, PassError> {
+    ) -> Result<Edit, PassError> {
+        let (old, builder) = (rebuilder.old(), rebuilder.builder());
         let signature = match instruction.operation {
             Operation::Alu(_) => {
                 let (op, bits) =
-                    super::operation_of(self.0, &self.0.instruction(old)).expect("an ALU instruction");
+                    super::operation_of(old, &old.instruction(value)).expect("an ALU instruction");
                 instruction.operation = Operation::Alu(wide_form(op, bits).unwrap_or(op));
                 None
             }
@@ -119,12 +148,12 @@ impl Retype for Widener<'_> {
         };
         let Some(signature) = signature else {
             instruction.ty = widen(instruction.ty);
-            return Ok(builder.instruction(instruction));
+            return Ok(builder.instruction(instruction).into());
         };
         let mut operands = instruction.operands.to_vec();
         for (index, operand) in operands.iter_mut().enumerate() {
             let takes_wide = signature.operands().get(index).is_some_and(|it| it.1.class() == Class::Boolean);
-            if self.0.ty(self.0.operand(old, index)).bits() == 1 && !takes_wide {
+            if old.ty(old.operand(value, index)).bits() == 1 && !takes_wide {
                 *operand = builder.b2b1(*operand);
             }
         }
@@ -132,6 +161,6 @@ impl Retype for Widener<'_> {
             instruction.ty = widen(instruction.ty);
         }
         let result = builder.instruction(instruction.with_operands(&operands));
-        Ok(if instruction.ty.bits() == 1 { builder.b2b32(result) } else { result })
+        Ok(if instruction.ty.bits() == 1 { builder.b2b32(result) } else { result }.into())
     }
 }

@@ -9,10 +9,10 @@ use std::collections::BTreeSet;
 use std::mem::{replace, swap, take};
 
 use nacre_ir::{
-    Block, Body, Build, Construct, ConstructKind, Globals, Operation, Slot, Source, Terminator, ValueType,
+    Block, Body, Build, Construct, ConstructKind, Globals, Operation, Rebuilder, SideTable, Slot, Source,
+    Terminator, ValueType,
 };
 
-use super::copier::Copier;
 use super::innermost_loops;
 
 /// How much deeper than the source the result may nest. Past it, tests follow each other.
@@ -68,7 +68,7 @@ struct OpenLoop {
 }
 
 struct Lowerer<'a> {
-    copier: Copier<'a>,
+    rebuilder: Rebuilder<'a>,
     old: &'a Body,
     frames: Vec<Frame>,
     tails: usize,
@@ -79,42 +79,35 @@ struct Lowerer<'a> {
     destination: Slot,
     result: Option<Slot>,
     /// For each construct, the outermost place that control may be leaving for at its end.
-    reach: Vec<Level>,
-    /// For each loop, its blocks that are in no inner loop.
-    loop_blocks: Vec<Vec<Block>>,
+    reach: SideTable<Construct, Level>,
 }
 
 pub(super) fn lower(globals: &mut Globals, old: &Body, result: ValueType) -> Body {
     let loops = innermost_loops(old);
-    let mut reach = vec![NOWHERE; loops.len()];
-    let mut loop_blocks = vec![Vec::new(); loops.len()];
+    let mut reach = old.construct_table(NOWHERE);
+
     for block in old.blocks().rev() {
         let Some(parent) = old.parent(block) else { continue };
-        let innermost = loops[parent.index()];
+        let innermost = loops[parent];
         let level = match old.terminator(block) {
-            Terminator::Enter(inner) => Some(reach[inner.index()]),
+            Terminator::Enter(inner) => Some(reach[inner]),
             jump => level_of(jump).filter(|&level| innermost.is_none_or(|it| level > after(it) + 1)),
         };
-        reach[parent.index()] = reach[parent.index()].min(level.unwrap_or(NOWHERE));
-        if let Some(innermost) = innermost {
-            loop_blocks[innermost.index()].push(block);
-        }
+        reach[parent] = reach[parent].min(level.unwrap_or(NOWHERE));
     }
 
-    let mut copier = Copier::repairing(globals, old);
-    copier.builder.set_flags(nacre_ir::Flags::NONE);
+    let mut rebuilder = Rebuilder::new(globals, old);
     let mut lowerer = Lowerer {
-        flag: copier.builder.add_slot(ValueType::BOOL),
-        destination: copier.builder.add_slot(ValueType::WORD),
-        result: (result != ValueType::Void).then(|| copier.builder.add_slot(result)),
-        copier,
+        flag: rebuilder.add_slot(ValueType::BOOL),
+        destination: rebuilder.add_slot(ValueType::WORD),
+        result: (result != ValueType::Void).then(|| rebuilder.add_slot(result)),
+        rebuilder,
         old,
         frames: Vec::new(),
         tails: 0,
         loops: Vec::new(),
         leaving: BTreeSet::new(),
         reach,
-        loop_blocks,
     };
     let mut next = Some(Block::ENTRY);
     while next.is_some() || !lowerer.frames.is_empty() {
@@ -123,7 +116,7 @@ pub(super) fn lower(globals: &mut Globals, old: &Body, result: ValueType) -> Bod
             None => lowerer.close_frame(),
         };
     }
-    let mut builder = lowerer.copier.builder;
+    let mut builder = lowerer.rebuilder;
     if let Some(slot) = lowerer.result {
         let result = builder.read_slot(slot);
         builder.return_value(result);
@@ -133,7 +126,7 @@ pub(super) fn lower(globals: &mut Globals, old: &Body, result: ValueType) -> Bod
 
 impl Lowerer<'_> {
     fn set_destination(&mut self, level: Level) {
-        let builder = &mut self.copier.builder;
+        let builder = self.rebuilder.builder();
         let (flag, destination) = (builder.boolean(level != NOWHERE), builder.integer(32, level.into()));
         builder.write_slot(self.flag, flag);
         builder.write_slot(self.destination, destination);
@@ -141,7 +134,7 @@ impl Lowerer<'_> {
 
     /// Whether control is leaving for somewhere further out than `level`.
     fn is_going_past(&mut self, level: Level) -> Source {
-        let builder = &mut self.copier.builder;
+        let builder = self.rebuilder.builder();
         let (destination, level) = (builder.read_slot(self.destination), builder.integer(32, level.into()));
         builder.ult(destination, level)
     }
@@ -174,29 +167,29 @@ impl Lowerer<'_> {
         if self.leaving.is_empty() {
             self.set_destination(NOWHERE);
         }
-        let operand = self.copier.copy_block(block);
+        let Ok(()) = self.rebuilder.copy_instructions(block, &mut ());
+        let operand = old.block_operand(block).map(|operand| self.rebuilder.get(operand));
+        let Ok(()) = self.rebuilder.take_edges(block, &mut ());
         let terminator = old.terminator(block);
         if let Terminator::Enter(construct) = terminator {
             return Some(self.enter(construct, operand));
         }
         let Some(level) = level_of(terminator) else {
-            self.copier.builder.unreachable();
+            self.rebuilder.unreachable();
             return None;
         };
-        if let Some((target, edge)) = old.jump(block) {
-            self.copier.take_edge(target, edge);
-        } else if let (Some(slot), Some(result)) = (self.result, operand) {
-            self.copier.builder.write_slot(slot, result);
+        if let (Some(slot), Some(result)) = (self.result, operand) {
+            self.rebuilder.write_slot(slot, result);
         }
         if self.runs_on(block) {
             return self.merge_here(terminator);
         }
         match self.loops.last().map(|open| (after(open.old), open.new)) {
-            Some((exit, new)) if level == exit + 1 => self.copier.builder.continue_loop(new),
-            Some((exit, new)) if level == exit => self.copier.builder.break_from(new),
+            Some((exit, new)) if level == exit + 1 => self.rebuilder.continue_loop(new),
+            Some((exit, new)) if level == exit => self.rebuilder.break_from(new),
             Some((exit, new)) if level < exit => {
                 self.set_destination(level);
-                self.copier.builder.break_from(new);
+                self.rebuilder.break_from(new);
                 self.loops.last_mut()?.leaving.insert(level);
             }
             _ => {
@@ -209,13 +202,11 @@ impl Lowerer<'_> {
 
     fn enter(&mut self, construct: Construct, condition: Option<Source>) -> Block {
         let (kind, first) = (self.old.kind(construct), self.old.arms(construct)[0]);
-        self.copier.forget_incoming(construct);
-        self.old.arms(construct).iter().for_each(|&arm| self.copier.take_edge(arm, 0));
+
         if kind != ConstructKind::Scope {
-            let new = self.copier.builder.open(kind, condition, self.old.hint(construct));
+            let new = self.rebuilder.open(kind, condition, self.old.hint(construct));
             if kind == ConstructKind::Loop {
                 self.loops.push(OpenLoop { old: construct, new, leaving: BTreeSet::new() });
-                self.loop_blocks[construct.index()].iter().for_each(|&block| self.copier.forget(block));
             }
         }
         self.push(Kind::Arm { construct, arm: 0, merged: false }, false);
@@ -228,7 +219,7 @@ impl Lowerer<'_> {
         let Terminator::Break(construct) = terminator else { return None };
         let merge = self.old.merge(construct);
         if self.old.predecessors(merge).len() != 1
-            || self.reach[construct.index()] >= after(construct)
+            || self.reach[construct] >= after(construct)
             || self.tails >= MOST_TAILS
         {
             return None;
@@ -248,19 +239,19 @@ impl Lowerer<'_> {
         match frame.kind {
             Kind::Resume(block) => self.resume(block),
             Kind::Guard => {
-                self.copier.builder.close();
+                self.rebuilder.close();
                 None
             }
             Kind::Arm { construct, arm, merged } => {
                 match self.old.kind(construct) {
                     ConstructKind::If if arm == 0 => {
-                        self.copier.builder.open_else();
+                        self.rebuilder.open_else();
                         self.push(Kind::Arm { construct, arm: 1, merged }, false);
                         return Some(self.old.arms(construct)[1]);
                     }
-                    ConstructKind::If => self.copier.builder.close(),
+                    ConstructKind::If => self.rebuilder.close(),
                     ConstructKind::Loop => {
-                        self.copier.builder.close();
+                        self.rebuilder.close();
                         self.leaving = self.loops.pop()?.leaving;
                     }
                     _ => {}
@@ -274,7 +265,7 @@ impl Lowerer<'_> {
         let merge = self.old.merge(construct);
         if self.leaving.remove(&after(construct)) && !self.leaving.is_empty() {
             let still_leaving = self.is_going_past(after(construct));
-            self.copier.builder.write_slot(self.flag, still_leaving);
+            self.rebuilder.write_slot(self.flag, still_leaving);
         }
         self.pass_on_breaks(self.old.is_reachable(merge));
         if !self.old.is_reachable(merge) {
@@ -303,21 +294,21 @@ impl Lowerer<'_> {
             .zip([going])
             .for_each(|(open, going)| unite(&mut open.leaving, going));
         let condition = match self.leaving.is_empty() {
-            true if !others_arrive => return self.copier.builder.break_from(new),
-            true => self.copier.builder.read_slot(self.flag),
+            true if !others_arrive => return self.rebuilder.break_from(new),
+            true => self.rebuilder.read_slot(self.flag),
             false => self.is_going_past(exit + 1),
         };
-        self.copier.builder.open_if(condition);
-        self.copier.builder.break_from(new);
-        self.copier.builder.close();
+        self.rebuilder.open_if(condition);
+        self.rebuilder.break_from(new);
+        self.rebuilder.close();
     }
 
     /// Goes on at a merge block, under a test if some paths must skip it.
     fn resume(&mut self, block: Block) -> Option<Block> {
         if !self.leaving.is_empty() && !self.is_harmless(block) {
-            let flag = self.copier.builder.read_slot(self.flag);
-            self.copier.builder.open_if(flag);
-            self.copier.builder.open_else();
+            let flag = self.rebuilder.read_slot(self.flag);
+            self.rebuilder.open_if(flag);
+            self.rebuilder.open_else();
             self.push(Kind::Guard, true);
         }
         Some(block)

@@ -14,11 +14,10 @@
 //!
 //! No code is duplicated and no loop is added, so invocations reconverge where they did before.
 
-mod copier;
 mod exits;
 mod switches;
 
-use nacre_ir::{Body, Construct, ConstructKind, Module, Terminator};
+use nacre_ir::{Body, Construct, ConstructKind, Module, SideTable, Terminator};
 
 pub(crate) fn run(module: &mut Module) -> bool {
     let (globals, functions) = module.parts_mut();
@@ -37,11 +36,11 @@ pub(crate) fn run(module: &mut Module) -> bool {
 }
 
 /// For each construct, the innermost loop that it is in or is.
-fn innermost_loops(body: &Body) -> Vec<Option<Construct>> {
-    let mut loops: Vec<Option<Construct>> = Vec::with_capacity(body.constructs().len());
+fn innermost_loops(body: &Body) -> SideTable<Construct, Option<Construct>> {
+    let mut loops = body.construct_table(None);
     for construct in body.constructs() {
-        let outer = body.parent(body.header(construct)).and_then(|parent| loops[parent.index()]);
-        loops.push(if body.kind(construct) == ConstructKind::Loop { Some(construct) } else { outer });
+        let outer = body.parent(body.header(construct)).and_then(|parent| loops[parent]);
+        loops[construct] = if body.kind(construct) == ConstructKind::Loop { Some(construct) } else { outer };
     }
     loops
 }
@@ -55,7 +54,7 @@ pub fn has_simple_control_flow(body: &Body) -> bool {
     let loops = innermost_loops(body);
     body.blocks().all(|block| match (body.terminator(block), body.parent(block)) {
         (Terminator::Break(target) | Terminator::Continue(target), Some(parent)) => {
-            target == parent || Some(target) == loops[parent.index()]
+            target == parent || Some(target) == loops[parent]
         }
         (Terminator::Return, Some(_)) => false,
         _ => true,

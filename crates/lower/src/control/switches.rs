@@ -15,9 +15,9 @@
 
 use std::ops::Range;
 
-use nacre_ir::{Block, Body, Build, Case, Construct, ConstructKind, Globals, Source, Terminator};
-
-use super::copier::Copier;
+use nacre_ir::{
+    Block, Body, Build, Case, Construct, ConstructKind, Globals, Rebuilder, Role, Source, Terminator,
+};
 
 enum Step {
     /// Copies the blocks from the first up to the second.
@@ -30,65 +30,51 @@ enum Step {
 }
 
 pub(super) fn lower(globals: &mut Globals, old: &Body) -> Body {
-    let mut copier = Copier::new(globals, old);
-    let mut constructs = vec![Construct::from_index(0); old.constructs().len()];
+    let mut rebuilder = Rebuilder::new(globals, old);
+
     let mut steps = vec![Step::Blocks(Block::ENTRY, Block::from_index(old.blocks().len()))];
     while let Some(step) = steps.pop() {
         match step {
             Step::Blocks(block, end) if block == end => {}
-            Step::Blocks(block, end) => copy_block(&mut copier, old, block, end, &mut constructs, &mut steps),
+            Step::Blocks(block, end) => copy_block(&mut rebuilder, old, block, end, &mut steps),
             Step::Run(switch, selector, arms) => {
-                plan_run(&mut copier, old, switch, selector, arms, &mut steps)
+                plan_run(&mut rebuilder, old, switch, selector, arms, &mut steps)
             }
             Step::Test(condition, expected) => {
-                copier.builder.open_if(condition);
+                rebuilder.open_if(condition);
                 if !expected {
-                    copier.builder.open_else();
+                    rebuilder.open_else();
                 }
             }
-            Step::Close => copier.builder.close(),
+            Step::Close => rebuilder.close(),
         }
     }
-    copier.builder.finish()
+    rebuilder.finish()
 }
 
-fn copy_block(
-    copier: &mut Copier<'_>,
-    old: &Body,
-    block: Block,
-    end: Block,
-    constructs: &mut [Construct],
-    steps: &mut Vec<Step>,
-) {
-    if !matches!(old.role(block), nacre_ir::Role::Arm(parent, _) if old.kind(parent) == ConstructKind::Switch)
-    {
-        copier.builder.copy_role(old, block);
+fn copy_block(rebuilder: &mut Rebuilder<'_>, old: &Body, block: Block, end: Block, steps: &mut Vec<Step>) {
+    if !matches!(old.role(block), Role::Arm(parent, _) if old.kind(parent) == ConstructKind::Switch) {
+        rebuilder.start_block(block);
     }
-    let operand = copier.copy_block(block);
-    if let Some((target, edge)) = old.jump(block) {
-        copier.take_edge(target, edge);
-    }
-    match (old.terminator(block), operand) {
-        (Terminator::Enter(construct), _) => {
-            copier.forget_incoming(construct);
-            old.arms(construct).iter().for_each(|&arm| copier.take_edge(arm, 0));
-            if let (ConstructKind::Switch, Some(selector)) = (old.kind(construct), operand) {
-                constructs[construct.index()] = copier.builder.open_scope();
-                steps.push(Step::Blocks(old.merge(construct), end));
-                let mut runs = runs(old, construct);
-                runs.sort_by_key(|run| old.cases(construct)[run.clone()].iter().any(Case::is_default));
-                steps.extend(runs.into_iter().rev().map(|run| Step::Run(construct, selector, run)));
-                return;
-            }
-            constructs[construct.index()] =
-                copier.builder.open(old.kind(construct), operand, old.hint(construct));
+    let Ok(()) = rebuilder.copy_instructions(block, &mut ());
+    match (old.terminator(block), old.block_operand(block)) {
+        (Terminator::Enter(switch), Some(selector)) if old.kind(switch) == ConstructKind::Switch => {
+            let selector = rebuilder.get(selector);
+            let Ok(()) = rebuilder.take_edges(block, &mut ());
+            let scope = rebuilder.open_scope();
+            rebuilder.set_copy(switch, scope);
+            steps.push(Step::Blocks(old.merge(switch), end));
+            let mut runs = runs(old, switch);
+            runs.sort_by_key(|run| old.cases(switch)[run.clone()].iter().any(Case::is_default));
+            steps.extend(runs.into_iter().rev().map(|run| Step::Run(switch, selector, run)));
+            return;
         }
-        (Terminator::Break(construct), _) => copier.builder.break_from(constructs[construct.index()]),
-        (Terminator::Continue(construct), _) => copier.builder.continue_loop(constructs[construct.index()]),
-        (Terminator::Fallthrough, _) => {}
-        (Terminator::Return, Some(result)) => copier.builder.return_value(result),
-        (Terminator::Return, None) => copier.builder.return_void(),
-        _ => copier.builder.unreachable(),
+        (Terminator::Fallthrough, _) => {
+            let Ok(()) = rebuilder.take_edges(block, &mut ());
+        }
+        _ => {
+            let Ok(()) = rebuilder.end_block(block, &mut ());
+        }
     }
     steps.push(Step::Blocks(block.next(), end));
 }
@@ -125,7 +111,7 @@ fn matches_so_far<'a>(
 }
 
 fn plan_run(
-    copier: &mut Copier<'_>,
+    rebuilder: &mut Rebuilder<'_>,
     old: &Body,
     switch: Construct,
     selector: Source,
@@ -136,10 +122,10 @@ fn plan_run(
     let default = cases.iter().position(Case::is_default);
     let before = default.unwrap_or(cases.len());
     // An arm runs if it or an earlier one was chosen; from the default on, unless a later one was.
-    let earlier = matches_so_far(&mut copier.builder, selector, cases[..before].iter());
-    let later = matches_so_far(&mut copier.builder, selector, cases.iter().skip(before + 1).rev());
+    let earlier = matches_so_far(rebuilder.builder(), selector, cases[..before].iter());
+    let later = matches_so_far(rebuilder.builder(), selector, cases.iter().skip(before + 1).rev());
     if default.is_none() {
-        copier.builder.open_if(earlier[cases.len() - 1]);
+        rebuilder.open_if(earlier[cases.len() - 1]);
         steps.push(Step::Close);
     }
     for (position, arm) in arms.enumerate().rev() {

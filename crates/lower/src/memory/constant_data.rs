@@ -6,27 +6,26 @@
 //! ```
 
 use nacre_ir::{
-    AddressSpace, Body, Build, Builder, Constant, ConstantData, Deref, Globals, Instruction, Intrinsic,
-    Module, Operation, PassError, Source, Type, TypeKind, Value, ValueType, Variable,
+    AddressSpace, Build, Constant, ConstantData, Deref, Edit, Globals, Instruction, Intrinsic, Module,
+    Operation, PassError, Rebuild, Rebuilder, Type, TypeKind, Value, ValueType, Variable,
 };
 
 use crate::common::path_of;
-use crate::retype::{Retype, retype};
 
 pub(crate) fn run(module: &mut Module) -> Result<bool, PassError> {
     let (globals, functions) = module.parts_mut();
-    let mut moves = vec![false; globals.variable_bound()];
+    let mut moves = globals.variable_table(false);
     let is_plain = super::layout::plain_types(globals.types());
     for (variable, data) in globals.variables() {
-        moves[variable.index()] =
-            data.space == AddressSpace::Private && data.initializer.is_some() && is_plain[data.ty.index()];
+        moves[variable] =
+            data.space == AddressSpace::Private && data.initializer.is_some() && is_plain[data.ty];
     }
-    if !moves.contains(&true) {
+    if !moves.values().any(|&moves| moves) {
         return Ok(false);
     }
     for (_, constant) in globals.constants() {
-        if let ConstantData::Address { variable, .. } = constant {
-            moves[variable.index()] = false;
+        if let ConstantData::Address { variable, .. } = *constant {
+            moves[variable] = false;
         }
     }
     for body in functions.bodies() {
@@ -36,14 +35,14 @@ pub(crate) fn run(module: &mut Module) -> Result<bool, PassError> {
             operands.filter(move |it| !only_reads(body.operation(user), it.0)).map(|it| it.1.value)
         });
         for (variable, _) in returned.chain(written).filter_map(|pointer| path_of(body, pointer)) {
-            moves[variable.index()] = false;
+            moves[variable] = false;
         }
     }
-    let moved: Vec<Variable> = globals.variables().map(|it| it.0).filter(|it| moves[it.index()]).collect();
+    let moved: Vec<Variable> = globals.variables().map(|it| it.0).filter(|it| moves[*it]).collect();
     moved.iter().for_each(|&variable| globals[variable].space = AddressSpace::Constant);
     for body in functions.bodies_mut() {
-        if body.variables().any(|(variable, _)| moves[variable.index()]) {
-            *body = retype(globals, body, &mut Respace(body))?;
+        if body.variables().any(|(variable, _)| moves[variable]) {
+            *body = Rebuilder::new(globals, body).run(&mut Respace)?;
         }
     }
     Ok(!moved.is_empty())
@@ -57,32 +56,31 @@ fn only_reads(operation: Operation, operand: usize) -> bool {
     )
 }
 
-struct Respace<'a>(&'a Body);
+/// Gives each pointer the space that its variable now has.
+struct Respace;
 
-impl Retype for Respace<'_> {
-    fn phi_type(&mut self, _: &Builder<'_>, phi: Value) -> ValueType {
-        self.0.ty(phi)
-    }
+impl Rebuild for Respace {
+    type Error = PassError;
 
-    fn floating(&mut self, builder: &mut Builder<'_>, value: Value) -> Result<Source, PassError> {
-        Ok(Source::from(match self.0.operation(value) {
-            Operation::Variable(variable) => builder.variable(variable),
-            _ => builder.body_mut().import_floating(self.0, value),
-        }))
+    fn floating(&mut self, rebuilder: &mut Rebuilder<'_>, value: Value) -> Result<Edit, PassError> {
+        Ok(match rebuilder.old().operation(value) {
+            Operation::Variable(variable) => rebuilder.variable(variable).into(),
+            _ => Edit::Keep,
+        })
     }
 
     fn instruction(
         &mut self,
-        builder: &mut Builder<'_>,
+        rebuilder: &mut Rebuilder<'_>,
         _: Value,
         mut it: Instruction<'_>,
-    ) -> Result<Source, PassError> {
+    ) -> Result<Edit, PassError> {
         if let (Operation::Deref(Deref::Member(_) | Deref::Element), ValueType::Pointer { space, .. }) =
             (it.operation, &mut it.ty)
         {
-            *space = builder.ty(it.operands[0]).pointer().map_or(*space, |parent| parent.0);
+            *space = rebuilder.ty(it.operands[0]).pointer().map_or(*space, |parent| parent.0);
         }
-        Ok(builder.emit(it))
+        Ok(rebuilder.emit(it).into())
     }
 }
 

@@ -8,9 +8,13 @@
 //!
 //! A long array, or a long or unknown run of bytes, is copied by a loop.
 
+use nacre_ir::attribute::{
+    ACCESS, ALIGNMENT, Attributes, SCOPE, SOURCE_ACCESS, SOURCE_ALIGNMENT, SOURCE_SCOPE,
+};
+use nacre_ir::spirv::Scope;
 use nacre_ir::{
-    Build, Builder, Edit, Instruction, Intrinsic, Module, Operation, PassError, Scalar, Source, Value,
-    ValueType,
+    Access, Build, Builder, Edit, Instruction, Intrinsic, Module, Operation, PassError, Scalar, Source,
+    Value, ValueType,
 };
 
 use crate::common::{Budget, aligned_after, count_up, try_rewrite, unsupported};
@@ -22,15 +26,22 @@ pub(super) const MOST_UNROLLED: u64 = 16;
 #[derive(Clone, Copy)]
 struct Side {
     pointer: Value,
-    /// Access, alignment and scope.
-    attributes: [u32; 3],
+    access: Access,
+    alignment: u32,
+    scope: Scope,
 }
 
 impl Side {
     fn moved(self, pointer: Value, multiple: u64) -> Self {
-        let [access, alignment, scope] = self.attributes;
-        let alignment = if alignment == 0 { 0 } else { aligned_after(alignment, multiple) };
-        Self { pointer, attributes: [access, alignment, scope] }
+        let alignment = if self.alignment == 0 { 0 } else { aligned_after(self.alignment, multiple) };
+        Self { pointer, alignment, ..self }
+    }
+
+    fn attributes(self, intrinsic: Intrinsic) -> Attributes {
+        Attributes::new(intrinsic)
+            .with(ACCESS, self.access)
+            .with(ALIGNMENT, self.alignment)
+            .with(SCOPE, self.scope)
     }
 }
 
@@ -40,10 +51,14 @@ pub(crate) fn run(module: &mut Module) -> Result<bool, PassError> {
         module,
         |_, _, it| matches!(it.operation, Operation::Intrinsic(Intrinsic::COPY | Intrinsic::COPY_BYTES)),
         |builder, _, instruction: Instruction<'_>| {
-            let sides = [0, 1].map(|side| Side {
-                pointer: instruction.operand(side),
-                attributes: [0, 1, 2].map(|index| instruction.attributes[3 * side + index]),
-            });
+            let side = |operand, access, alignment, scope| Side {
+                pointer: instruction.operand(operand),
+                access: instruction.attribute(access),
+                alignment: instruction.attribute(alignment),
+                scope: instruction.attribute(scope),
+            };
+            let sides =
+                [side(0, ACCESS, ALIGNMENT, SCOPE), side(1, SOURCE_ACCESS, SOURCE_ALIGNMENT, SOURCE_SCOPE)];
             match instruction.operands.get(2) {
                 Some(&size) => copy_bytes(builder, sides, size, &mut budget)?,
                 None => copy(builder, sides, &mut budget)?,
@@ -59,12 +74,17 @@ fn copy(builder: &mut Builder<'_>, sides: [Side; 2], budget: &mut Budget) -> Res
         |builder: &Builder<'_>, side: Side| builder.ty(side.pointer).pointer().expect("a pointer").1;
     let ([to, from], ty, types) = (sides, pointee(builder, sides[1]), builder.globals().types());
     if let Some(value_type) = types.value_type(ty) {
-        let value = builder.intrinsic(Intrinsic::LOAD, value_type, &[from.pointer.into()], &from.attributes);
+        let value = builder.intrinsic(
+            Intrinsic::LOAD,
+            value_type,
+            &[from.pointer.into()],
+            &from.attributes(Intrinsic::LOAD),
+        );
         builder.intrinsic(
             Intrinsic::STORE,
             ValueType::Void,
             &[to.pointer.into(), value.into()],
-            &to.attributes,
+            &to.attributes(Intrinsic::STORE),
         );
         return Ok(());
     }
@@ -98,8 +118,7 @@ fn copy_bytes(
     budget: &mut Budget,
 ) -> Result<(), PassError> {
     let known = builder.body().constant_splat(size);
-    let in_words =
-        known.is_some_and(|size| size % 4 == 0) && sides.iter().all(|side| side.attributes[1] >= 4);
+    let in_words = known.is_some_and(|size| size % 4 == 0) && sides.iter().all(|side| side.alignment >= 4);
     let (scalar, step) = if in_words { (Scalar::U32, 4) } else { (Scalar::U8, 1) };
     let unit = builder.globals_mut().types_mut().vector(scalar, 1);
     let starts = sides.map(|side| {

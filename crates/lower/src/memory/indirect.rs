@@ -16,7 +16,7 @@ use nacre_ir::{
 };
 use smallvec::SmallVec;
 
-use crate::common::{path_of, try_rewrite};
+use crate::common::{in_place_of, path_of, try_rewrite};
 
 /// A deref, and the number of elements to select among if it is to be resolved.
 type Step = (Value, Option<u32>);
@@ -94,7 +94,9 @@ fn follow(
         let all_here = chosen.map_or(is_here, |chosen| builder.iand(chosen, is_here));
         let value = follow(builder, access, element, rest, Some(all_here));
         result = Some(match result {
-            Some(others) if access.ty != ValueType::Void => builder.bcsel(is_here, value, others),
+            Some(others) if access.ty != ValueType::Void => {
+                in_place_of(builder, access, |builder| builder.bcsel(is_here, value, others))
+            }
             _ => value,
         });
     }

@@ -11,19 +11,20 @@
 
 use nacre_ir::spirv::Decoration;
 use nacre_ir::{
-    AddressFormat, AddressSpace, Body, Globals, Module, PassError, Target, TypeKind, Types, Variable,
+    AddressFormat, AddressSpace, Body, Globals, Module, PassError, SideTable, Target, Type, TypeKind, Types,
+    Variable,
 };
 
 /// The most bytes of shared or scratch memory.
 const MOST_BYTES: u64 = 1 << 30;
 
 /// For each type, whether it is made of numbers and pointers alone.
-pub(super) fn plain_types(types: &Types) -> Vec<bool> {
-    let mut plain: Vec<bool> = Vec::with_capacity(types.len());
+pub(super) fn plain_types(types: &Types) -> SideTable<Type, bool> {
+    let mut plain = SideTable::<Type, bool>::from(Vec::with_capacity(types.len()));
     for (_, kind) in types.iter() {
         plain.push(match kind {
-            TypeKind::Array { element, .. } => plain[element.index()],
-            TypeKind::Struct(record) => record.members.iter().all(|member| plain[member.ty.index()]),
+            TypeKind::Array { element, .. } => plain[*element],
+            TypeKind::Struct(record) => record.members.iter().all(|member| plain[member.ty]),
             TypeKind::Void | TypeKind::Incomplete(_) | TypeKind::Pointer { .. } => true,
             _ => matches!(kind, TypeKind::Scalar(_) | TypeKind::Vector { .. } | TypeKind::Matrix { .. }),
         });
@@ -40,6 +41,23 @@ pub(super) fn pool_of(space: AddressSpace) -> Option<AddressSpace> {
     }
 }
 
+/// The name of the one variable that stands for all those of a pool.
+pub(super) fn name_of(pool: AddressSpace) -> &'static str {
+    if pool == AddressSpace::Workgroup { "shared" } else { "scratch" }
+}
+
+/// The array that stands for a pool, if `lower-addresses` has made one and it is all that is in use.
+pub(super) fn gathered(globals: &Globals, pool: AddressSpace, members: &[Variable]) -> Option<Variable> {
+    let &[only] = members else { return None };
+    let (data, marks) = (&globals[only], &globals[only].decorations);
+    let is_like_one = data.space == pool
+        && data.name.as_deref() == Some(name_of(pool))
+        && data.initializer.is_none()
+        && marks.get(Decoration::Alignment).is_some_and(|alignment| alignment >= 16)
+        && !marks.has(Decoration::Offset);
+    is_like_one.then_some(only)
+}
+
 /// The variables in use that go into a pool, in order.
 pub(super) fn members(module: &Module, target: &Target, pool: AddressSpace) -> Vec<Variable> {
     let (globals, is_plain) = (module.globals(), plain_types(module.globals().types()));
@@ -49,7 +67,7 @@ pub(super) fn members(module: &Module, target: &Target, pool: AddressSpace) -> V
         let data = &globals[variable];
         pool_of(data.space) == Some(pool)
             && target.address_format(data.space) == AddressFormat::Offset
-            && is_plain[data.ty.index()]
+            && is_plain[data.ty]
     });
     variables.sort_unstable_by_key(|variable| variable.index());
     variables.dedup();
@@ -69,6 +87,9 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassErro
     for pool in [AddressSpace::Workgroup, AddressSpace::Private] {
         let mut variables = members(module, target, pool);
         let globals = module.globals_mut();
+        if gathered(globals, pool, &variables).is_some() {
+            continue;
+        }
         let is_block = |globals: &Globals, variable: Variable| {
             pool == AddressSpace::Workgroup
                 && matches!(&globals.types()[globals[variable].ty], TypeKind::Struct(it) if it.decorations.has(Decoration::Block))

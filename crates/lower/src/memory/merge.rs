@@ -9,9 +9,10 @@
 //! Loads move up to the first, and never past a write. Stores move down to the last, and never past
 //! anything that touches memory, other than a store to other bytes from the same base.
 
+use nacre_ir::attribute::ACCESS;
 use nacre_ir::{
     Access, AluOp, Body, Build, Cursor, Effects, Flags, Globals, MemoryAccess, Module, Operation,
-    PassContext, Source, Value, ValueType,
+    PassContext, SideTable, Source, Value, ValueType,
 };
 
 use super::transfer::Lowered;
@@ -67,15 +68,20 @@ fn candidate(body: &Body, value: Value, order: usize) -> Option<Candidate> {
     let lowered = Lowered::of(body, &instruction)?;
     let (rest, offset) = decompose(body, instruction.operands[lowered.position]);
     // Offsets that are far apart as integers could be near once they wrap.
-    if Access::from_attribute(instruction.attributes[0]).intersects(Access::ORDERED)
-        || offset.unsigned_abs() >> 30 != 0
-    {
+    if instruction.attribute(ACCESS).intersects(Access::ORDERED) || offset.unsigned_abs() >> 30 != 0 {
         return None;
     }
     let base = (lowered.position == 1).then(|| instruction.operand(0));
     let (access, non_uniform) = (lowered.access, instruction.flags.contains(Flags::NON_UNIFORM));
-    let key =
-        (lowered.row, base, rest, access.bits, instruction.attributes[0], access.space as u32, non_uniform);
+    let key = (
+        lowered.row,
+        base,
+        rest,
+        access.bits,
+        instruction.attribute(ACCESS).bits(),
+        access.space as u32,
+        non_uniform,
+    );
     Some(Candidate { key, offset, order, value, lowered })
 }
 
@@ -110,9 +116,9 @@ pub(crate) fn run(module: &mut Module, context: &mut PassContext) -> bool {
         if runs.is_empty() {
             continue;
         }
-        let mut replacements = vec![None; body.value_bound()];
+        let mut replacements = body.value_table(None);
         runs.iter().for_each(|run| merge(globals, body, run, &mut replacements));
-        body.replace_uses(|value| replacements.get(value.index()).copied().flatten());
+        body.replace_uses(|value| replacements.get(value).copied().flatten());
         runs.iter().flatten().for_each(|part| body.remove(part.value));
         sweep(globals, body);
         changed = true;
@@ -144,7 +150,12 @@ fn find_runs(context: &mut PassContext, window: &mut Vec<Candidate>, runs: &mut 
     window.clear();
 }
 
-fn merge(globals: &mut Globals, body: &mut Body, run: &[Candidate], replacements: &mut [Option<Value>]) {
+fn merge(
+    globals: &mut Globals,
+    body: &mut Body,
+    run: &[Candidate],
+    replacements: &mut SideTable<Value, Option<Value>>,
+) {
     let (first, access) = (run[0], run[0].lowered.access);
     let ends = (run.iter().min_by_key(|it| it.order), run.iter().max_by_key(|it| it.order));
     let Some(anchor) = (if access.writes { ends.1 } else { ends.0 }) else { return };
@@ -175,7 +186,7 @@ fn merge(globals: &mut Globals, body: &mut Body, run: &[Candidate], replacements
         cursor.set_flags(cursor.body().flags(part.value) & Flags::NON_UNIFORM);
         let lanes = crate::common::slice(&mut cursor, merged, lane, part.lowered.access.lanes);
         let mov = cursor.imov(lanes);
-        replacements[part.value.index()] = Some(mov.value);
+        replacements[part.value] = Some(mov.value);
         lane += part.lowered.access.lanes;
     }
 }

@@ -2,8 +2,8 @@
 
 use nacre_ir::spirv::Decoration;
 use nacre_ir::{
-    AddressFormat, AddressSpace, Build, Intrinsic, PassError, Scalar, Source, Target, Type, TypeKind, Types,
-    ValueType, Variable,
+    AddressFormat, AddressSpace, Build, Intrinsic, PassError, Scalar, SideTable, Source, Target, Type,
+    TypeKind, Types, ValueType, Variable,
 };
 
 use super::layout::pool_of;
@@ -38,15 +38,33 @@ pub(super) struct Pointer {
     pub(super) may_be_null: bool,
     /// Whether it leads into a packed struct, where nothing need have its natural alignment.
     pub(super) is_packed: bool,
+    /// Whether any step that led to it was marked as non-uniform.
+    pub(super) is_non_uniform: bool,
 }
 
 impl Pointer {
     pub(super) fn unknown(number: Source, form: Form) -> Self {
-        Self { number, form, modulus: 1, residue: 0, may_be_null: true, is_packed: false }
+        Self {
+            number,
+            form,
+            modulus: 1,
+            residue: 0,
+            may_be_null: true,
+            is_packed: false,
+            is_non_uniform: false,
+        }
     }
 
     pub(super) fn start(number: Source, form: Form, alignment: u32) -> Self {
-        Self { number, form, modulus: alignment, residue: 0, may_be_null: false, is_packed: false }
+        Self {
+            number,
+            form,
+            modulus: alignment,
+            residue: 0,
+            may_be_null: false,
+            is_packed: false,
+            is_non_uniform: false,
+        }
     }
 
     pub(super) fn alignment(self) -> u32 {
@@ -92,7 +110,9 @@ pub(super) struct Memory<'a> {
     /// Whether a pointer to shared memory comes from outside, and so may lie past the module's own.
     pub(super) has_shared_arguments: bool,
     pub(super) address_bits: u8,
-    pub(super) is_plain: Vec<bool>,
+    /// Whether a storage buffer may be larger than its 32-bit offsets can reach.
+    pub(super) has_vast_buffers: bool,
+    pub(super) is_plain: SideTable<Type, bool>,
     /// For each space, the variable that a pointer of unknown origin points into.
     pub(super) bases: Vec<(AddressSpace, Variable)>,
 }
@@ -126,11 +146,32 @@ impl Memory<'_> {
         self.bases.iter().find(|base| base.0 == pool).map(|base| base.1)
     }
 
+    /// Whether a `points_into` that asks about `space` is left to the driver, which alone knows where
+    /// shared memory ends once arguments point to more of it.
+    pub(super) fn only_driver_knows(&self, space: AddressSpace) -> bool {
+        self.has_shared_arguments && pool_of(space) != Some(AddressSpace::Private)
+    }
+
+    /// Refuses a step of up to `bytes` bytes, or of any length, if an offset might not hold it.
+    pub(super) fn check_reach(&self, space: AddressSpace, bytes: Option<u64>) -> Result<(), PassError> {
+        /// Well below 4 GiB, since steps add up.
+        const SAFE_STEP: u64 = 1 << 28;
+        if self.has_vast_buffers
+            && space == AddressSpace::Storage
+            && bytes.is_none_or(|bytes| bytes >= SAFE_STEP)
+        {
+            return unsupported(
+                "Shader64BitIndexingEXT on a storage buffer, since the target's offsets have 32 bits",
+            );
+        }
+        Ok(())
+    }
+
     /// Whether the values of a type become numbers.
     pub(super) fn lowers(&self, types: &Types, ty: ValueType) -> bool {
         ty.pointer().is_some_and(|(space, pointee)| {
             self.format(space) != AddressFormat::Logical
-                && self.is_plain.get(pointee.index()).is_none_or(|&plain| plain)
+                && self.is_plain.get(pointee).is_none_or(|&plain| plain)
                 && !is_descriptor_array(types, space, pointee)
         })
     }

@@ -8,13 +8,14 @@
 //! Where the target has no access that is small enough, a load reads the aligned word around it, and
 //! a store changes its part of that word with two atomics.
 
+use nacre_ir::attribute::{ALIGNMENT, Attributes, OPERATION, SCOPE};
 use nacre_ir::spirv::Scope;
 use nacre_ir::{
     AluOp, Build, Builder, Edit, FloatMode, Instruction, MemoryAccess, Module, PassError, Source, Target,
     ValueType,
 };
 
-use super::transfer::{ATOMICS, LOADS, Lowered};
+use super::transfer::{ATOMICS, BY_OFFSET, LOADS, Lowered};
 use crate::common::{add_constant, aligned_after, try_rewrite, unsupported};
 use crate::formula::{Formula, Term, mask};
 
@@ -133,15 +134,18 @@ fn store_within_word<'a>(
     let mut operands = model.operands[..lowered.position].to_vec();
     operands.push(word);
     if lowered.access.space.is_private() {
-        let old = builder.intrinsic(LOADS[lowered.row], ValueType::WORD, &operands, &[0, 4, 0]);
+        let load = LOADS[lowered.row];
+        let old =
+            builder.intrinsic(load, ValueType::WORD, &operands, &Attributes::new(load).with(ALIGNMENT, 4));
         let new = formula.build_vector(builder, &[formula.input(builder, old.into()) & kept | value]);
         lowered.rebuild(builder, model, (word, 4), (ValueType::WORD, Some(new)));
         return;
     }
-    let scope = if lowered.row == 0 { Scope::Workgroup } else { Scope::Device };
+    let scope = if lowered.row == BY_OFFSET { Scope::Workgroup } else { Scope::Device };
+    let attributes = Attributes::new(ATOMICS[lowered.row]).with(SCOPE, scope);
     for (op, term) in [(AluOp::Iand, kept), (AluOp::Ior, value)] {
         operands.truncate(lowered.position + 1);
         operands.push(formula.build_vector(builder, &[term]));
-        builder.intrinsic(ATOMICS[lowered.row], ValueType::WORD, &operands, &[scope.0, 0, op as u32]);
+        builder.intrinsic(ATOMICS[lowered.row], ValueType::WORD, &operands, &attributes.with(OPERATION, op));
     }
 }

@@ -1,7 +1,8 @@
 //! Builds the loads, stores and atomics of pointers that have become numbers.
 
+use nacre_ir::attribute::{ACCESS, ALIGNMENT, Attributes, SPACE};
 use nacre_ir::{
-    Access, AddressFormat, AddressSpace, Build, Builder, Instruction, Intrinsic, Operation, PassError,
+    Access, AddressFormat, AddressSpace, Build, Builder, Flags, Instruction, Intrinsic, Operation, PassError,
     Source, ValueType, Variable,
 };
 use smallvec::{SmallVec, smallvec};
@@ -11,6 +12,9 @@ use crate::common::resize;
 
 /// The intrinsics for one kind of access: by offset, by descriptor and by address.
 pub(super) type Rows = [Intrinsic; 3];
+pub(super) const BY_OFFSET: usize = 0;
+const BY_DESCRIPTOR: usize = 1;
+const BY_ADDRESS: usize = 2;
 pub(super) const LOADS: Rows = [Intrinsic::LOAD_OFFSET, Intrinsic::LOAD_BUFFER, Intrinsic::LOAD_GLOBAL];
 pub(super) const STORES: Rows = [Intrinsic::STORE_OFFSET, Intrinsic::STORE_BUFFER, Intrinsic::STORE_GLOBAL];
 pub(super) const ATOMICS: Rows =
@@ -28,7 +32,8 @@ pub(super) struct Transfer<'a> {
     pub(super) space: AddressSpace,
     pub(super) ty: ValueType,
     pub(super) data: &'a [Source],
-    pub(super) attributes: [u32; 3],
+    /// Those of the form that takes a pointer.
+    pub(super) attributes: Attributes,
 }
 
 impl Memory<'_> {
@@ -115,21 +120,20 @@ fn close(builder: &mut Builder<'_>, ty: ValueType, then: Source, otherwise: Sour
 
 fn emit(builder: &mut Builder<'_>, pointer: Pointer, transfer: Transfer<'_>) -> Source {
     let (row, mut operands): (_, SmallVec<[Source; 4]>) = match pointer.form {
-        Form::Offset(base) => (0, smallvec![builder.variable(base).into()]),
-        Form::Buffer => (1, smallvec![pointer.descriptor(builder)]),
-        Form::Global | Form::Generic => (2, smallvec![]),
+        Form::Offset(base) => (BY_OFFSET, smallvec![builder.variable(base).into()]),
+        Form::Buffer => (BY_DESCRIPTOR, smallvec![pointer.descriptor(builder)]),
+        Form::Global | Form::Generic => (BY_ADDRESS, smallvec![]),
     };
     operands.push(pointer.position(builder));
     operands.extend_from_slice(transfer.data);
-    let mut attributes = SmallVec::<[u32; 4]>::from_slice(&transfer.attributes);
-    if transfer.rows == LOADS || transfer.rows == STORES {
-        attributes[1] = attributes[1].max(pointer.alignment());
-    }
-    if transfer.rows == LOADS && transfer.space.is_read_only() {
-        attributes[0] |= Access::READ_ONLY.bits();
-    }
+    let mut attributes = transfer.attributes;
     if transfer.rows[row] == Intrinsic::LOAD_BUFFER {
-        attributes.push(transfer.space as u32);
+        attributes = Attributes::new(Intrinsic::LOAD_BUFFER).like(&attributes).with(SPACE, transfer.space);
+    }
+    if let (Some(access), Some(alignment)) = (attributes.get(ACCESS), attributes.get(ALIGNMENT)) {
+        let is_constant = transfer.rows == LOADS && transfer.space.is_read_only();
+        attributes = (attributes.with(ALIGNMENT, alignment.max(pointer.alignment())))
+            .with(ACCESS, if is_constant { access | Access::READ_ONLY } else { access });
     }
     let instruction = Instruction::new(Operation::Intrinsic(transfer.rows[row]), transfer.ty, &operands);
     builder.instruction(instruction.with_attributes(&attributes).with_flags(builder.flags()))
@@ -150,11 +154,10 @@ impl Lowered {
         let Operation::Intrinsic(intrinsic) = instruction.operation else { return None };
         let found = LOADS.iter().chain(&STORES).position(|&row| row == intrinsic)?;
         let (row, writes) = (found % 3, found >= 3);
-        let position = usize::from(row < 2);
-        let space = match (row, instruction.attributes.get(3)) {
-            (0, _) => body.ty(instruction.operand(0)).pointer()?.0,
-            (1, Some(&space)) => *AddressSpace::ALL.get(space as usize)?,
-            (1, None) => AddressSpace::Storage,
+        let position = usize::from(row != BY_ADDRESS);
+        let space = match row {
+            BY_OFFSET => body.ty(instruction.operand(0)).pointer()?.0,
+            BY_DESCRIPTOR => instruction.find_attribute(SPACE).unwrap_or(AddressSpace::Storage),
             _ => AddressSpace::Global,
         };
         let ty = if writes { body.ty(instruction.operand(position + 1)) } else { instruction.ty };
@@ -163,7 +166,7 @@ impl Lowered {
             writes,
             ty.bits(),
             ty.lanes(),
-            instruction.attributes[1].max(1),
+            instruction.attribute(ALIGNMENT).max(1),
         );
         Some(Self { row, position, access }).filter(|_| ty.bits() >= 8)
     }
@@ -178,9 +181,10 @@ impl Lowered {
     ) -> Source {
         let operands: SmallVec<[Source; 3]> =
             model.operands[..self.position].iter().copied().chain([position]).chain(stored).collect();
-        let mut attributes = SmallVec::<[u32; 4]>::from_slice(model.attributes);
-        attributes[1] = alignment;
-        let mut instruction = model.with_operands(&operands).with_attributes(&attributes);
+        let attributes = model.copy_attributes().with(ALIGNMENT, alignment);
+        // The bytes may now be those of half a number, or of two.
+        let flags = model.flags.without(Flags::RELAXATION);
+        let mut instruction = model.with_operands(&operands).with_attributes(&attributes).with_flags(flags);
         instruction.ty = if stored.is_some() { ValueType::Void } else { ty };
         builder.instruction(instruction)
     }

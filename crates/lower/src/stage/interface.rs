@@ -7,13 +7,16 @@
 //!
 //! The variables stay in the entry point's interface, where a driver finds their qualifiers.
 
+use nacre_ir::attribute::{ACCESS, Attributes, BUILT_IN, COMPONENT, INDEX, LOCATION, PERSPECTIVE};
 use nacre_ir::spirv::{BuiltIn, Decoration};
 use nacre_ir::{
     Access, AddressSpace, Body, Build, Builder, Decorations, Deref, Edit, Instruction, Intrinsic, Module,
-    Operation, PassError, Source, Stage, TypeKind, Types, ValueType, VariableData,
+    Operation, PassError, SideTable, Source, Stage, Type, Types, ValueType,
 };
 
-use crate::common::{add_scaled, path_of, reached_from, resize, slice, try_rewrite, unsupported};
+use crate::common::{
+    add_scaled, in_place_of, path_of, reached_from, resize, slice, try_rewrite, unsupported,
+};
 
 pub(crate) fn is_interpolation(intrinsic: Intrinsic) -> bool {
     matches!(
@@ -34,8 +37,8 @@ fn is_access(body: &Body, instruction: &Instruction<'_>) -> bool {
 }
 
 /// How many locations each type takes, and how many scalars it has.
-fn measure(types: &Types) -> Vec<(u32, u32)> {
-    let mut sizes: Vec<(u32, u32)> = Vec::with_capacity(types.len());
+fn measure(types: &Types) -> SideTable<Type, (u32, u32)> {
+    let mut sizes = SideTable::<Type, (u32, u32)>::from(Vec::with_capacity(types.len()));
     for (ty, _) in types.iter() {
         let count = types.part_count(ty).unwrap_or(0);
         sizes.push(match (types.value_type(ty), types.element(ty)) {
@@ -43,28 +46,28 @@ fn measure(types: &Types) -> Vec<(u32, u32)> {
                 (if value.bits() == 64 && value.lanes() > 2 { 2 } else { 1 }, value.lanes().into())
             }
             (_, Some(element)) => {
-                let (slots, scalars) = sizes[element.index()];
+                let (slots, scalars) = sizes[element];
                 (slots.saturating_mul(count), scalars.saturating_mul(count))
             }
-            _ => (types.members(ty).iter().fold(0, |sum, it| sizes[it.ty.index()].0.saturating_add(sum)), 0),
+            _ => (types.members(ty).iter().fold(0, |sum, it| sizes[it.ty].0.saturating_add(sum)), 0),
         });
     }
     sizes
 }
 
 pub(crate) fn run(module: &mut Module) -> Result<bool, PassError> {
-    let mut stages: Vec<Vec<Stage>> = vec![Vec::new(); module.functions().bound()];
+    let mut stages = module.functions().table(Vec::<Stage>::new());
     for entry in module.entry_points() {
         for function in reached_from(module, entry.function) {
-            stages[function.index()].push(entry.stage);
-            stages[function.index()].dedup();
+            stages[function].push(entry.stage);
+            stages[function].dedup();
         }
     }
     let sizes = measure(module.globals().types());
     try_rewrite(
         module,
         |_, body, instruction| is_access(body, instruction),
-        |builder, function, access| match stages[function.index()][..] {
+        |builder, function, access| match stages[function][..] {
             [] => Ok(Edit::Keep),
             [stage] => match locate(builder, &sizes, stage, &access)? {
                 Some(place) => lower(builder, stage, &place, &access),
@@ -89,30 +92,9 @@ struct Place {
     whole: Option<ValueType>,
 }
 
-fn has_vertices(types: &Types, stage: Stage, data: &VariableData) -> bool {
-    let TypeKind::Array { element, .. } = types[data.ty] else { return false };
-    let is_patch = data.decorations.has(Decoration::Patch)
-        || types.members(element).first().is_some_and(|it| it.decorations.has(Decoration::Patch));
-    let of_vertex = data.decorations.built_in().is_none_or(|built_in| {
-        matches!(
-            built_in,
-            BuiltIn::Position | BuiltIn::PointSize | BuiltIn::ClipDistance | BuiltIn::CullDistance
-        )
-    });
-    match (stage, data.space) {
-        (Stage::Mesh, AddressSpace::Output) => {
-            data.decorations.built_in() != Some(BuiltIn::PrimitiveIndicesNV)
-        }
-        (Stage::Fragment, AddressSpace::Input) => data.decorations.has(Decoration::PerVertexKHR),
-        (Stage::TessellationControl, _)
-        | (Stage::TessellationEvaluation | Stage::Geometry, AddressSpace::Input) => of_vertex && !is_patch,
-        _ => false,
-    }
-}
-
 fn locate(
     builder: &mut Builder<'_>,
-    sizes: &[(u32, u32)],
+    sizes: &SideTable<Type, (u32, u32)>,
     stage: Stage,
     access: &Instruction<'_>,
 ) -> Result<Option<Place>, PassError> {
@@ -130,7 +112,9 @@ fn locate(
         component: data.decorations.get(Decoration::Component).unwrap_or(0),
         whole: types.value_type(data.ty),
     };
-    let per_vertex = has_vertices(types, stage, data);
+    let per_vertex = data.is_arrayed(types, stage);
+    // What constant indices step over. It also counts below a member that states its own location.
+    let mut skipped = 0u32;
     for (position, step) in steps.into_iter().enumerate() {
         let (body, types) = (builder.body(), builder.globals().types());
         let whole = body.ty(body.operand(step, 0)).pointer().expect("a pointer").1;
@@ -139,7 +123,7 @@ fn locate(
             let mut next = place.location;
             for member in members {
                 place.location = member.decorations.location().unwrap_or(next);
-                next = place.location.saturating_add(sizes[member.ty.index()].0);
+                next = place.location.saturating_add(sizes[member.ty].0);
             }
             let decorations = &members[index as usize].decorations;
             decorations.iter().for_each(|(decoration, literal)| place.decorations.set(decoration, literal));
@@ -147,7 +131,7 @@ fn locate(
             continue;
         }
         let index = body.operands(step)[1];
-        let (slots, scalars) = types.element(whole).map_or((0, 0), |element| sizes[element.index()]);
+        let (slots, scalars) = types.element(whole).map_or((0, 0), |element| sizes[element]);
         match (types.value_type(whole), body.constant_splat(index)) {
             _ if per_vertex && position == 0 => place.vertex = Some(resize(builder, index, false, 32)),
             _ if place.decorations.built_in().is_some() => {
@@ -157,12 +141,11 @@ fn locate(
                 place.component += (lane % 16) as u32 * if vector.bits() == 64 { 2 } else { 1 }
             }
             (Some(_), None) => return unsupported("a variable lane of an input or output"),
-            (None, Some(index)) => {
-                place.location = place.location.wrapping_add(slots.wrapping_mul(index as u32))
-            }
+            (None, Some(index)) => skipped = skipped.wrapping_add(slots.wrapping_mul(index as u32)),
             (None, None) => place.slot = add_scaled(builder, place.slot, index, slots.into()),
         }
     }
+    place.location = place.location.wrapping_add(skipped);
     Ok(Some(place)
         .filter(|it| it.decorations.has(Decoration::Location) || it.decorations.has(Decoration::BuiltIn)))
 }
@@ -180,7 +163,7 @@ fn lower(
         return Ok(Edit::Keep);
     }
     if let Some(built_in) = place.decorations.built_in() {
-        return Ok(lower_built_in(builder, place, built_in, access));
+        return Ok(in_place_of(builder, access, |builder| lower_built_in(builder, place, built_in, access)));
     }
     let mut last = place.vertex;
     let intrinsic = match (stored, place.is_output) {
@@ -206,10 +189,14 @@ fn lower(
         let part = stored.map(|value| slice(builder, value, first, count));
         let operands: Vec<Source> = part.into_iter().chain([place.slot]).chain(last).collect();
         let index = place.decorations.get(Decoration::Index).unwrap_or(0);
-        let attributes = [place.location.wrapping_add(component / 4), component % 4, index];
+        let attributes = (Attributes::new(intrinsic)
+            .with(LOCATION, place.location.wrapping_add(component / 4)))
+        .with(COMPONENT, component % 4)
+        .with_if_listed(INDEX, index);
         let result = if stored.is_some() { ValueType::Void } else { ValueType::number(ty.bits(), count) };
-        let value =
-            builder.intrinsic(intrinsic, result, &operands, &attributes[..2 + usize::from(place.is_output)]);
+        let value = in_place_of(builder, access, |builder| {
+            builder.intrinsic(intrinsic, result, &operands, &attributes)
+        });
         lanes.extend((0..count).map(|lane| value.lane(lane)));
         first += count;
     }
@@ -231,7 +218,8 @@ fn weights(builder: &mut Builder<'_>, decorations: &Decorations, access: &Instru
         _ if decorations.has(Decoration::Centroid) => Intrinsic::BARYCENTRIC_CENTROID,
         _ => Intrinsic::BARYCENTRIC_PIXEL,
     };
-    let perspective = [(!decorations.has(Decoration::NoPerspective)).into()];
+    let perspective =
+        Attributes::new(intrinsic).with(PERSPECTIVE, !decorations.has(Decoration::NoPerspective));
     let instruction =
         Instruction::new(Operation::Intrinsic(intrinsic), ValueType::number(32, 2), &access.operands[1..]);
     builder.instruction(instruction.with_attributes(&perspective))
@@ -245,20 +233,27 @@ fn lower_built_in(
 ) -> Edit {
     let operands: Vec<Source> =
         access.operands[1..].iter().copied().chain([place.slot]).chain(place.vertex).collect();
+    let naming = |intrinsic| Attributes::new(intrinsic).with(BUILT_IN, built_in);
     if place.is_output {
         let stores = access.ty == ValueType::Void;
         let intrinsic =
             if stores { Intrinsic::STORE_BUILT_IN_OUTPUT } else { Intrinsic::LOAD_BUILT_IN_OUTPUT };
-        return builder.intrinsic(intrinsic, access.ty, &operands, &[built_in.0]).into();
+        return builder.intrinsic(intrinsic, access.ty, &operands, &naming(intrinsic)).into();
     }
-    let is_volatile = Access::from_attribute(access.attributes[0]).contains(Access::VOLATILE);
+    let is_volatile = access.attribute(ACCESS).contains(Access::VOLATILE);
     if let (Some(whole), Some(first), false) =
         (place.whole, builder.body().constant_splat(place.slot), is_volatile)
         && first + u64::from(access.ty.lanes()) <= whole.lanes().into()
     {
-        let value = builder.intrinsic(Intrinsic::LOAD_SYSTEM_VALUE, whole, &[], &[built_in.0]);
+        let value = builder.intrinsic(
+            Intrinsic::LOAD_SYSTEM_VALUE,
+            whole,
+            &[],
+            &naming(Intrinsic::LOAD_SYSTEM_VALUE),
+        );
         return slice(builder, value.into(), first as u8, access.ty.lanes()).into();
     }
     let mode = if is_volatile { Access::VOLATILE } else { Access::READ_ONLY };
-    builder.intrinsic(Intrinsic::LOAD_BUILT_IN_INPUT, access.ty, &operands, &[mode.bits(), built_in.0]).into()
+    let attributes = naming(Intrinsic::LOAD_BUILT_IN_INPUT).with(ACCESS, mode);
+    builder.intrinsic(Intrinsic::LOAD_BUILT_IN_INPUT, access.ty, &operands, &attributes).into()
 }

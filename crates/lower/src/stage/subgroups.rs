@@ -9,10 +9,11 @@
 //! follows a link to the active one before it, and then takes over that one's link. On a scalar
 //! target, values move 32 bits at a time.
 
+use nacre_ir::attribute::{ACCESS, Attributes, BUILT_IN, CLUSTER, GROUP, OPERATION, SCOPE};
 use nacre_ir::spirv::{BuiltIn, GroupOperation, Scope};
 use nacre_ir::{
-    AluOp, AttributeKind, Body, Edit, Flags, FloatMode, Instruction, Intrinsic, Module, Operation, PassError,
-    Target, ValueType,
+    Access, AluOp, Body, Build, Edit, Flags, FloatMode, Instruction, Intrinsic, Module, Operation, PassError,
+    Stage, Target, ValueType,
 };
 
 use crate::common::try_rewrite;
@@ -24,15 +25,33 @@ pub(super) fn bits_below(count: Term<'_>, word: i64) -> Term<'_> {
     count.ige(32).select(count.like(-1), (count.like(1) << count.imax(0)) - 1)
 }
 
+/// The invocation's index in its subgroup, and that subgroup's size.
+///
+/// If the stage `may_regroup`, a shader call can change both. A driver may read a system value once and
+/// for all, so they are then read as inputs, which nothing moves past such a call.
+pub(super) fn place_in_subgroup<'a>(
+    builder: &mut impl Build,
+    formula: &'a Formula<'a>,
+    may_regroup: bool,
+) -> [Term<'a>; 2] {
+    [BuiltIn::SubgroupLocalInvocationId, BuiltIn::SubgroupSize].map(|built_in| {
+        if !may_regroup {
+            return formula.intrinsic(Intrinsic::LOAD_SYSTEM_VALUE, ValueType::WORD, &[], built_in.0)[0];
+        }
+        let attributes = Attributes::new(Intrinsic::LOAD_BUILT_IN_INPUT)
+            .with(ACCESS, Access::NONE)
+            .with(BUILT_IN, built_in);
+        let element = builder.integer(32, 0).into();
+        let read =
+            builder.intrinsic(Intrinsic::LOAD_BUILT_IN_INPUT, ValueType::WORD, &[element], &attributes);
+        formula.input(builder, read.into())
+    })
+}
+
 fn is_wanted(target: &Target, instruction: &Instruction<'_>) -> bool {
     let Operation::Intrinsic(intrinsic) = instruction.operation else { return false };
-    let takes_scope = intrinsic
-        .info()
-        .attributes()
-        .first()
-        .is_some_and(|it| it.name() == "scope" && it.kind() != AttributeKind::Number);
     match intrinsic {
-        _ if takes_scope && instruction.attributes[0] != Scope::Subgroup.0 => false,
+        _ if instruction.find_attribute(SCOPE).is_some_and(|scope| scope != Scope::Subgroup) => false,
         Intrinsic::SHUFFLE | Intrinsic::BROADCAST_FIRST
             if target.scalar && instruction.ty != ValueType::WORD =>
         {
@@ -77,6 +96,12 @@ pub(crate) const EXPANDED: [Intrinsic; 27] = {
 
 pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassError> {
     let anything = Target::generic();
+    let may_regroup = module.entry_points().iter().any(|entry| {
+        matches!(
+            entry.stage,
+            Stage::RayGeneration | Stage::ClosestHit | Stage::Miss | Stage::Intersection | Stage::Callable
+        )
+    });
     try_rewrite(
         module,
         |_, _: &Body, instruction| is_wanted(target, instruction),
@@ -84,16 +109,10 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassErro
             let formula = Formula::new(&anything, FloatMode::default());
             let operands: Vec<Vec<Term<'_>>> =
                 instruction.operands.iter().map(|&it| formula.lanes(builder, it)).collect();
-            let system_value =
-                |it: BuiltIn| formula.intrinsic(Intrinsic::LOAD_SYSTEM_VALUE, ValueType::WORD, &[], it.0)[0];
-            let group = Group {
-                target,
-                formula: &formula,
-                id: system_value(BuiltIn::SubgroupLocalInvocationId),
-                size: system_value(BuiltIn::SubgroupSize),
-            };
+            let [id, size] = place_in_subgroup(builder, &formula, may_regroup);
+            let group = Group { target, formula: &formula, id, size };
             let Some(lanes) = group.expand(&instruction, &operands) else { return Ok(Edit::Keep) };
-            nacre_ir::Build::set_flags(builder, instruction.flags & Flags::NON_UNIFORM | Flags::EXACT);
+            builder.set_flags(instruction.flags & Flags::NON_UNIFORM | Flags::EXACT);
             Ok(formula.build_vector(builder, &lanes).into())
         },
     )
@@ -203,7 +222,7 @@ impl<'a> Group<'a> {
             Intrinsic::BALLOT_FIND_LSB => self.lowest(&self.between(value, zero, self.size)),
             Intrinsic::BALLOT_FIND_MSB => self.highest(&self.between(value, zero, self.size)),
             Intrinsic::BALLOT_COUNT => {
-                let end = match GroupOperation(instruction.attributes[1]) {
+                let end = match instruction.attribute(GROUP) {
                     GroupOperation::InclusiveScan => id + 1,
                     GroupOperation::ExclusiveScan => id,
                     _ => self.size,
@@ -222,7 +241,7 @@ impl<'a> Group<'a> {
             Intrinsic::QUAD_BROADCAST => return from(id & !3 | index()),
             Intrinsic::QUAD_SWAP => return from(id ^ (index() + 1)),
             Intrinsic::ROTATE => {
-                let within = self.cluster(instruction.attributes[1]) - 1;
+                let within = self.cluster(instruction.attribute(CLUSTER)) - 1;
                 return from(id & !within | (id + index()) & within);
             }
             Intrinsic::QUAD_SWIZZLE => {
@@ -241,7 +260,7 @@ impl<'a> Group<'a> {
                     value.iter().zip(&operands[1]).map(|(&own, &new)| is_named.select(new, own)).collect(),
                 );
             }
-            _ => return self.scan(intrinsic, instruction.attributes, value),
+            _ => return self.scan(intrinsic, instruction, value),
         };
         Some(vec![scalar.resize(true, instruction.ty.bits())])
     }
@@ -250,9 +269,14 @@ impl<'a> Group<'a> {
         if size == 0 { self.size } else { self.id.like(i64::from(size)) }
     }
 
-    fn scan(&self, intrinsic: Intrinsic, attributes: &[u32], value: &[Term<'a>]) -> Option<Vec<Term<'a>>> {
+    fn scan(
+        &self,
+        intrinsic: Intrinsic,
+        instruction: &Instruction<'_>,
+        value: &[Term<'a>],
+    ) -> Option<Vec<Term<'a>>> {
         let (op, cluster) =
-            (*AluOp::ALL.get(attributes[1] as usize)?, attributes.get(2).copied().unwrap_or(0));
+            (instruction.find_attribute(OPERATION)?, instruction.find_attribute(CLUSTER).unwrap_or(0));
         let (id, active, most) = (self.id, self.active(), self.target.most_subgroup_size);
         let width = if cluster == 0 { most } else { cluster.min(most) };
         let start = if width == most { id.like(0) } else { id & -i64::from(width) };

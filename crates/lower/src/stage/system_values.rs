@@ -6,19 +6,22 @@
 //!                                                       %id = iadd (imul %group, the size), %local
 //! ```
 
+use nacre_ir::attribute::BUILT_IN;
 use nacre_ir::spirv::BuiltIn;
-use nacre_ir::{AluOp, Edit, FloatMode, Intrinsic, Module, Operation, PassError, Stage, Target, ValueType};
+use nacre_ir::{
+    AluOp, Build, Edit, FloatMode, Intrinsic, Module, Operation, PassError, Stage, Target, ValueType,
+};
 
-use super::subgroups::bits_below;
+use super::subgroups::{bits_below, place_in_subgroup};
 use crate::common::{reached_from, try_rewrite};
 use crate::formula::{Formula, Term};
 
 pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassError> {
     // A function has a known size only if all the entry points that reach it agree.
-    let mut sizes: Vec<Option<Option<[u32; 3]>>> = vec![None; module.functions().bound()];
+    let mut sizes = module.functions().table::<Option<Option<[u32; 3]>>>(None);
     for entry in module.entry_points() {
         for function in reached_from(module, entry.function) {
-            let size = &mut sizes[function.index()];
+            let size = &mut sizes[function];
             *size = Some(entry.workgroup_size().filter(|&own| size.is_none_or(|other| other == Some(own))));
         }
     }
@@ -27,28 +30,61 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassErro
     try_rewrite(
         module,
         |_, _, it| {
-            it.operation == Operation::Intrinsic(Intrinsic::LOAD_SYSTEM_VALUE)
-                && !target.has_system_value(BuiltIn(it.attributes[0]))
+            matches!(
+                it.operation,
+                Operation::Intrinsic(Intrinsic::LOAD_SYSTEM_VALUE | Intrinsic::LOAD_BUILT_IN_INPUT)
+            ) && may_be_computed(it.attribute(BUILT_IN))
+                && !target.has_system_value(it.attribute(BUILT_IN))
         },
         |builder, function, instruction| {
             let formula = Formula::new(&anything, FloatMode::default());
-            let wide = if is_kernel { nacre_ir::Build::globals(builder).types().address_bits() } else { 32 };
+            // A built-in that is volatile is read as an input, and so must be what it is computed from.
+            let element = instruction.operands.first().copied();
             let values = Values {
                 formula: &formula,
                 target,
-                size: sizes[function.index()].flatten(),
+                size: sizes[function].flatten(),
                 is_kernel,
-                wide,
+                wide: if is_kernel { builder.globals().types().address_bits() } else { 32 },
+                place: place_in_subgroup(builder, &formula, element.is_some()),
             };
-            let computed = values.compute(BuiltIn(instruction.attributes[0]), instruction.ty);
-            let Some(lanes) = computed.filter(|lanes| lanes.len() == instruction.ty.lanes().into()) else {
+            let Some(mut lanes) = values.compute(instruction.attribute(BUILT_IN), instruction.ty) else {
                 return Ok(Edit::Keep);
             };
+            let count = usize::from(instruction.ty.lanes());
+            if let Some(element) = element.filter(|_| count < lanes.len()) {
+                lanes = lanes_from(&lanes, formula.input(builder, element), count);
+            }
+            if lanes.len() != count {
+                return Ok(Edit::Keep);
+            }
             let lanes: Vec<Term<'_>> =
                 lanes.into_iter().map(|lane| lane.unsigned(instruction.ty.bits())).collect();
             Ok(formula.build_vector(builder, &lanes).into())
         },
     )
+}
+
+/// Whether [`Values::compute`] has a formula for it.
+fn may_be_computed(built_in: BuiltIn) -> bool {
+    use BuiltIn as B;
+    matches!(
+        built_in,
+        B::WorkgroupSize | B::EnqueuedWorkgroupSize | B::LocalInvocationIndex | B::LocalInvocationId
+    ) || matches!(built_in, B::GlobalInvocationId | B::GlobalLinearId)
+        || matches!(
+            built_in,
+            B::SubgroupEqMask | B::SubgroupLtMask | B::SubgroupLeMask | B::SubgroupGtMask | B::SubgroupGeMask
+        )
+}
+
+/// `count` of the `lanes`, from lane `first` on.
+fn lanes_from<'a>(lanes: &[Term<'a>], first: Term<'a>, count: usize) -> Vec<Term<'a>> {
+    let chosen = |lane: usize| {
+        let others = (1..).zip(&lanes[lane + 1..]);
+        others.fold(lanes[lane], |so_far, (start, &other): (i64, _)| first.ieq(start).select(other, so_far))
+    };
+    (0..count).map(chosen).collect()
 }
 
 struct Values<'a> {
@@ -58,6 +94,8 @@ struct Values<'a> {
     is_kernel: bool,
     /// The bit size of ids and sizes.
     wide: u8,
+    /// The invocation's index in its subgroup, and that subgroup's size.
+    place: [Term<'a>; 2],
 }
 
 impl<'a> Values<'a> {
@@ -68,10 +106,6 @@ impl<'a> Values<'a> {
 
     fn triple(&self, built_in: BuiltIn) -> Vec<Term<'a>> {
         self.get(built_in, ValueType::number(self.wide, 3))
-    }
-
-    fn word(&self, built_in: BuiltIn) -> Term<'a> {
-        self.get(built_in, ValueType::WORD)[0]
     }
 
     fn fixed_size(&self) -> Option<Vec<Term<'a>>> {
@@ -121,8 +155,7 @@ impl<'a> Values<'a> {
             | BuiltIn::SubgroupLeMask
             | BuiltIn::SubgroupGtMask
             | BuiltIn::SubgroupGeMask => {
-                let (id, size) =
-                    (self.word(BuiltIn::SubgroupLocalInvocationId), self.word(BuiltIn::SubgroupSize));
+                let [id, size] = self.place;
                 let (start, end) = match built_in {
                     BuiltIn::SubgroupEqMask => (id, id + 1),
                     BuiltIn::SubgroupLtMask => (id.like(0), id),

@@ -8,13 +8,14 @@
 //! The offset of a filtered sample becomes a fraction of the size of one level: the nearest, or the
 //! first where there are gradients. Between two levels that is an approximation.
 
+use nacre_ir::attribute::Attributes;
 use nacre_ir::spirv::Dim;
 use nacre_ir::{
     Build, Builder, Edit, Instruction, Intrinsic, Module, Operation, PassError, Source, Target, Texture,
     TextureForms, TextureKind, TextureOperand as Role, TextureOptions, TypeKind, ValueType,
 };
 
-use crate::common::{lane_of, resize, slice, try_rewrite};
+use crate::common::{in_place_of, lane_of, resize, slice, try_rewrite};
 
 fn lacks_offset(forms: TextureForms, kind: TextureKind) -> bool {
     let is_filtered = matches!(kind, TextureKind::Sample | TextureKind::Gather);
@@ -81,16 +82,11 @@ impl Access<'_> {
             self.take(Role::Coordinate);
             self.operands.push((Role::Coordinate, moved));
         }
-        let attributes = [self.instruction.attributes[0], self.instruction.attributes[1]];
-        builder
-            .texture(
-                self.texture.kind(),
-                self.texture.options(),
-                self.instruction.ty,
-                &self.operands,
-                attributes,
-            )
-            .into()
+        let (kind, options, Instruction { ty, attributes, .. }) =
+            (self.texture.kind(), self.texture.options(), self.instruction);
+        in_place_of(builder, &self.instruction, |builder| {
+            builder.texture_with(kind, options, ty, &self.operands, attributes).into()
+        })
     }
 
     /// Four gathers, from each of which the texel at the offset itself is taken: the last.
@@ -142,7 +138,15 @@ impl Access<'_> {
             handle = builder.intrinsic(Intrinsic::IMAGE_OF, ValueType::Opaque(inner), &[handle], &[]).into();
         }
         let query = |builder: &mut Builder<'_>, kind, lanes: u8, operands: &[(Role, Source)]| -> Source {
-            builder.texture(kind, TextureOptions::NONE, ValueType::number(32, lanes), operands, [0; 2]).into()
+            builder
+                .texture_with(
+                    kind,
+                    TextureOptions::NONE,
+                    ValueType::number(32, lanes),
+                    operands,
+                    &Attributes::texture(),
+                )
+                .into()
         };
         let mut lod = self.get(Role::Lod).map(|lod| as_float(builder, lod, 32));
         if self.texture.has_implicit_derivatives() {

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use nacre_spirv::{BuiltIn, Decoration};
+use nacre_spirv::BuiltIn;
 
-use crate::{AddressSpace, Stage, Type, TypeKind, Types, VariableData};
+use crate::{Stage, Type, TypeKind, Types, VariableData};
 
 /// Some of a stage's inputs or outputs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -108,24 +108,14 @@ impl<'a> Layouts<'a> {
 
     /// The whole of a variable.
     pub(super) fn variable(&self, data: &VariableData, stage: Stage) -> Part {
-        let (marks, is_input) = (&data.decorations, data.space == AddressSpace::Input);
+        let marks = &data.decorations;
         if let Some(built_in) = marks.built_in() {
             return Part::BuiltIn(built_in);
         }
-        let is_patch = || {
-            let members = self.types.members(super::innermost(self.types, data.ty).0);
-            marks.has(Decoration::Patch)
-                || members.iter().any(|member| member.decorations.has(Decoration::Patch))
-        };
-        let is_arrayed = match stage {
-            Stage::TessellationControl => !is_patch(),
-            Stage::TessellationEvaluation => is_input && !is_patch(),
-            Stage::Geometry => is_input,
-            Stage::Mesh => !is_input && !marks.has(Decoration::PerTaskNV),
-            _ => is_input && marks.has(Decoration::PerVertexKHR),
-        };
         match self.types[data.ty] {
-            TypeKind::Array { element, .. } if is_arrayed => Part::Arrayed(element, marks.location()),
+            TypeKind::Array { element, .. } if data.is_arrayed(self.types, stage) => {
+                Part::Arrayed(element, marks.location())
+            }
             _ => Part::Exactly(data.ty, marks.location()),
         }
     }

@@ -2,7 +2,7 @@
 
 use super::Writer;
 use crate::cache::format::{LANE_COUNTS, floating, operand, operation as tag, reverse, step};
-use crate::text::syntax;
+
 use crate::{
     AddressSpace, AluOp, AttributeKind, Block, Body, Construct, ConstructKind, Deref, Flags, Operation, Role,
     Scalar, Source, Swizzle, Terminator, Text, Type, Value, ValueType,

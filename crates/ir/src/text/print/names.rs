@@ -6,7 +6,7 @@
 use hashbrown::{HashMap, HashSet};
 
 use crate::text::literal::Quoted;
-use crate::text::syntax::{self, for_each_part, is_identifier};
+use crate::text::syntax::{for_each_part, is_identifier};
 use crate::{
     AddressSpace, AttributeKind, Body, Constant, ConstantData, Extent, Globals, Module, Operation, Text,
     Type, TypeKind, Types, ValueType, Variable,

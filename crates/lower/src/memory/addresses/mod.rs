@@ -9,38 +9,44 @@
 //! Pointers that go through phis, selects, calls and memory become numbers too. Shared and scratch
 //! variables give way to one array each. The derefs that choose among descriptors stay.
 
+mod atomics;
 mod uses;
+mod work;
 
-use nacre_ir::spirv::Decoration;
+use nacre_ir::spirv::{Decoration, ExecutionMode};
 use nacre_ir::{
-    AddressFormat, AddressSpace, AluOp, Body, Build, Builder, Deref, Extent, Flags, Instruction, Intrinsic,
-    Linkage, Module, Operation, PassError, Scalar, Source, Target, TypeKind, Value, ValueType, Variable,
-    VariableData,
+    AddressFormat, AddressSpace, AluOp, Block, Body, Build, Builder, Deref, Edit, Extent, Flags, Function,
+    Instruction, Intrinsic, Linkage, Module, Operation, PassError, Rebuild, Rebuilder, Scalar, SideTable,
+    Source, Target, Terminator, TypeKind, Value, ValueType, Variable, VariableData,
 };
 
+use self::work::Work;
 use super::layout::{self, plain_types, pool_of};
 use super::pointer::{Form, MOST_ALIGNMENT, Memory, NULL, Pointer, is_descriptor_array};
-use crate::common::{lane_of, sweep, unsupported};
-use crate::retype::{Retype, retype};
+use crate::common::{is_in_use, sweep, unsupported};
 
 pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassError> {
     let types = module.globals().types();
     let (is_kernel, address_bits) = (types.is_physical(), types.address_bits());
-    let mut is_internal = vec![false; module.functions().bound()];
+    let mut is_internal = module.functions().table(false);
     for (function, data) in module.functions().iter() {
-        is_internal[function.index()] = data.linkage == Linkage::Internal && data.body.is_some();
+        is_internal[function] = data.linkage == Linkage::Internal && data.body.is_some();
     }
-    module.entry_points().iter().for_each(|entry| is_internal[entry.function.index()] = false);
+    module.entry_points().iter().for_each(|entry| is_internal[entry.function] = false);
     let callbacks = module.functions().bodies().flat_map(nacre_ir::Body::callbacks);
-    callbacks.for_each(|callee| is_internal[callee.index()] = false);
+    callbacks.for_each(|callee| is_internal[callee] = false);
     let is_shared = |ty: ValueType| matches!(ty.pointer(), Some((AddressSpace::Workgroup, _)));
-    let has_shared_arguments = (module.functions().iter().filter(|it| !is_internal[it.0.index()]))
+    let has_shared_arguments = (module.functions().iter().filter(|it| !is_internal[it.0]))
         .any(|(_, data)| data.parameters.iter().any(|parameter| is_shared(parameter.ty)));
     let mut memory = Memory {
         target,
         is_kernel,
         has_shared_arguments,
         address_bits,
+        has_vast_buffers: module
+            .entry_points()
+            .iter()
+            .any(|entry| entry.modes.get(ExecutionMode::Shader64BitIndexingEXT).is_some()),
         is_plain: plain_types(types),
         bases: Vec::new(),
     };
@@ -50,27 +56,26 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassErro
     let mut bodies = Vec::new();
     for (function, data) in functions.iter() {
         let Some(old) = &data.body else { continue };
-        if old
-            .values()
-            .any(|value| memory.lowers(globals.types(), old.ty(value)) && is_left_to_lower(old, value))
-        {
-            let (pointers, takes_numbers) = (vec![None; old.value_bound()], is_internal[function.index()]);
+        let (memory, takes_numbers, is_internal) = (&memory, is_internal[function], &is_internal);
+        if (Work { memory, globals, body: old, takes_numbers, is_internal }).is_left() {
             let mut lowerer =
-                Lowerer { memory: &memory, old, pointers, takes_numbers, is_internal: &is_internal };
-            let mut body = retype(globals, old, &mut lowerer)?;
-            if !takes_numbers {
-                lowerer.return_pointers(globals, &mut body, data.result)?;
-            }
+                Lowerer { memory, old, pointers: old.value_table(None), takes_numbers, is_internal };
+            let mut body = Rebuilder::new(globals, old).run(&mut lowerer)?;
             sweep(globals, &mut body);
             bodies.push((function, body));
         }
     }
-    let changed = !bodies.is_empty();
+    let mut changed = !bodies.is_empty();
     bodies.into_iter().for_each(|(function, body)| functions[function].body = Some(body));
-    for (_, data) in functions.iter_mut().filter(|it| is_internal[it.0.index()]) {
+    for (_, data) in functions.iter_mut().filter(|it| is_internal[it.0]) {
         for ty in data.parameters.iter_mut().map(|parameter| &mut parameter.ty).chain([&mut data.result]) {
+            changed |= memory.lowers(globals.types(), *ty);
             *ty = memory.lowered_type(globals.types(), *ty);
         }
+    }
+    if !changed {
+        globals.retain_variables(|variable, _| pooled.iter().all(|pool| pool.0 != variable));
+        return Ok(false);
     }
     for (base, members) in pooled {
         for entry in module.entry_points_mut() {
@@ -79,14 +84,8 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassErro
             entry.interface.extend((entry.interface.len() != before).then_some(base));
         }
     }
-    if changed {
-        module.remove_unused_variables(|data| pool_of(data.space).is_some());
-    }
-    Ok(changed)
-}
-
-fn is_left_to_lower(body: &Body, value: Value) -> bool {
-    body.block(value).is_some() || body.use_count(value) > 0
+    module.remove_unused_variables(|data| pool_of(data.space).is_some());
+    Ok(true)
 }
 
 /// Adds the arrays that stand for shared and scratch memory. Gives each with its members.
@@ -95,8 +94,12 @@ fn add_bases(
     memory: &mut Memory<'_>,
 ) -> Result<Vec<(Variable, Vec<Variable>)>, PassError> {
     let mut pooled = Vec::new();
-    for (pool, name) in [(AddressSpace::Workgroup, "shared"), (AddressSpace::Private, "scratch")] {
-        let members = layout::members(module, memory.target, pool);
+    for pool in [AddressSpace::Workgroup, AddressSpace::Private] {
+        let (members, name) = (layout::members(module, memory.target, pool), layout::name_of(pool));
+        if let Some(base) = layout::gathered(module.globals(), pool, &members) {
+            memory.bases.push((pool, base));
+            continue;
+        }
         let (mut size, mut alignment) = (4, 16);
         for &member in &members {
             let data = &module.globals()[member];
@@ -115,7 +118,7 @@ fn add_bases(
         if module
             .functions()
             .bodies()
-            .any(|body| body.values().any(|it| points_here(body.ty(it)) && is_left_to_lower(body, it)))
+            .any(|body| body.values().any(|it| points_here(body.ty(it)) && is_in_use(body, it)))
         {
             let (globals, length) = (module.globals_mut(), u32::try_from(size.div_ceil(4)).ok());
             let element = globals.types_mut().vector(Scalar::U32, 1);
@@ -139,20 +142,48 @@ fn add_bases(
     Ok(pooled)
 }
 
+/// More derefs than any array of descriptors has levels. It bounds the work on a long chain.
+const MOST_CHOOSING_STEPS: usize = 64;
+
 struct Lowerer<'a> {
     memory: &'a Memory<'a>,
     old: &'a Body,
     /// What has become of each old pointer, unless it stays a deref.
-    pointers: Vec<Option<Pointer>>,
+    pointers: SideTable<Value, Option<Pointer>>,
     /// Whether this function's own signature changes.
     takes_numbers: bool,
-    is_internal: &'a [bool],
+    is_internal: &'a SideTable<Function, bool>,
 }
 
 impl Lowerer<'_> {
-    fn define(&mut self, old: Value, pointer: Pointer) -> Source {
-        self.pointers[old.index()] = Some(pointer);
+    fn define(&mut self, old: Value, mut pointer: Pointer) -> Source {
+        pointer.is_non_uniform |= pointer.form == Form::Buffer && self.is_non_uniform(old);
+        self.pointers[old] = Some(pointer);
         pointer.number
+    }
+
+    /// Whether `old` is marked as non-uniform, or takes a pointer into a buffer that is.
+    fn is_non_uniform(&self, old: Value) -> bool {
+        let inherits = |operand: &Source| self.pointers[operand.value].is_some_and(|it| it.is_non_uniform);
+        self.old.flags(old).contains(Flags::NON_UNIFORM) || self.old.operands(old).iter().any(inherits)
+    }
+
+    /// Whether any of the derefs that choose the buffer `old`, or any of their indices, is marked.
+    fn is_chosen_non_uniformly(&self, old: Value) -> bool {
+        let parent = |&step: &Value| {
+            let is_step = matches!(
+                self.old.operation(step),
+                Operation::Deref(_) | Operation::Intrinsic(Intrinsic::BUFFER_POINTER)
+            );
+            is_step.then(|| self.old.operand(step, 0))
+        };
+        let operands = std::iter::successors(Some(old), parent)
+            .take(MOST_CHOOSING_STEPS)
+            .flat_map(|step| self.old.operands(step));
+        operands
+            .map(|operand| operand.value)
+            .chain([old])
+            .any(|value| self.old.flags(value).contains(Flags::NON_UNIFORM))
     }
 
     fn space(&self, old: Value) -> AddressSpace {
@@ -189,7 +220,8 @@ impl Lowerer<'_> {
                 let descriptor =
                     builder.intrinsic(Intrinsic::BUFFER_DESCRIPTOR, ValueType::WORD, &[deref], &[]);
                 let zero = builder.integer(32, 0);
-                Pointer::start(builder.vec2(descriptor, zero), Form::Buffer, MOST_ALIGNMENT)
+                let start = Pointer::start(builder.vec2(descriptor, zero), Form::Buffer, MOST_ALIGNMENT);
+                Pointer { is_non_uniform: self.is_chosen_non_uniformly(old), ..start }
             }
             // A kernel's argument by value is the caller's memory, not scratch.
             _ if space == AddressSpace::Function && matches!(operation, Operation::Parameter(_)) => {
@@ -231,7 +263,7 @@ impl Lowerer<'_> {
     ) -> Result<Source, PassError> {
         let parent = self.old.operand(old, 0);
         let (from, to) = (self.old.ty(parent).pointer(), self.space(old));
-        let pointer = match (self.pointers[parent.index()], from) {
+        let pointer = match (self.pointers[parent], from) {
             (Some(pointer), _) => pointer,
             (None, None) if self.lowers(builder, old) => Pointer::unknown(it.operands[0], Form::Global),
             (None, _) => {
@@ -247,20 +279,30 @@ impl Lowerer<'_> {
             }
         };
         let types = builder.globals().types();
+        let longest_step = |stride: u64, count: Option<u32>| {
+            let index = builder.body().constant_signed(it.operands[1]).map(i64::unsigned_abs);
+            index.or(count.map(u64::from)).map(|steps| steps.saturating_mul(stride))
+        };
         let pointer = match (step, from) {
             (Deref::Member(member), Some((_, whole))) => {
                 let is_packed = pointer.is_packed
                     || matches!(&types[whole], TypeKind::Struct(it) if it.decorations.has(Decoration::CPacked));
                 let offset = types.member_offset(whole, member).unwrap_or(0);
+                self.memory.check_reach(to, Some(offset))?;
                 Pointer { is_packed, ..pointer.plus(builder, offset as i64) }
             }
             (Deref::Element, Some((space, whole))) if is_descriptor_array(types, space, whole) => {
                 return unsupported("a buffer that is cast to an array of buffers");
             }
             (Deref::Element, Some((_, whole))) => {
-                pointer.indexed(builder, it.operands[1], types.element_stride(whole).unwrap_or(0))
+                let stride = types.element_stride(whole).unwrap_or(0);
+                self.memory.check_reach(to, longest_step(stride, types.part_count(whole)))?;
+                pointer.indexed(builder, it.operands[1], stride)
             }
-            (Deref::Offset(stride), _) => pointer.indexed(builder, it.operands[1], stride.into()),
+            (Deref::Offset(stride), _) => {
+                self.memory.check_reach(to, longest_step(stride.into(), None))?;
+                pointer.indexed(builder, it.operands[1], stride.into())
+            }
             (Deref::Cast(_), _) if self.memory.format(to) == AddressFormat::Logical => {
                 return Ok(self.memory.to_deref(builder, pointer, it.ty));
             }
@@ -280,7 +322,7 @@ impl Lowerer<'_> {
     }
 
     fn lowered(&self, old: Value) -> Result<Pointer, PassError> {
-        self.pointers[old.index()]
+        self.pointers[old]
             .map_or_else(|| unsupported("a pointer into a variable that also holds a handle"), Ok)
     }
 
@@ -300,48 +342,21 @@ impl Lowerer<'_> {
         self.memory.convert(builder, self.movable(old)?, self.memory.usual_form(self.space(old))?)
     }
 
-    /// Makes a function whose signature stays return a deref again.
-    fn return_pointers(
-        &self,
-        globals: &mut nacre_ir::Globals,
-        body: &mut Body,
-        result: ValueType,
-    ) -> Result<(), PassError> {
-        let Some((space, _)) = result.pointer().filter(|_| self.memory.lowers(globals.types(), result))
-        else {
-            return Ok(());
-        };
-        for block in body.blocks() {
-            if let (nacre_ir::Terminator::Return, Some(number)) =
-                (body.terminator(block), body.block_operand(block))
-            {
-                let pointer = Pointer::unknown(number.into(), self.memory.usual_form(space)?);
-                let deref = self.memory.to_deref(
-                    &mut nacre_ir::Cursor::at_end(globals, body, block),
-                    pointer,
-                    result,
-                );
-                body.set_block_operand(block, Some(deref.value));
-            }
-        }
-        Ok(())
-    }
-}
-
-impl Retype for Lowerer<'_> {
-    fn phi_type(&mut self, builder: &Builder<'_>, phi: Value) -> ValueType {
-        self.memory.lowered_type(builder.globals().types(), self.old.ty(phi))
+    fn lowered_type(&self, builder: &impl Build, old: Value) -> ValueType {
+        self.memory.lowered_type(builder.globals().types(), self.old.ty(old))
     }
 
-    fn phi_made(&mut self, builder: &Builder<'_>, old: Value, new: Source) -> Result<(), PassError> {
-        self.receive(builder, old, new).map(drop)
+    /// What a phi is given, or the caller, for the pointer `old`, if that has become a number.
+    fn handed_over(&self, builder: &mut impl Build, old: Value) -> Result<Option<Source>, PassError> {
+        Ok(match self.pointers[old] {
+            _ if self.lowers(builder, old) => Some(self.usual(builder, old)?.number),
+            Some(pointer) => Some(self.memory.to_deref(builder, pointer, self.old.ty(old))),
+            None => None,
+        })
     }
 
-    fn floating(&mut self, builder: &mut Builder<'_>, value: Value) -> Result<Source, PassError> {
-        if !self.lowers(builder, value) {
-            return Ok(builder.body_mut().import_floating(self.old, value).into());
-        }
-        let ty = self.phi_type(builder, value);
+    fn floating_pointer(&mut self, builder: &mut Builder<'_>, value: Value) -> Result<Source, PassError> {
+        let ty = self.lowered_type(builder, value);
         let number = match self.old.operation(value) {
             Operation::Variable(variable) => return self.variable(builder, value, variable),
             Operation::Parameter(_) if !self.takes_numbers => {
@@ -358,20 +373,16 @@ impl Retype for Lowerer<'_> {
         self.receive(builder, value, number.into())
     }
 
-    fn instruction(
+    fn lower(
         &mut self,
         builder: &mut Builder<'_>,
         old: Value,
         mut it: Instruction<'_>,
     ) -> Result<Source, PassError> {
         let old_operands = self.old.operands(old);
-        let first = old_operands.first().and_then(|operand| self.pointers[operand.value.index()]);
-        if first.is_some_and(|pointer| pointer.form == Form::Buffer) {
-            // What marks a descriptor as non-uniform may be any step of the chain.
-            let inherited = builder.body().flags(it.operand(0))
-                | builder.body().flags(lane_of(builder.body(), it.operands[0], 0).value);
-            builder.set_flags(builder.flags() | inherited & Flags::NON_UNIFORM);
-        }
+        let first = old_operands.first().and_then(|operand| self.pointers[operand.value]);
+        // What marks a descriptor as non-uniform may be any step of the chain.
+        builder.set_flags(if self.is_non_uniform(old) { Flags::NON_UNIFORM } else { Flags::NONE });
         if let Operation::Deref(step) = it.operation {
             return self.deref(builder, old, step, it);
         }
@@ -381,13 +392,13 @@ impl Retype for Lowerer<'_> {
             return Ok(result);
         }
         let takes_numbers = match it.operation {
-            Operation::Call(callee) => self.is_internal[callee.index()],
+            Operation::Call(callee) => self.is_internal[callee],
             Operation::Intrinsic(Intrinsic::SELECT) => self.lowers(builder, old),
             _ => false,
         };
         let mut operands = smallvec::SmallVec::<[Source; 8]>::from_slice(it.operands);
         for (operand, before) in operands.iter_mut().zip(old_operands) {
-            match self.pointers[before.value.index()] {
+            match self.pointers[before.value] {
                 _ if takes_numbers && self.lowers(builder, before.value) => {
                     *operand = self.usual(builder, before.value)?.number
                 }
@@ -399,7 +410,7 @@ impl Retype for Lowerer<'_> {
             let result = builder.instruction(it.with_operands(&operands));
             return if self.lowers(builder, old) { self.adopt(builder, old, result) } else { Ok(result) };
         }
-        it.ty = self.phi_type(builder, old);
+        it.ty = self.lowered_type(builder, old);
         let result = match it.operation {
             Operation::Call(_) => builder.instruction(it.with_operands(&operands)),
             _ => {
@@ -411,17 +422,59 @@ impl Retype for Lowerer<'_> {
         };
         self.receive(builder, old, result)
     }
+}
 
-    fn handed_over(
+impl Rebuild for Lowerer<'_> {
+    type Error = PassError;
+
+    fn floating(&mut self, rebuilder: &mut Rebuilder<'_>, value: Value) -> Result<Edit, PassError> {
+        let is_pointer = self.lowers(rebuilder.builder(), value);
+        Ok(if is_pointer { self.floating_pointer(rebuilder, value)?.into() } else { Edit::Keep })
+    }
+
+    fn instruction(
         &mut self,
-        builder: &mut impl Build,
-        old: Value,
-        new: Source,
-    ) -> Result<Source, PassError> {
-        match self.pointers[old.index()] {
-            _ if self.lowers(builder, old) => Ok(self.usual(builder, old)?.number),
-            Some(pointer) => Ok(self.memory.to_deref(builder, pointer, self.old.ty(old))),
-            None => Ok(new),
+        rebuilder: &mut Rebuilder<'_>,
+        value: Value,
+        instruction: Instruction<'_>,
+    ) -> Result<Edit, PassError> {
+        if matches!(instruction.operation, Operation::Alu(_)) {
+            return Ok(Edit::Keep);
         }
+        self.lower(rebuilder, value, instruction).map(Edit::Replace)
+    }
+
+    fn phi_types(&mut self, rebuilder: &Rebuilder<'_>, _: Value, types: &mut Vec<ValueType>) {
+        types[0] = self.memory.lowered_type(rebuilder.globals().types(), types[0]);
+    }
+
+    fn phi_operand(
+        &mut self,
+        rebuilder: &mut Rebuilder<'_>,
+        _: Value,
+        operand: Value,
+        sources: &mut Vec<Source>,
+    ) -> Result<(), PassError> {
+        sources[0] = self.handed_over(rebuilder.builder(), operand)?.unwrap_or(sources[0]);
+        Ok(())
+    }
+
+    fn phi(&mut self, rebuilder: &mut Rebuilder<'_>, phi: Value) -> Result<Edit, PassError> {
+        let number = rebuilder.get(phi);
+        self.receive(rebuilder.builder(), phi, number).map(Edit::Replace)
+    }
+
+    fn terminator(&mut self, rebuilder: &mut Rebuilder<'_>, block: Block) -> Result<(), PassError> {
+        if let (Terminator::Return, Some(old)) = (self.old.terminator(block), self.old.block_operand(block))
+            && let Some(mut result) = self.handed_over(rebuilder.builder(), old)?
+        {
+            // A function whose signature stays returns a deref again.
+            if !self.takes_numbers && self.lowers(rebuilder.builder(), old) {
+                let pointer = Pointer::unknown(result, self.memory.usual_form(self.space(old))?);
+                result = self.memory.to_deref(rebuilder.builder(), pointer, self.old.ty(old));
+            }
+            rebuilder.return_value(result);
+        }
+        Ok(())
     }
 }

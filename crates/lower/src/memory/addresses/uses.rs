@@ -1,5 +1,6 @@
 //! Lowers the intrinsics that take a pointer.
 
+use nacre_ir::attribute::{ALIGNMENT, MEMBER, SPACE, STRIDE};
 use nacre_ir::{
     AddressSpace, AluOp, Build, Builder, Instruction, Intrinsic, Operation, PassError, Source, Value,
     ValueType,
@@ -9,7 +10,7 @@ use super::Lowerer;
 use crate::common::{add_constant, aligned_after, resize};
 use crate::memory::layout::pool_of;
 use crate::memory::pointer::{Form, Pointer};
-use crate::memory::transfer::{ATOMICS, EXCHANGES, LOADS, STORES, Transfer};
+use crate::memory::transfer::{LOADS, STORES, Transfer};
 
 impl Lowerer<'_> {
     /// The pointer `old` as an address, or else as it is kept in memory.
@@ -49,7 +50,7 @@ impl Lowerer<'_> {
             }
         }
         let lane_size = u32::from(ty.bits() / 8);
-        let alignment = match it.attributes[1] {
+        let alignment = match it.attribute(ALIGNMENT) {
             0 if pointer.is_packed => 1,
             0 => lane_size,
             stated => stated,
@@ -60,7 +61,7 @@ impl Lowerer<'_> {
                 space: self.space(place),
                 ty: if data.is_some() { ValueType::Void } else { ty },
                 data: data.as_slice(),
-                attributes: [it.attributes[0], aligned_after(alignment, offset), it.attributes[2]],
+                attributes: it.copy_attributes().with(ALIGNMENT, aligned_after(alignment, offset)),
             };
             let pointer = pointer.plus(builder, offset as i64);
             self.memory.transfer(builder, pointer, transfer)
@@ -98,30 +99,20 @@ impl Lowerer<'_> {
     ) -> Result<Option<Source>, PassError> {
         let Operation::Intrinsic(intrinsic) = it.operation else { return Ok(None) };
         let place = self.old.operand(old, 0);
-        let atomic = |builder: &mut Builder<'_>, rows, data: &[Source], last: u32| {
-            let attributes = [it.attributes[0], it.attributes[1], last];
-            let transfer =
-                Transfer { rows, space: self.space(place), ty: builder.ty(data[0]), data, attributes };
-            self.memory.transfer(builder, pointer, transfer)
-        };
         Ok(Some(match intrinsic {
             Intrinsic::LOAD | Intrinsic::STORE => return self.access(builder, old, pointer, it),
-            Intrinsic::ATOMIC => atomic(builder, ATOMICS, &it.operands[1..], it.attributes[2])?,
-            Intrinsic::ATOMIC_COMPARE_EXCHANGE => {
-                atomic(builder, EXCHANGES, &it.operands[1..], it.attributes[2])?
-            }
-            Intrinsic::ATOMIC_STORE => atomic(builder, ATOMICS, &it.operands[1..], AluOp::Imov as u32)?,
-            Intrinsic::ATOMIC_LOAD => {
-                let zero = builder.zero(it.ty);
-                atomic(builder, ATOMICS, &[zero.into()], AluOp::Ior as u32)?
-            }
+            Intrinsic::ATOMIC
+            | Intrinsic::ATOMIC_COMPARE_EXCHANGE
+            | Intrinsic::ATOMIC_STORE
+            | Intrinsic::ATOMIC_LOAD => self.memory.atomic(builder, pointer, self.space(place), &it)?,
             Intrinsic::ADDRESS_OF => self.memory.convert(builder, pointer, Form::Global)?.number,
             Intrinsic::ARRAY_LENGTH if pointer.form == Form::Buffer => {
+                self.memory.check_reach(self.space(place), None)?;
                 let (types, block) =
                     (builder.globals().types(), self.old.ty(place).pointer().expect("a pointer").1);
-                let offset = types.member_offset(block, it.attributes[0]).unwrap_or(0);
+                let offset = types.member_offset(block, it.attribute(MEMBER)).unwrap_or(0);
                 let stride =
-                    types.part(block, it.attributes[0]).and_then(|array| types.element_stride(array));
+                    types.part(block, it.attribute(MEMBER)).and_then(|array| types.element_stride(array));
                 let start = add_constant(builder, pointer.position(builder), offset as i64);
                 let size = builder.intrinsic(
                     Intrinsic::BUFFER_SIZE,
@@ -149,15 +140,13 @@ impl Lowerer<'_> {
                 let right =
                     self.memory.convert(builder, self.lowered(self.old.operand(old, 1))?, pointer.form)?;
                 let bytes = builder.isub(pointer.position(builder), right.position(builder));
-                let stride = builder.integer(builder.ty(bytes).bits(), it.attributes[0].into());
+                let stride = builder.integer(builder.ty(bytes).bits(), it.attribute(STRIDE).into());
                 let steps = builder.idiv(bytes, stride);
                 resize(builder, steps, true, it.ty.bits())
             }
             Intrinsic::POINTS_INTO => {
-                let wanted =
-                    AddressSpace::ALL.get(it.attributes[0] as usize).and_then(|&space| pool_of(space));
-                // Only the driver knows where shared memory then ends.
-                if self.memory.has_shared_arguments && wanted != Some(AddressSpace::Private) {
+                let wanted = pool_of(it.attribute(SPACE));
+                if self.memory.only_driver_knows(it.attribute(SPACE)) {
                     return Ok(None);
                 }
                 let address = self.memory.convert(builder, pointer, Form::Generic)?.number;

@@ -5,12 +5,14 @@
 //! meet. Only there is a phi made, and its operands are reads at the ends of the predecessors. So
 //! the work is in step with the phis that are needed, however much code lies between.
 
+mod rebuilding;
+
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::{Build, Builder};
 use crate::body::control::OPEN;
-use crate::{Block, Body, ConstructKind, Flags, Role, Slot, Source, Value, ValueType};
+use crate::{Block, Body, ConstructKind, Flags, Role, SideTable, Slot, Source, Value, ValueType};
 
 #[derive(Debug)]
 struct SlotData {
@@ -24,13 +26,13 @@ struct SlotData {
 
 #[derive(Debug, Default)]
 pub(super) struct Slots {
-    data: Vec<SlotData>,
+    data: SideTable<Slot, SlotData>,
     phis: HashMap<(Slot, Block), Value>,
     /// Phis whose operands can be looked up now.
     ready: Vec<(Slot, Value)>,
     made: Vec<Value>,
     /// By block, the phi that was made there last, so that phis stand in the order of their reads.
-    newest: Vec<Option<Value>>,
+    newest: SideTable<Block, Option<Value>>,
 }
 
 /// Where to look for a slot's value next.
@@ -92,11 +94,13 @@ fn search(body: &Body, writes: &[(Block, Source)], mut block: Block) -> Search {
 
 impl Builder<'_> {
     /// Adds a mutable local, undefined until it is written. Its phis get the builder's present
-    /// [`RELAXATION`](Flags::RELAXATION).
+    /// [`RELAXATION`](Flags::RELAXATION) and [`NON_UNIFORM`](Flags::NON_UNIFORM).
     pub fn add_slot(&mut self, ty: ValueType) -> Slot {
-        let flags = self.flags & Flags::RELAXATION;
-        self.slots.data.push(SlotData { ty, flags, writes: SmallVec::new(), latest: None });
-        Slot::from_index(self.slots.data.len() - 1)
+        self.add_slot_with(ty, self.flags & (Flags::RELAXATION | Flags::NON_UNIFORM))
+    }
+
+    pub(crate) fn add_slot_with(&mut self, ty: ValueType, flags: Flags) -> Slot {
+        self.slots.data.push(SlotData { ty, flags, writes: SmallVec::new(), latest: None })
     }
 
     /// Assigns to a slot.
@@ -104,7 +108,7 @@ impl Builder<'_> {
     pub fn write_slot(&mut self, slot: Slot, source: impl Into<Source>) {
         let Some(block) = self.current else { return };
         let write = (block, source.into());
-        let data = &mut self.slots.data[slot.index()];
+        let data = &mut self.slots.data[slot];
         debug_assert_eq!(self.body.source_type(write.1), data.ty);
         match data.writes.last_mut() {
             Some(last) if last.0 == block => *last = write,
@@ -117,7 +121,7 @@ impl Builder<'_> {
     /// the loop closes, and [`finish`](Self::finish) removes it if it proves to be redundant.
     #[inline]
     pub fn read_slot(&mut self, slot: Slot) -> Source {
-        let data = &self.slots.data[slot.index()];
+        let data = &self.slots.data[slot];
         let Some(block) = self.current else { return self.undef(data.ty).into() };
         if let Some((seen, source)) = data.latest
             && (seen == block || seen >= self.loop_start() && self.is_in_open_list(seen))
@@ -126,13 +130,13 @@ impl Builder<'_> {
         }
         let source = self.look_up(slot, block);
         self.complete_phis(Vec::new());
-        self.slots.data[slot.index()].latest = Some((block, source));
+        self.slots.data[slot].latest = Some((block, source));
         source
     }
 
     /// Whether the list of `block` is still being built, so that `block` dominates the present.
     #[inline]
-    fn is_in_open_list(&self, block: Block) -> bool {
+    pub(crate) fn is_in_open_list(&self, block: Block) -> bool {
         self.body.parent(block).is_none_or(|construct| {
             self.body.merge(construct) == OPEN
                 && self.body.arms(construct).last().is_some_and(|&arm| arm <= block)
@@ -141,9 +145,9 @@ impl Builder<'_> {
 
     /// The value at the end of `block`. A new phi is queued for its operands.
     fn look_up(&mut self, slot: Slot, mut block: Block) -> Source {
-        let SlotData { ty, flags, .. } = self.slots.data[slot.index()];
+        let SlotData { ty, flags, .. } = self.slots.data[slot];
         loop {
-            let join = match search(&self.body, &self.slots.data[slot.index()].writes, block) {
+            let join = match search(&self.body, &self.slots.data[slot].writes, block) {
                 Search::Found(source) => return source,
                 Search::Unwritten => return self.undef(ty).into(),
                 Search::AtStartOf(join) => join,
@@ -161,10 +165,10 @@ impl Builder<'_> {
             if let Some(&phi) = self.slots.phis.get(&(slot, join)) {
                 return phi.into();
             }
-            if self.slots.newest.len() <= join.index() {
+            if self.slots.newest.bound() <= join.index() {
                 self.slots.newest.resize(self.body.blocks.len(), None);
             }
-            let newest = &mut self.slots.newest[join.index()];
+            let newest = &mut self.slots.newest[join];
             let phi = self.body.add_phi(join, newest.filter(|&phi| self.body.has(phi)), ty);
             *newest = Some(phi);
             self.body.set_flags(phi, flags);
@@ -224,6 +228,7 @@ impl Builder<'_> {
                 };
                 replacements.resize(body.value_bound(), None);
                 replacements[phi.index()] = Some(only);
+                body.inherit_non_uniform(only, body.flags(phi));
                 body.remove(phi);
                 false
             });

@@ -1,14 +1,14 @@
 //! Turns the operations that need a precise math library into calls.
 
-use arrayvec::ArrayVec;
-use hashbrown::HashMap;
-use nacre_ir::{
+use crate::{
     AddressSpace, AluOp, Body, Build, Builder, Function, Instruction, Operation, Source, Type, ValueType,
     VariableData, rewrite,
 };
+use arrayvec::ArrayVec;
+use hashbrown::HashMap;
 use nacre_ir_opcodes::BaseType;
 
-use super::copy::Copier;
+use super::Importer;
 use super::{Exports, LinkError, mismatch};
 
 /// The mangled name of the OpenCL C function that computes `op` for floats of `bits` bits.
@@ -46,22 +46,22 @@ struct Callee {
 }
 
 /// Goes round by round, since the library's functions use each other through the same operations.
-pub(super) fn replace_operations(copier: &mut Copier<'_>, exports: &Exports<'_>) -> Result<(), LinkError> {
+pub(super) fn replace_operations(importer: &mut Importer<'_>, exports: &Exports) -> Result<(), LinkError> {
     let mut callees = HashMap::new();
     loop {
-        let bodies = copier.module.functions().bodies();
+        let bodies = importer.module.functions().bodies();
         let used: Vec<_> = bodies
             .flat_map(|body| body.values().filter_map(|value| key(body, &body.instruction(value))))
             .collect();
         for (op, bits) in used {
             if !callees.contains_key(&(op, bits)) {
-                callees.insert((op, bits), callee(copier, exports, op, bits)?);
+                callees.insert((op, bits), callee(importer, exports, op, bits)?);
             }
         }
-        copier.finish()?;
+        importer.finish()?;
         let find = |body: &Body, instruction: &Instruction<'_>| *callees.get(&key(body, instruction)?)?;
         let changed = rewrite(
-            copier.module,
+            importer.module,
             |body, instruction| find(body, instruction).is_some(),
             |builder, instruction| {
                 let callee = find(builder.body(), &instruction).expect("an instruction that was picked");
@@ -75,20 +75,20 @@ pub(super) fn replace_operations(copier: &mut Copier<'_>, exports: &Exports<'_>)
 }
 
 fn callee(
-    copier: &mut Copier<'_>,
-    exports: &Exports<'_>,
+    importer: &mut Importer<'_>,
+    exports: &Exports,
     op: AluOp,
     bits: u8,
 ) -> Result<Option<Callee>, LinkError> {
     let name = mangled(op, bits);
     let Some(&export) = exports.functions.get(name.as_str()) else { return Ok(None) };
-    let function = copier.function(export)?;
-    let data = &copier.module.functions()[function];
+    let function = importer.function(export)?;
+    let data = &importer.module.functions()[function];
     let stored = match data.parameters.last().and_then(|last| last.ty.pointer()) {
         Some((AddressSpace::Function, pointee)) => Some(pointee),
         _ => None,
     };
-    let types = copier.module.globals().types();
+    let types = importer.module.globals().types();
     let stores_word = stored.is_some_and(|ty| types.value_type(ty) == Some(ValueType::WORD));
     let result = ValueType::number(if op == AluOp::ClIlogb { 32 } else { bits }, 1);
     if data.result != result || stores_word != name.ends_with("Pi") {

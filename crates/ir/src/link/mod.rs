@@ -1,12 +1,13 @@
-//! Resolving a module's imports against a library.
+//! Resolving a module's imports against a library, and copying functions between modules.
 
-mod copy;
+mod importer;
 mod math;
 
 use hashbrown::HashMap;
-use nacre_ir::{Build, Builder, Function, Linkage, Module, Source, ValueType, Variable};
 
-use self::copy::Copier;
+use crate::{Build, Builder, Function, Linkage, Module, Source, ValueType, Variable};
+
+pub use self::importer::Importer;
 
 /// Why a module and a library cannot be linked.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -32,50 +33,40 @@ pub enum LinkError {
 /// stays one, for another library to define. After an error, `module` is as it was.
 ///
 /// ```
-/// use nacre_ir::Linkage;
-/// use nacre_spirv_to_ir::{Options, link, lower};
+/// use nacre_ir::link::link;
+/// use nacre_ir::{Linkage, Module};
 ///
-/// let module_with = |linkage: &str, body: &str| {
-///     let text = format!(
-///         "OpCapability Addresses OpCapability Kernel OpCapability Linkage
-///          OpMemoryModel Physical32 OpenCL
-///          OpDecorate %work LinkageAttributes \"work\" {linkage}
-///          OpDecorate %main LinkageAttributes \"main_{linkage}\" Export
-///          %void = OpTypeVoid
-///          %signature = OpTypeFunction %void
-///          %work = OpFunction %void None %signature {body} OpFunctionEnd
-///          %main = OpFunction %void None %signature
-///          %start = OpLabel %call = OpFunctionCall %void %work OpReturn OpFunctionEnd"
-///     );
-///     lower(&nacre_spirv::assemble(&text).unwrap(), &Options::default()).unwrap()
-/// };
-/// let mut module = module_with("Import", "");
-/// link(&mut module, &module_with("Export", "%label = OpLabel OpReturn"))?;
+/// let mut module: Module = "nacre 1
+///     import fn @twice(%x: 32) -> 32
+///     export fn @four() -> 32 { %y = call @twice, 2; return %y }"
+///     .parse()?;
+/// let library = "nacre 1; export fn @twice(%x: 32) -> 32 { %y = iadd %x, %x; return %y }".parse()?;
+/// link(&mut module, &library)?;
 /// assert!(module.functions().iter().all(|(_, function)| function.linkage != Linkage::Import));
-/// # Ok::<(), nacre_spirv_to_ir::LinkError>(())
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 ///
 /// # Errors
 /// If the two do not fit each other.
 pub fn link(module: &mut Module, library: &Module) -> Result<(), LinkError> {
-    transact(module, library, |copier, exports| {
+    transact(module, library, |importer, exports| {
         let is_import = |linkage| linkage == Linkage::Import;
-        let variables = copier.module.globals().variables().filter(|(_, data)| is_import(data.linkage));
+        let variables = importer.module.globals().variables().filter(|(_, data)| is_import(data.linkage));
         let variables: Vec<_> = variables
             .filter_map(|(import, data)| Some((import, *exports.variables.get(data.name.as_deref()?)?)))
             .collect();
         for (import, export) in variables {
-            copier.define_variable(import, export)?;
+            importer.define_variable(import, export)?;
         }
-        let functions = copier.module.functions().iter().filter(|(_, data)| is_import(data.linkage));
+        let functions = importer.module.functions().iter().filter(|(_, data)| is_import(data.linkage));
         let functions: Vec<_> = functions
             .filter_map(|(import, data)| Some((import, *exports.functions.get(data.name.as_deref()?)?)))
             .collect();
         for (import, export) in functions {
-            let definition = copier.function(export)?;
-            forward(copier.module, import, definition)?;
+            let definition = importer.function(export)?;
+            forward(importer.module, import, definition)?;
         }
-        copier.finish()
+        importer.finish()
     })
 }
 
@@ -92,28 +83,26 @@ pub fn link_math(module: &mut Module, library: &Module) -> Result<(), LinkError>
 fn transact(
     module: &mut Module,
     library: &Module,
-    work: impl FnOnce(&mut Copier<'_>, &Exports<'_>) -> Result<(), LinkError>,
+    work: impl FnOnce(&mut Importer<'_>, &Exports) -> Result<(), LinkError>,
 ) -> Result<(), LinkError> {
-    if module.globals().types().addressing() != library.globals().types().addressing() {
-        return Err(LinkError::Addressing);
-    }
     let mut linked = module.clone();
-    work(&mut Copier::new(&mut linked, module, library), &Exports::of(library))?;
+    work(&mut Importer::new(&mut linked, library)?, &Exports::of(library))?;
     linked.validate().map_err(|error| LinkError::Invalid(error.to_string()))?;
     *module = linked;
     Ok(())
 }
 
 /// What a module offers, by name.
-struct Exports<'a> {
-    functions: HashMap<&'a str, Function>,
-    variables: HashMap<&'a str, Variable>,
+#[derive(Debug)]
+struct Exports {
+    functions: HashMap<Box<str>, Function>,
+    variables: HashMap<Box<str>, Variable>,
 }
 
-impl<'a> Exports<'a> {
-    fn of(module: &'a Module) -> Self {
-        let name = |name: &'a Option<Box<str>>, linkage| {
-            name.as_deref().filter(|_| matches!(linkage, Linkage::Export | Linkage::LinkOnce))
+impl Exports {
+    fn of(module: &Module) -> Self {
+        let name = |name: &Option<Box<str>>, linkage| {
+            name.as_ref().filter(|_| matches!(linkage, Linkage::Export | Linkage::LinkOnce)).cloned()
         };
         let (functions, variables) = (module.functions().iter(), module.globals().variables());
         Self {

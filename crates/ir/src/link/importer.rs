@@ -1,22 +1,49 @@
 //! Copies functions from one module to another, with the types, variables and constants they need.
 
+use std::convert::Infallible;
+
 use hashbrown::HashMap;
-use nacre_ir::{
-    AttributeKind, Body, Build, Builder, Constant, ConstantData, Extent, FloatMode, Function, FunctionData,
-    Linkage, Location, Module, Operation, Source, Text, Type, TypeKind, Value, ValueType, Variable,
-    VariableData,
-};
+use smallvec::SmallVec;
 
 use super::{Exports, LinkError, forward, mismatch};
+use crate::{
+    AttributeKind, Body, Build, Constant, ConstantData, Edit, Extent, FloatMode, Function, FunctionData,
+    Instruction, Linkage, Location, Module, Operation, Rebuild, Rebuilder, SideTable, Text, Type, TypeKind,
+    Value, ValueType, Variable, VariableData,
+};
 
-pub(super) struct Copier<'a> {
+/// Copies functions from a library into a module, each once, with all that they reach: callees,
+/// variables, types, constants, strings and source locations.
+///
+/// The copies are internal, and get the module's float modes. What the library imports is resolved
+/// against the module's exports, and a built-in or a struct that both declare stays one.
+///
+/// ```
+/// use nacre_ir::Module;
+/// use nacre_ir::link::Importer;
+///
+/// let library: Module = "nacre 1
+///     var @calls: private u32
+///     fn @count() { %n = load @calls; %m = iadd %n, 1; store @calls, %m }"
+///     .parse()?;
+/// let (count, _) = library.functions().iter().next().unwrap();
+///
+/// let mut module = Module::default();
+/// let mut importer = Importer::new(&mut module, &library)?;
+/// let copy = importer.function(count)?;
+/// importer.finish()?;
+/// assert!(module.functions()[copy].body.is_some() && module.to_string().contains("var @calls"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+pub struct Importer<'a> {
     pub(super) module: &'a mut Module,
     library: &'a Module,
     /// What the module offers to the library.
-    exports: Exports<'a>,
+    exports: Exports,
     float_mode: FloatMode,
     /// The module's structs, so that one that both declare stays one type.
-    structs: HashMap<&'a TypeKind, Type>,
+    structs: HashMap<TypeKind, Type>,
     types: HashMap<Type, Type>,
     constants: HashMap<Constant, Constant>,
     texts: HashMap<Text, Text>,
@@ -27,26 +54,30 @@ pub(super) struct Copier<'a> {
     pending_functions: Vec<Function>,
 }
 
-impl<'a> Copier<'a> {
-    /// `module` starts as a clone of `original`.
-    pub(super) fn new(module: &'a mut Module, original: &'a Module, library: &'a Module) -> Self {
+impl<'a> Importer<'a> {
+    /// An importer that has copied nothing yet but the capabilities and extensions of `library`.
+    ///
+    /// # Errors
+    /// If the two have different addressing models.
+    pub fn new(module: &'a mut Module, library: &'a Module) -> Result<Self, LinkError> {
+        if module.globals().types().addressing() != library.globals().types().addressing() {
+            return Err(LinkError::Addressing);
+        }
         let (header, needs) = (module.header_mut(), library.header());
         header.version = header.version.max(needs.version);
         add_missing(&mut header.capabilities, &needs.capabilities);
         add_missing(&mut header.extensions, &needs.extensions);
-        let structs =
-            original.globals().types().iter().filter(|(_, kind)| matches!(kind, TypeKind::Struct(_)));
-        Self {
+
+        let structs = module.globals().types().iter().filter(|(_, kind)| matches!(kind, TypeKind::Struct(_)));
+        let structs = structs.map(|(ty, kind)| (kind.clone(), ty)).collect();
+        let float_mode =
+            module.functions().iter().next().map(|(_, data)| data.float_mode).unwrap_or_default();
+        Ok(Self {
+            exports: Exports::of(module),
+            float_mode,
+            structs,
             module,
             library,
-            exports: Exports::of(original),
-            float_mode: original
-                .functions()
-                .iter()
-                .next()
-                .map(|(_, data)| data.float_mode)
-                .unwrap_or_default(),
-            structs: structs.map(|(ty, kind)| (kind, ty)).collect(),
             types: HashMap::new(),
             constants: HashMap::new(),
             texts: HashMap::new(),
@@ -54,11 +85,15 @@ impl<'a> Copier<'a> {
             functions: HashMap::new(),
             pending_variables: Vec::new(),
             pending_functions: Vec::new(),
-        }
+        })
     }
 
-    /// Recurses no deeper than types nest, which the IR limits.
-    fn ty(&mut self, ty: Type) -> Result<Type, LinkError> {
+    /// The module's equal of a type of the library.
+    ///
+    /// # Errors
+    /// If its layout depends on a variable that the module declares with another type.
+    pub fn ty(&mut self, ty: Type) -> Result<Type, LinkError> {
+        // This recurses no deeper than types nest, which the IR limits.
         if let Some(&copy) = self.types.get(&ty) {
             return Ok(copy);
         }
@@ -149,7 +184,11 @@ impl<'a> Copier<'a> {
         Ok(())
     }
 
-    fn variable(&mut self, variable: Variable) -> Result<Variable, LinkError> {
+    /// The copy of a variable, whose initializer comes with [`finish`](Self::finish).
+    ///
+    /// # Errors
+    /// If the two modules share it, but give it different types.
+    pub fn variable(&mut self, variable: Variable) -> Result<Variable, LinkError> {
         if let Some(&copy) = self.variables.get(&variable) {
             return Ok(copy);
         }
@@ -175,7 +214,10 @@ impl<'a> Copier<'a> {
     }
 
     /// The copy of a function, whose body comes with [`finish`](Self::finish).
-    pub(super) fn function(&mut self, function: Function) -> Result<Function, LinkError> {
+    ///
+    /// # Errors
+    /// As for the [types](Self::ty) of its signature.
+    pub fn function(&mut self, function: Function) -> Result<Function, LinkError> {
         if let Some(&copy) = self.functions.get(&function) {
             return Ok(copy);
         }
@@ -195,7 +237,11 @@ impl<'a> Copier<'a> {
     }
 
     /// Copies the bodies and the initializers of all that has been asked for, and of all that they reach.
-    pub(super) fn finish(&mut self) -> Result<(), LinkError> {
+    /// More may be asked for afterwards.
+    ///
+    /// # Errors
+    /// If the two do not fit each other. The module then has some copies that are not complete.
+    pub fn finish(&mut self) -> Result<(), LinkError> {
         while let Some(function) = self.pending_functions.pop() {
             let (original, copy) = (&self.library.functions()[function], self.functions[&function]);
             if let Some(body) = &original.body {
@@ -217,92 +263,89 @@ impl<'a> Copier<'a> {
 
     fn head(&mut self, body: &Body, value: Value) -> Result<Head, LinkError> {
         let (instruction, registry) = (body.instruction(value), self.library.globals().registry());
-        let (operation, kinds) = match instruction.operation {
-            Operation::Variable(variable) => (Operation::Variable(self.variable(variable)?), &[][..]),
-            Operation::Call(callee) => (Operation::Call(self.function(callee)?), &[][..]),
-            Operation::Callback(intrinsic, callee) => {
-                (Operation::Callback(intrinsic, self.function(callee)?), intrinsic.info().attributes())
-            }
-            Operation::Intrinsic(intrinsic) => (instruction.operation, intrinsic.info().attributes()),
+        let operation = match instruction.operation {
+            Operation::Variable(variable) => Operation::Variable(self.variable(variable)?),
+            Operation::Call(callee) => Operation::Call(self.function(callee)?),
+            Operation::Callback(intrinsic, callee) => Operation::Callback(intrinsic, self.function(callee)?),
             Operation::Extension(extension) => {
                 let name = registry[extension].name();
                 let own = self.module.globals().registry().find(name);
-                let own = own.ok_or_else(|| LinkError::UnknownOperation(name.to_owned()))?;
-                (Operation::Extension(own), registry[extension].attributes())
+                Operation::Extension(own.ok_or_else(|| LinkError::UnknownOperation(name.to_owned()))?)
             }
-            operation => (operation, &[][..]),
+            operation => operation,
         };
-        let mut attributes = instruction.attributes.to_vec();
-        for (attribute, word) in kinds.iter().zip(&mut attributes) {
+        let mut attributes = SmallVec::from_slice(instruction.attributes);
+        let listed = self.library.globals().listed_attributes(instruction.operation);
+        for (attribute, word) in listed.iter().zip(&mut attributes) {
             match attribute.kind() {
                 AttributeKind::Type => *word = self.ty(Type::from_index(*word as usize))?.index() as u32,
                 AttributeKind::Text => *word = self.text(Text::from_index(*word as usize)).index() as u32,
                 _ => {}
             }
         }
-        let location =
-            body.location(value).map(|place| Location::new(self.text(place.file), place.line, place.column));
-        Ok(Head { operation, ty: self.value_type(instruction.ty)?, attributes, location })
+        if let Some(location) = body.location(value) {
+            self.text(location.file);
+        }
+        Ok(Head { operation, ty: self.value_type(instruction.ty)?, attributes })
     }
 
     fn body(&mut self, old: &Body) -> Result<Body, LinkError> {
-        let mut heads = HashMap::new();
+        // This comes first since it adds functions, which a rebuilder cannot.
+        let mut heads = old.value_table(None);
         for value in old.values().filter(|&value| old.block(value).is_some() || old.use_count(value) > 0) {
-            heads.insert(value, self.head(old, value)?);
+            heads[value] = Some(self.head(old, value)?);
         }
-        let mut builder =
-            Builder::with_capacity(self.module.globals_mut(), old.value_bound(), old.blocks().len());
-        let mut copies: Vec<Option<Value>> = vec![None; old.value_bound()];
-        let copy = |builder: &mut Builder<'_>, copies: &mut [Option<Value>], source: Source| {
-            let import = || match &heads[&source.value] {
-                Head { ty: ValueType::Number { .. }, .. } => {
-                    builder.body_mut().import_floating(old, source.value)
-                }
-                head => builder.body_mut().add_floating(head.operation, head.ty),
-            };
-            Source { value: *copies[source.value.index()].get_or_insert_with(import), ..source }
-        };
-        let (mut constructs, mut phis, mut operands) = (Vec::new(), Vec::new(), Vec::new());
-        for block in old.blocks() {
-            builder.copy_role(old, block);
-            let mut last_phi = None;
-            for value in old.instructions(block) {
-                let (mut instruction, head) = (old.instruction(value), &heads[&value]);
-                if let (Operation::Phi, Some(start)) = (head.operation, builder.current_block()) {
-                    let phi = builder.body_mut().add_phi(start, last_phi, head.ty);
-                    builder.body_mut().set_flags(phi, instruction.flags);
-                    phis.push((value, phi));
-                    (last_phi, copies[value.index()]) = (Some(phi), Some(phi));
-                    continue;
-                }
-                operands.clear();
-                operands.extend(
-                    instruction.operands.iter().map(|&source| copy(&mut builder, &mut copies, source)),
-                );
-                (instruction.operation, instruction.ty) = (head.operation, head.ty);
-                builder.set_location(head.location);
-                let instruction = instruction.with_operands(&operands).with_attributes(&head.attributes);
-                copies[value.index()] = Some(builder.emit(instruction).value);
-            }
-            let operand = old.block_operand(block).map(|value| copy(&mut builder, &mut copies, value.into()));
-            builder.copy_terminator(old, block, operand, &mut constructs);
-        }
-        for (value, phi) in phis {
-            operands.clear();
-            operands
-                .extend(old.operands(value).iter().map(|&source| copy(&mut builder, &mut copies, source)));
-            builder.body_mut().set_phi_sources(phi, &operands);
-        }
-        Ok(builder.finish())
+        let mut translation = Translation { heads, texts: &self.texts };
+        let Ok(body) = Rebuilder::new(self.module.globals_mut(), old).run(&mut translation);
+        Ok(body)
     }
 }
 
 /// The parts of an instruction that refer to its module, as they are in the other one.
+#[derive(Clone)]
 struct Head {
     operation: Operation,
     ty: ValueType,
-    attributes: Vec<u32>,
-    location: Option<Location>,
+    attributes: SmallVec<[u32; 4]>,
+}
+
+/// Puts the module's handles in the place of the library's.
+struct Translation<'a> {
+    heads: SideTable<Value, Option<Head>>,
+    texts: &'a HashMap<Text, Text>,
+}
+
+impl Translation<'_> {
+    fn head(&self, value: Value) -> &Head {
+        self.heads[value].as_ref().expect("all that is in use has been translated")
+    }
+}
+
+impl Rebuild for Translation<'_> {
+    type Error = Infallible;
+
+    fn floating(&mut self, rebuilder: &mut Rebuilder<'_>, value: Value) -> Result<Edit, Infallible> {
+        let &Head { operation, ty, .. } = self.head(value);
+        Ok(if ty.is_number() { Edit::Keep } else { rebuilder.body_mut().add_floating(operation, ty).into() })
+    }
+
+    fn instruction(
+        &mut self,
+        rebuilder: &mut Rebuilder<'_>,
+        value: Value,
+        instruction: Instruction<'_>,
+    ) -> Result<Edit, Infallible> {
+        let &Head { operation, ty, ref attributes } = self.head(value);
+        Ok(rebuilder.emit(Instruction { operation, ty, attributes, ..instruction }).into())
+    }
+
+    fn phi_types(&mut self, _: &Rebuilder<'_>, phi: Value, types: &mut Vec<ValueType>) {
+        types[0] = self.head(phi).ty;
+    }
+
+    fn location(&mut self, location: Location) -> Location {
+        Location { file: self.texts[&location.file], ..location }
+    }
 }
 
 /// A copy is not exported again, so that it can be removed once it is inlined.
