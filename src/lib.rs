@@ -49,7 +49,7 @@ pub use pipeline::{Occurrence, Pipeline, Place, Step, passes};
 /// If the module is invalid, unsupported or past a limit, or has no such entry point.
 pub fn compile(words: &[u32], entry: &str, target: ir::Target) -> Result<ir::Shader, Error> {
     let mut options = Options::default();
-    options.frontend.regroup_matrix_products = true;
+    options.frontend.leave_invariance_to_optimizer = true;
     let mut shader = Input::Spirv(words.into()).shader(entry, &options)?;
     Pipeline::for_target(target).run(&mut shader)?;
     Ok(shader)

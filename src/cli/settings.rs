@@ -165,7 +165,7 @@ impl Settings {
         let math = self.link_math.as_ref().map(library).transpose()?;
         options.frontend.specializations.clone_from(&self.specializations);
         options.frontend.strip_names = self.strip_names;
-        options.frontend.regroup_matrix_products = self.wants_whole_pipeline();
+        options.frontend.leave_invariance_to_optimizer = self.wants_whole_pipeline();
 
         let plan = Plan { settings: self, options, context, libraries, math };
         if !self.passes.is_empty() {

@@ -58,7 +58,7 @@ fn the_frontends_options_are_in_their_hash() {
         Options::fingerprint,
         &[
             |options| options.frontend.keep_source_lines = true,
-            |options| options.frontend.regroup_matrix_products = true,
+            |options| options.frontend.leave_invariance_to_optimizer = true,
             |options| options.frontend.limits.nesting = 9,
             |options| options.frontend.capabilities = Some(Default::default()),
             |options| specialize(options, 0, 0.0),

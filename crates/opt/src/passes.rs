@@ -16,11 +16,12 @@ enum Work {
     Sweep(Features),
     /// Something that changes bodies in place.
     InPlace(BodyChange),
+    Whole(fn(&mut Module, &mut PassContext) -> bool),
     /// Something that replaces variables.
     Variables(Remedy),
 }
 
-use Work::{InPlace, Sweep, Variables, Walk};
+use Work::{InPlace, Sweep, Variables, Walk, Whole};
 
 type BodyChange = fn(&Globals, &mut Body, &mut PassContext) -> bool;
 
@@ -34,7 +35,7 @@ const TABLE: &[(&str, &str, Work)] = &[
     ("shrink-variables", "drops the elements and lanes of an array that are never read", Variables(variables::SHRINK)),
     ("remove-copies", "reads the original instead of a whole copy of it", Variables(variables::COPIES)),
     ("constant-tables", "turns an array that is filled with constants into data", Variables(variables::TABLES)),
-    ("propagate-precise", "makes what feeds an invariant or uncontracted value precise", InPlace(precise::propagate)),
+    ("propagate-precise", "makes what feeds an invariant or uncontracted value precise", Whole(precise::propagate)),
     ("propagate-copies", "sees through moves and vectors", Walk(COPIES)),
     ("fold", "evaluates operations on constants, and loads from constant tables", Walk(Features::FOLD.union(COPIES))),
     ("algebra", "applies the algebraic rules", Walk(Features::RULES.union(Features::FOLD).union(COPIES))),
@@ -81,6 +82,7 @@ impl Pass for Single {
         engine.begin(module, context);
         let features = match self.work {
             InPlace(change) => return Ok(for_each_body(module, context, change)),
+            Whole(change) => return Ok(change(module, context)),
             Variables(remedy) => {
                 let changed = variables::improve(
                     module,

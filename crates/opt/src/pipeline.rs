@@ -51,7 +51,7 @@ impl Optimize {
             engine.survey(module, context, Features::PREPARE);
             engine.walk(module, context, Features::PREPARE, Engine::always)?;
             observer("prepare", module, true);
-            let changed = for_each_body(module, context, precise::propagate);
+            let changed = precise::propagate(module, context);
             observer("propagate-precise", module, changed);
         }
         // Code that arrives as scalars is then walked once, and in its shorter form.

@@ -101,10 +101,13 @@ pub struct Options {
     pub keep_source_lines: bool,
     /// Whether to leave out the names of variables, members and functions, which saves time.
     pub strip_names: bool,
-    /// Whether `(A * B) * v` may become `A * (B * v)`, which is a quarter of the work and rounds
-    /// differently. It never does in a module with `Invariant` or `NoContraction`, nor under any
-    /// float control.
+    /// Has no effect. The optimizer turns `(A * B) * v` into `A * (B * v)` wherever the
+    /// instructions' flags let it.
     pub regroup_matrix_products: bool,
+    /// Promises that the optimizer, or its pass `propagate-precise`, is the first to change the
+    /// code. That makes precise just what feeds an `Invariant` output. Without the promise, the
+    /// frontend makes all arithmetic precise in a module that has one.
+    pub leave_invariance_to_optimizer: bool,
     /// Whether `Asin`, `Acos`, `Atan` and `Atan2` become `cl_asin` and its kin rather than
     /// polynomials. Code that goes back to SPIR-V then keeps the driver's own approximations.
     pub keep_inverse_trigonometry: bool,

@@ -38,6 +38,8 @@ impl Accesses {
 enum Replacement {
     /// The part of another variable that these indices lead to, which needs no writes.
     Existing(Variable, Vec<u32>),
+    /// What this pointer points to, which needs no writes either. It is put in place before the rebuild.
+    Through(Value),
     /// A variable for each member or element.
     Parts(Vec<Variable>),
     /// A shorter array, of just these lanes of each element.
@@ -120,6 +122,11 @@ pub(crate) fn improve(
             }
         }
         if !replacements.is_empty() {
+            for (variable, _) in body.variables().collect::<Vec<_>>() {
+                if let Some(&Replacement::Through(whole)) = replacements.get(&variable) {
+                    copies::read_through(globals, body, &variables[&variable], whole);
+                }
+            }
             *body = rebuild(globals, body, |builder, old, instruction| {
                 Replacer { builder, old_body: body, replacements: &replacements }.edit(old, instruction)
             });

@@ -54,7 +54,10 @@ impl Context<'_> {
         if self.index.is_small(ty) {
             return self.replace(whole, ty, path, object);
         }
-        let temporary = self.in_temporary(whole, ty)?;
+        let temporary = match whole {
+            Held::Memory(temporary) if self.may_consume(words[4]) => temporary,
+            _ => self.in_temporary(whole, ty)?,
+        };
         let (mut pointer, mut inner) = (temporary, ty);
         while let (true, [position, rest @ ..]) = (inner.is_composite(), path) {
             inner = self.index.checked_part_type(inner, *position)?;

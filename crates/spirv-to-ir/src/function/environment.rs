@@ -78,7 +78,7 @@ impl Environment {
                 .into_iter()
                 .fold(float_mode, |mode, bits| mode.with_rounding(bits, Rounding::NearestEven));
         }
-        // Which values reach an invariant output is not traced, so all are held to it.
+        // Only inlining shows which values reach an invariant output, so here all are held to it.
         let always =
             if index.has_invariant && stage != Stage::Compute { Flags::PRECISE } else { Flags::NONE };
         Self {

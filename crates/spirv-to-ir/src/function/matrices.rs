@@ -1,14 +1,8 @@
 //! Products of vectors and matrices. A matrix is a composite of columns.
 //!
-//! By option, a vector goes through the factors of a product one at a time, and the optimizer
-//! removes the product if nothing else uses it:
-//!
-//! ```text
-//! (A * B) * v   =>   A * (B * v)
-//! v * (A * B)   =>   (v * A) * B
-//! ```
+//! The optimizer's `factor` knows a product by the shape that it is given here.
 
-use nacre_ir::{AluOp, Build, ConstructKind, Flags, Scalar, Source};
+use nacre_ir::{AluOp, Build, Scalar, Source};
 use nacre_spirv::Op;
 use smallvec::SmallVec;
 
@@ -20,69 +14,12 @@ use crate::ty::{Sort, Ty};
 
 type Columns = SmallVec<[Source; 4]>;
 
-/// How many vectors go through the factors of one product. For more, the product is cheaper.
-const MOST_REGROUPINGS: u8 = 4;
-
-/// A matrix that is the product of two others.
-pub(super) struct Product {
-    columns: Columns,
-    factors: [Columns; 2],
-    regroupings: u8,
-}
-
 /// The type of so many of the floats of a number or a matrix.
 fn floats(ty: Ty, lanes: usize) -> Ty {
     Ty { sort: Sort::Float, lanes: lanes as u8, ..ty }
 }
 
 impl Context<'_> {
-    fn may_regroup(&self) -> bool {
-        self.index.regroups_products && !self.builder.flags().intersects(Flags::EXACT)
-    }
-
-    /// The factors of `columns`, if a vector is better off going through them.
-    fn factors(&mut self, columns: &[Source]) -> Option<[Columns; 2]> {
-        let products = &self.frame.products;
-        let position =
-            products.binary_search_by_key(&columns[0].value, |product| product.columns[0].value).ok()?;
-        let body = self.builder.body();
-        // A product that is made once is not made again in each round of a loop.
-        let made_in = body.block(columns[0].value)?;
-        let around = std::iter::successors(body.parent(self.builder.current_block()?), |&inner| {
-            body.parent(body.header(inner))
-        });
-        let mut between = around.take_while(|&construct| !body.contains(construct, made_in)).enumerate();
-        if between.any(|(depth, construct)| depth > 8 || body.kind(construct) == ConstructKind::Loop)
-            || !self.may_regroup()
-        {
-            return None;
-        }
-        let product = &mut self.frame.products[position];
-        (*product.columns == *columns && product.regroupings < MOST_REGROUPINGS).then(|| {
-            product.regroupings += 1;
-            product.factors.clone()
-        })
-    }
-
-    /// `columns * vector`, or `vector * columns`.
-    fn transform(&mut self, columns: Columns, mut vector: Source, vector_first: bool) -> Source {
-        let mut pending: SmallVec<[Columns; 4]> = SmallVec::from_iter([columns]);
-        while let Some(columns) = pending.pop() {
-            match self.factors(&columns) {
-                Some([left, right]) => {
-                    pending.extend(if vector_first { [right, left] } else { [left, right] })
-                }
-                None if vector_first => {
-                    let products: Scalars =
-                        columns.iter().map(|&column| dot(&mut self.builder, vector, column)).collect();
-                    vector = self.builder.vector(&products);
-                }
-                None => vector = combine(&mut self.builder, &columns, vector),
-            }
-        }
-        vector
-    }
-
     /// The columns of a matrix whose scalars are those of `like`, and the number of its rows.
     fn matrix(&mut self, id: u32, like: Ty) -> Result<(Columns, usize)> {
         let (columns, ty) = self.parts(id)?;
@@ -122,12 +59,14 @@ impl Context<'_> {
             Op::MatrixTimesVector => {
                 let (columns, _) = self.matrix(words[3], ty)?;
                 let vector = self.like(words[4], floats(ty, columns.len()))?;
-                self.transform(columns, vector, false)
+                combine(&mut self.builder, &columns, vector)
             }
             _ => {
                 let (columns, rows) = self.matrix(words[4], ty)?;
                 let vector = self.like(words[3], floats(ty, rows))?;
-                self.transform(columns, vector, true)
+                let products: Scalars =
+                    columns.iter().map(|&column| dot(&mut self.builder, vector, column)).collect();
+                self.builder.vector(&products)
             }
         })
     }
@@ -155,16 +94,7 @@ impl Context<'_> {
                     "the left matrix has {} columns, but the right one {inner} rows",
                     left.len()
                 );
-                let columns: Columns =
-                    right.iter().map(|&column| combine(&mut self.builder, &left, column)).collect();
-                if self.may_regroup() {
-                    self.frame.products.push(Product {
-                        columns: columns.clone(),
-                        factors: [left, right],
-                        regroupings: 0,
-                    });
-                }
-                columns
+                right.iter().map(|&column| combine(&mut self.builder, &left, column)).collect()
             }
             _ => (0..rows as u8)
                 .map(|row| {

@@ -9,6 +9,7 @@ mod conversions;
 mod dominance;
 mod environment;
 mod joins;
+mod last_uses;
 mod matrices;
 mod memory;
 mod relaxed;
@@ -22,7 +23,7 @@ pub(crate) use self::arithmetic::{Form, simple_operation};
 pub(crate) use self::block::Exit;
 pub(crate) use self::conversions::{conversion_signs, conversion_steps};
 pub(crate) use self::environment::{Environment, with_float_control};
-use self::matrices::Product;
+use self::last_uses::LastUses;
 pub(crate) use self::memory::MemoryOperands;
 use crate::context::{Context, Held};
 use crate::error::Result;
@@ -50,8 +51,7 @@ pub(crate) struct Frame<'a> {
     dominators: DominatorTree<Block>,
     /// The memory operands and the `NON_UNIFORM` of the load whose value is [`Held::Unread`].
     unread: (MemoryOperands, Flags),
-    /// The products of matrices that may be regrouped, in the order of their values.
-    products: Vec<Product>,
+    last_uses: Option<LastUses>,
 }
 
 /// Gives bodies to the queued functions, and to those that they call.
@@ -102,7 +102,7 @@ fn lower_function(
         given: vec![(u32::MAX, 0); if function.phis == 0 { 0 } else { blocks.len() }],
         dominators: DominatorTree::new(),
         unread: Default::default(),
-        products: Vec::new(),
+        last_uses: None,
     };
     let builder =
         Builder::with_capacity(globals, instructions, blocks.len() + blocks.len() / 2 + blocks.len() / 16);

@@ -135,13 +135,13 @@ impl Indexer<'_, '_> {
             Decoration::RelaxedPrecision => {
                 (flags, self.index.has_relaxed) = (Flags::RELAXED_PRECISION, true)
             }
-            Decoration::NoContraction => (flags, self.index.regroups_products) = (Flags::PRECISE, false),
+            Decoration::NoContraction => flags = Flags::PRECISE,
             Decoration::NoSignedWrap => flags = Flags::NO_SIGNED_WRAP,
             Decoration::NoUnsignedWrap => flags = Flags::NO_UNSIGNED_WRAP,
             Decoration::NonUniform => (flags, self.index.has_non_uniform) = (Flags::NON_UNIFORM, true),
             Decoration::BufferBlock => self.has_buffer_blocks = true,
             Decoration::FPFastMathMode => marks = Marks::FAST_MATH,
-            Decoration::Invariant => (self.index.has_invariant, self.index.regroups_products) = (true, false),
+            Decoration::Invariant => self.index.has_invariant = !self.options.leave_invariance_to_optimizer,
             Decoration::WeightTextureQCOM
             | Decoration::BlockMatchTextureQCOM
             | Decoration::BlockMatchSamplerQCOM => self.image_processing.push((id, note)),

@@ -149,7 +149,6 @@ pub(crate) struct Index<'a> {
     pub(crate) features: Features,
     pub(crate) limits: Limits,
     pub(crate) keep_source_lines: bool,
-    pub(crate) regroups_products: bool,
     pub(crate) keep_inverse_trigonometry: bool,
     strip_names: bool,
     allow_undeclared: bool,
@@ -176,6 +175,7 @@ pub(crate) struct Index<'a> {
     pub(crate) moves: Vec<Move>,
     /// Every memory qualifier that anything is decorated with.
     pub(crate) qualifiers: Marks,
+    /// Whether anything is `Invariant`, and it falls to the frontend to protect that.
     pub(crate) has_invariant: bool,
     has_non_uniform: bool,
     pub(crate) has_relaxed: bool,
@@ -236,7 +236,6 @@ impl<'a> Index<'a> {
             features: Features::new(header.version),
             limits,
             keep_source_lines: options.keep_source_lines,
-            regroups_products: options.regroup_matrix_products,
             keep_inverse_trigonometry: options.keep_inverse_trigonometry,
             strip_names: options.strip_names,
             allow_undeclared: options.allow_undeclared,

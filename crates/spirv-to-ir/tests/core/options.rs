@@ -1,6 +1,6 @@
 //! Specialization, requirements, source lines and the other options.
 
-use nacre_ir::{AluOp, Module, Operation, Scalar};
+use nacre_ir::Scalar;
 use nacre_spirv::Capability;
 use nacre_spirv_to_ir::{ErrorKind, Frontend, Options, Specialization};
 
@@ -118,33 +118,16 @@ fn source_lines_are_kept_only_by_option() {
 }
 
 #[test]
-fn regrouped_products_compute_the_same_without_the_product() {
-    let shader = |decorations| Shader {
-        decorations,
-        globals: "%matrix = OpTypeMatrix %f32x2 2",
-        code: "%ab = OpCompositeConstruct %u32x2 %a %b %cd = OpCompositeConstruct %u32x2 %c %d
-            %p = OpConvertUToF %f32x2 %ab %q = OpConvertUToF %f32x2 %cd
-            %left = OpCompositeConstruct %matrix %p %q %right = OpCompositeConstruct %matrix %q %p
-            %product = OpMatrixTimesMatrix %matrix %left %right
-            %after = OpMatrixTimesVector %f32x2 %product %p %before = OpVectorTimesMatrix %f32x2 %p %product
-            %x = OpConvertFToU %u32x2 %after %y = OpConvertFToU %u32x2 %before
-            %x0 = OpCompositeExtract %u32 %x 0 %x1 = OpCompositeExtract %u32 %x 1
-            %y0 = OpCompositeExtract %u32 %y 0 %y1 = OpCompositeExtract %u32 %y 1
-            OpStore %pa %x0 OpStore %pb %x1 OpStore %pc %y0 OpStore %pd %y1",
-        ..Shader::default()
-    };
-    let unused_columns = |module: &Module| {
-        let body = module.functions().bodies().next().unwrap();
-        body.values()
-            .filter(|&value| {
-                body.operation(value) == Operation::Alu(AluOp::Ffma) && body.use_count(value) == 0
-            })
-            .count()
-    };
-    let regrouping = options(|options| options.regroup_matrix_products = true);
-    let precise = shader("OpDecorate %p NoContraction").lower_with(&regrouping);
-    for (module, unused) in [(shader("").lower(), 0), (shader("").lower_with(&regrouping), 2), (precise, 0)] {
-        let module = module.unwrap();
-        assert_eq!((run(&module, [1, 2, 3, 4]), unused_columns(&module)), ([29, 42, 59, 27], unused));
+fn an_invariant_output_makes_all_arithmetic_precise_unless_the_optimizer_is_to_trace_it() {
+    let text = r#"OpCapability Shader OpMemoryModel Logical GLSL450 OpEntryPoint Vertex %main "main" %out
+        OpDecorate %out Invariant OpDecorate %out Location 0
+        %void = OpTypeVoid %type = OpTypeFunction %void %f32 = OpTypeFloat 32 %one = OpConstant %f32 1
+        %pointer = OpTypePointer Output %f32 %out = OpVariable %pointer Output
+        %main = OpFunction %void None %type %top = OpLabel %sum = OpFAdd %f32 %one %one OpReturn OpFunctionEnd"#;
+    let words = nacre_spirv::assemble(text).unwrap();
+    for is_left in [false, true] {
+        let options = options(|options| options.leave_invariance_to_optimizer = is_left);
+        let module = nacre_spirv_to_ir::lower(&words, &options).unwrap();
+        assert_eq!(module.to_string().contains("[precise]"), !is_left, "{module}");
     }
 }

@@ -144,3 +144,47 @@ fn a_logical_copy_keeps_the_addresses_in_a_composite_of_any_size() {
         assert_eq!(run(&module, [16, 0, 7, 0]), [16, 0, 16, 7], "{length}");
     }
 }
+
+#[test]
+fn an_insertion_reuses_a_large_value_only_if_nothing_can_read_it_again() {
+    let read = "%x = OpCompositeExtract %u32 %new 0 0 OpStore %pa %x";
+    let insert = "%new = OpCompositeInsert %Rows %b %old 0 0";
+    let read_old = "%y = OpCompositeExtract %u32 %old 0 0 OpStore %pb %y";
+    // Each with the temporaries that it needs, and what it leaves in the first two words.
+    let cases = [
+        (format!("{read_old} {insert} {read}"), 1, [2, 1]),
+        (format!("{insert} {read} {read_old}"), 2, [2, 1]),
+        (format!("%row = OpCompositeExtract %Row %old 0 {insert} {read} %y = OpCompositeExtract %u32 %row 0 OpStore %pb %y"), 2, [2, 1]),
+        (format!("%twin = OpCopyObject %Rows %old {insert} {read} %y = OpCompositeExtract %u32 %twin 0 0 OpStore %pb %y"), 2, [2, 1]),
+        (
+            format!(
+                "%less = OpULessThan %bool %a %b OpSelectionMerge %end None OpBranchConditional %less %then %end
+                %then = OpLabel OpBranch %end %end = OpLabel {read_old} {insert} {read}"
+            ),
+            1,
+            [2, 1],
+        ),
+        (
+            format!(
+                "OpBranch %head %head = OpLabel %trip = OpPhi %u32 %c0 %start %next %head {read_old} {insert} {read}
+                %next = OpIAdd %u32 %trip %c1 %again = OpULessThan %bool %next %c2
+                OpLoopMerge %end %head None OpBranchConditional %again %head %end %end = OpLabel"
+            ),
+            2,
+            [2, 1],
+        ),
+    ];
+    for (code, temporaries, expected) in cases {
+        let shader = Shader {
+            globals: "%many = OpConstant %u32 200 %Row = OpTypeArray %u32 %many %Rows = OpTypeArray %Row %c2
+                %blank = OpUndef %Rows",
+            code: &format!(
+                "%first = OpCompositeInsert %Rows %c %blank 1 1 %old = OpCompositeInsert %Rows %a %first 0 0 {code}"
+            ),
+            ..Shader::default()
+        };
+        let module = shader.lower().unwrap();
+        assert_eq!(module.globals().variables().count() - 1, temporaries, "{code}");
+        assert_eq!(shader.run([1, 2, 3, 4])[..2], expected, "{code}");
+    }
+}

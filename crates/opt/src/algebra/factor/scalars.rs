@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use arrayvec::ArrayVec;
 use nacre_ir::AluOp::{self, *};
-use nacre_ir::{Body, Flags, FloatMode, Instruction, Module, Operation, PassContext, Source, Value};
+use nacre_ir::{Body, Flags, Instruction, Operation, PassContext, Source, Value};
 
 /// Enough for a row of two 4 by 4 matrices.
 const MOST_PRODUCTS: usize = 16;
@@ -203,15 +203,7 @@ fn refactor(
     Some(new)
 }
 
-pub(crate) fn factor_all(module: &mut Module, context: &mut PassContext) -> bool {
-    let functions = module.parts_mut().1.iter_mut().map(|(_, function)| function);
-    let bodies = functions
-        .filter(|function| function.float_mode == FloatMode::default())
-        .filter_map(|function| function.body.as_mut());
-    bodies.fold(false, |changed, body| factor(body, context) | changed)
-}
-
-fn factor(body: &mut Body, context: &mut PassContext) -> bool {
+pub(super) fn factor(body: &mut Body, context: &mut PassContext) -> bool {
     let scales_sum = |&value: &Value| {
         matches!(body.operation(value), Operation::Alu(Fmul | Ffma))
             && body.ty(value).lanes() == 1
