@@ -14,6 +14,8 @@ mod backend {}
 mod command {}
 #[doc = include_str!("../docs/driver.md")]
 mod driver {}
+#[doc = include_str!("../docs/rebuilding.md")]
+mod rebuilding {}
 #[doc = include_str!("../docs/embedding.md")]
 mod embedding {}
 #[doc = include_str!("../docs/figures.md")]

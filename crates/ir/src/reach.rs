@@ -18,12 +18,12 @@ impl Module {
             functions.iter().filter(|(_, data)| is_exported(data.linkage)).map(|(function, _)| function);
         let mut stack: Vec<_> = entries.chain(exports).map(|function| (function, false)).collect();
         stack.reverse();
-        let mut seen = vec![false; functions.bound()];
+        let mut seen = functions.table(false);
         let mut order = Vec::new();
         while let Some((function, callees_done)) = stack.pop() {
             if callees_done {
                 order.push(function);
-            } else if !std::mem::replace(&mut seen[function.index()], true) {
+            } else if !std::mem::replace(&mut seen[function], true) {
                 stack.push((function, true));
                 let callees = functions[function].body.iter().flat_map(Body::callees);
                 stack.extend(callees.map(|callee| (callee, false)));
@@ -38,9 +38,9 @@ impl Module {
         if order.len() == self.functions().iter().len() {
             return false;
         }
-        let mut reached = vec![false; self.functions().bound()];
-        order.iter().for_each(|function| reached[function.index()] = true);
-        self.functions_mut().retain(|function, _| reached[function.index()]);
+        let mut reached = self.functions().table(false);
+        order.iter().for_each(|&function| reached[function] = true);
+        self.functions_mut().retain(|function, _| reached[function]);
         true
     }
 
@@ -48,25 +48,25 @@ impl Module {
     /// An interface keeps its variables too, unless they are private. Returns whether any went.
     pub fn remove_unused_variables(&mut self, mut removable: impl FnMut(&VariableData) -> bool) -> bool {
         let globals = self.globals();
-        let mut needed = vec![false; globals.variable_bound()];
+        let mut needed = globals.variable_table(false);
         for body in self.functions().bodies() {
-            body.variables().for_each(|(variable, _)| needed[variable.index()] = true);
+            body.variables().for_each(|(variable, _)| needed[variable] = true);
         }
         for (_, constant) in globals.constants() {
-            if let ConstantData::Address { variable, .. } = constant {
-                needed[variable.index()] = true;
+            if let ConstantData::Address { variable, .. } = *constant {
+                needed[variable] = true;
             }
         }
         for &variable in self.entry_points().iter().flat_map(|entry| &entry.interface) {
-            needed[variable.index()] |= !globals[variable].space.is_private();
+            needed[variable] |= !globals[variable].space.is_private();
         }
         let before = globals.variables().len();
         self.globals_mut().retain_variables(|variable, data| {
-            needed[variable.index()] |= is_exported(data.linkage) || !removable(data);
-            needed[variable.index()]
+            needed[variable] |= is_exported(data.linkage) || !removable(data);
+            needed[variable]
         });
         for entry in self.entry_points_mut() {
-            entry.interface.retain(|variable| needed[variable.index()]);
+            entry.interface.retain(|&variable| needed[variable]);
         }
         self.globals().variables().len() != before
     }

@@ -5,12 +5,13 @@
 //! %d = buffer_descriptor %p     =>    %d = toy.load_descriptor %i [first=2]
 //! ```
 
+use nacre::ir::attribute::Attributes;
 use nacre::ir::{
     Build, Builder, Deref, Edit, Intrinsic, Module, Operation, Pass, PassContext, PassError, Value,
     ValueType, rewrite,
 };
 
-use crate::operations::LOAD_DESCRIPTOR;
+use crate::operations::{FIRST, LOAD_DESCRIPTOR};
 
 /// The order of the descriptor table.
 #[derive(Clone, Debug)]
@@ -35,7 +36,9 @@ impl Layout {
         let Operation::Variable(variable) = builder.body().operation(buffer) else { return None };
         let first = self.first_entry(builder.globals()[variable].decorations.binding()?)?;
         let index = builder.u2u32(index);
-        Some(builder.extension(LOAD_DESCRIPTOR, ValueType::WORD, &[index], &[first]))
+        let attributes =
+            Attributes::described(&builder.globals().registry()[LOAD_DESCRIPTOR]).with(FIRST, first);
+        Some(builder.extension(LOAD_DESCRIPTOR, ValueType::WORD, &[index], &attributes))
     }
 }
 

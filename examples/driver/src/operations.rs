@@ -2,20 +2,23 @@
 
 use std::sync::Arc;
 
+use nacre::ir::attribute::Key;
 use nacre::ir::matcher::RuleSet;
 use nacre::ir::{
-    Attribute, AttributeKind, Divergence, Effects, Extension, IntrinsicInfo, Module, Pass, PassContext,
-    PassError, Registry, Shape,
+    Attribute, Divergence, Effects, Extension, IntrinsicInfo, Module, Pass, PassContext, PassError, Registry,
+    Shape,
 };
 
 /// `a * b + c`.
 pub(crate) const MAD: Extension = Extension::from_index(0);
 /// Entry `first + index` of the descriptor table.
 pub(crate) const LOAD_DESCRIPTOR: Extension = Extension::from_index(1);
+/// The attribute of [`LOAD_DESCRIPTOR`]: where its binding starts in the table.
+pub(crate) const FIRST: Key<u32> = Key::new("first");
 
 pub(crate) fn registry() -> Arc<Registry> {
     const FACTORS: &[(&str, Shape)] = &[("a", Shape::INTEGER), ("b", Shape::INTEGER), ("c", Shape::INTEGER)];
-    const FIRST: &[Attribute] = &[Attribute::new("first", AttributeKind::Number)];
+    const ATTRIBUTES: &[Attribute] = &[FIRST.attribute()];
 
     let mut registry = Registry::new();
     // With an evaluator, the optimizer folds it and the interpreter runs it.
@@ -27,7 +30,7 @@ pub(crate) fn registry() -> Arc<Registry> {
     });
     // With no effects, equal loads are merged and unused ones removed.
     let load_descriptor = IntrinsicInfo::new("toy.load_descriptor", &[("index", Shape::U32)], Shape::U32)
-        .with_attributes(FIRST)
+        .with_attributes(ATTRIBUTES)
         .with_effects(Effects::NONE)
         .with_divergence(Divergence::Operands);
     assert_eq!([registry.add(mad), registry.add(load_descriptor)], [MAD, LOAD_DESCRIPTOR]);

@@ -3,22 +3,24 @@
 //! A value is a list of words: one for each lane, or two for a lane of 64 bits. A narrower lane is
 //! kept zero-extended. Each block is a label.
 
+use nacre::ir::attribute::{BUILT_IN, OPERATION};
 use nacre::ir::spirv::BuiltIn;
 use nacre::ir::text::Listing;
 use nacre::ir::{
-    AddressSpace, AluOp, Block, Body, Intrinsic, Operation, Shader, Source, Terminator, Value, Variable,
+    AddressSpace, AluOp, Block, Body, Intrinsic, Operation, Shader, SideTable, Source, Terminator, Value,
+    Variable,
 };
 
 use crate::machine::Operand::{self, Immediate, Register};
 use crate::machine::{Instruction, OWN_SEGMENTS, Opcode, Program};
-use crate::operations::{LOAD_DESCRIPTOR, MAD};
+use crate::operations::{FIRST, LOAD_DESCRIPTOR, MAD};
 use crate::target::opcode;
 
 struct Selector<'a> {
     shader: &'a Shader,
     body: &'a Body,
     program: Program,
-    words: Vec<Vec<Operand>>,
+    words: SideTable<Value, Vec<Operand>>,
 }
 
 pub(crate) fn select(shader: &Shader) -> Result<Program, String> {
@@ -27,14 +29,14 @@ pub(crate) fn select(shader: &Shader) -> Result<Program, String> {
         return Err("the machine runs workgroups of one invocation".into());
     }
     let mut selector =
-        Selector { shader, body, program: Program::default(), words: vec![Vec::new(); body.value_bound()] };
+        Selector { shader, body, program: Program::default(), words: body.value_table(Vec::new()) };
     for value in body.values() {
-        selector.words[value.index()] = selector.declare(value);
+        selector.words[value] = selector.declare(value);
     }
     for block in body.blocks() {
         selector.program.labels.push(selector.program.code.len());
         for value in body.instructions(block).filter(|&value| body.operation(value) != Operation::Phi) {
-            selector.words[value.index()] = selector.instruction(value).ok_or_else(|| {
+            selector.words[value] = selector.instruction(value).ok_or_else(|| {
                 format!("the machine cannot do `{}`", Listing::new(shader).instruction(function, value))
             })?;
         }
@@ -86,7 +88,7 @@ impl Selector<'_> {
     }
 
     fn read(&self, source: Source) -> Vec<Operand> {
-        let (words, each) = (&self.words[source.value.index()], self.words_in_lane(source.value));
+        let (words, each) = (&self.words[source.value], self.words_in_lane(source.value));
         match source.swizzle.count() {
             0 => words.clone(),
             _ => source
@@ -117,9 +119,10 @@ impl Selector<'_> {
             (Operation::Alu(op), _) => self.compute(opcode(op)?, &words),
             (Operation::Extension(MAD), _) => self.compute(Opcode::MulAdd, &words),
             (Operation::Extension(LOAD_DESCRIPTOR), &[index]) => {
+                let first = self.shader.globals().attribute(&instruction, FIRST)?;
                 let entry = match index {
-                    Immediate(index) => Immediate(index.wrapping_add(instruction.attributes[0])),
-                    _ => self.compute(Opcode::Add, &[index, Immediate(instruction.attributes[0])]),
+                    Immediate(index) => Immediate(index.wrapping_add(first)),
+                    _ => self.compute(Opcode::Add, &[index, Immediate(first)]),
                 };
                 self.compute(Opcode::LoadDescriptor, &[entry])
             }
@@ -146,7 +149,7 @@ impl Selector<'_> {
             // With one thread, nothing can come between a load and a store, and no barrier has to wait.
             (I::ATOMIC_BUFFER | I::ATOMIC_OFFSET, &[segment, offset, operand]) => {
                 let old = self.compute(Opcode::Load, &[segment, offset]);
-                let value = self.combine(AluOp::ALL[instruction.attributes[2] as usize], old, operand)?;
+                let value = self.combine(instruction.attribute(OPERATION), old, operand)?;
                 self.program.code.push(Instruction::Store { segment, offset, value });
                 vec![old]
             }
@@ -158,7 +161,7 @@ impl Selector<'_> {
                 vec![old]
             }
             (I::CONTROL_BARRIER | I::MEMORY_BARRIER, _) => Vec::new(),
-            (I::LOAD_SYSTEM_VALUE, _) => match BuiltIn(instruction.attributes[0]) {
+            (I::LOAD_SYSTEM_VALUE, _) => match instruction.attribute(BUILT_IN) {
                 BuiltIn::LocalInvocationId | BuiltIn::WorkgroupId => vec![Immediate(0); 3],
                 BuiltIn::NumWorkgroups => vec![Immediate(1); 3],
                 _ => return None,

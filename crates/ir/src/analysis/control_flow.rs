@@ -1,6 +1,6 @@
 //! The tree seen as a graph, for a back end that lays out blocks and places reconvergence.
 
-use crate::{Block, Body, Construct, Terminator};
+use crate::{Block, Body, Construct, SideTable, Terminator};
 
 /// Why control goes from one block to another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,8 +42,8 @@ pub struct Edge {
 pub struct ControlFlow {
     edges: Vec<Edge>,
     returns: Vec<Block>,
-    merge_points: Vec<Option<Block>>,
-    is_sealed: Vec<bool>,
+    merge_points: SideTable<Construct, Option<Block>>,
+    is_sealed: SideTable<Construct, bool>,
 }
 
 impl Body {
@@ -57,7 +57,7 @@ impl ControlFlow {
     fn new(body: &Body) -> Self {
         let (mut edges, mut returns) = (Vec::new(), Vec::new());
         // The outermost target of a jump in each construct, where `None` is the caller.
-        let mut reach: Vec<Option<Construct>> = body.constructs().map(Some).collect();
+        let mut reach: SideTable<Construct, Option<Construct>> = body.constructs().map(Some).collect();
         for from in body.blocks() {
             let (kind, target) = match body.terminator(from) {
                 Terminator::Enter(construct) => {
@@ -82,23 +82,24 @@ impl ControlFlow {
                 None => returns.push(from),
             }
             if let Some(parent) = body.parent(from) {
-                reach[parent.index()] = reach[parent.index()].min(target);
+                reach[parent] = reach[parent].min(target);
             }
         }
         let outer = |construct| body.parent(body.header(construct));
         for construct in body.constructs().rev() {
             if let Some(outer) = outer(construct) {
-                reach[outer.index()] = reach[outer.index()].min(reach[construct.index()]);
+                reach[outer] = reach[outer].min(reach[construct]);
             }
         }
-        let is_sealed: Vec<bool> = body.constructs().map(|this| reach[this.index()] == Some(this)).collect();
-        let mut merge_points: Vec<Option<Block>> = Vec::with_capacity(is_sealed.len());
+        let is_sealed: SideTable<Construct, bool> =
+            body.constructs().map(|this| reach[this] == Some(this)).collect();
+        let mut merge_points = body.construct_table(None);
         for construct in body.constructs() {
-            merge_points.push(if is_sealed[construct.index()] {
+            merge_points[construct] = if is_sealed[construct] {
                 Some(body.merge(construct)).filter(|&merge| body.is_reachable(merge))
             } else {
-                outer(construct).and_then(|outer| merge_points[outer.index()])
-            });
+                outer(construct).and_then(|outer| merge_points[outer])
+            };
         }
         Self { edges, returns, merge_points, is_sealed }
     }
@@ -121,13 +122,13 @@ impl ControlFlow {
 
     /// Whether the only way out of `construct` is to its merge block, short of ending the invocation.
     pub fn is_sealed(&self, construct: Construct) -> bool {
-        self.is_sealed[construct.index()]
+        self.is_sealed[construct]
     }
 
     /// A block at which all the invocations that entered `construct` are together again, unless
     /// they have ended: the merge block of the innermost sealed construct, this one included.
     /// There is none if they meet only in the caller, or never.
     pub fn merge_point(&self, construct: Construct) -> Option<Block> {
-        self.merge_points[construct.index()]
+        self.merge_points[construct]
     }
 }

@@ -200,8 +200,8 @@ mod tests {
         for period in 2..12 {
             let edges = |node: u32| match node {
                 0 => vec![],
-                _ if node % period == 0 => vec![node - 1, node.saturating_sub(1 + node * 7 % 5)],
-                _ => vec![node.saturating_sub(1 + u32::from(node % 13 == 0))],
+                _ if node.is_multiple_of(period) => vec![node - 1, node.saturating_sub(1 + node * 7 % 5)],
+                _ => vec![node.saturating_sub(1 + u32::from(node.is_multiple_of(13)))],
             };
             let predecessors: Vec<Vec<u32>> = (0..COUNT).map(edges).collect();
             let (sets, mut tree) = (dominator_sets(&predecessors), DominatorTree::new());

@@ -4,7 +4,7 @@
 //! result: the sum of the lengths of the live ranges, in blocks.
 
 use super::{Lists, Use};
-use crate::{Block, Body, Operation, Value};
+use crate::{Block, Body, Operation, SideTable, Value};
 
 /// The values that are live at the start and at the end of each block.
 ///
@@ -45,11 +45,11 @@ impl Body {
 }
 
 /// The `(block, value)` pairs so far, and the last value of each block, which stops repeats.
-struct Marks(Vec<(u32, Value)>, Vec<Option<Value>>);
+struct Marks(Vec<(u32, Value)>, SideTable<Block, Option<Value>>);
 
 impl Marks {
     fn add(&mut self, block: Block, value: Value) -> bool {
-        let is_new = self.1[block.index()].replace(value) != Some(value);
+        let is_new = self.1[block].replace(value) != Some(value);
         self.0.extend(is_new.then_some((block.index() as u32, value)));
         is_new
     }
@@ -58,7 +58,7 @@ impl Marks {
 impl Liveness {
     fn new(body: &Body) -> Self {
         let (count, users) = (body.blocks().len(), body.users());
-        let [mut live_in, mut live_out] = [(); 2].map(|()| Marks(Vec::new(), vec![None; count]));
+        let [mut live_in, mut live_out] = [(); 2].map(|()| Marks(Vec::new(), body.block_table(None)));
         let mut needed = Vec::new();
         for value in body.values().filter(|&value| is_tracked(body, value)) {
             for &place in users.of(value) {

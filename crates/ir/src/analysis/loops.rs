@@ -1,6 +1,6 @@
 //! How loops nest, and how they are left.
 
-use crate::{Block, Body, Construct, ConstructKind, Role, Terminator};
+use crate::{Block, Body, Construct, ConstructKind, Role, SideTable, Terminator};
 
 /// The loops of a body, and which of them each block is in.
 #[derive(Clone, Debug)]
@@ -8,7 +8,7 @@ pub struct Loops {
     /// Each loop with its header.
     loops: Vec<(Construct, Block)>,
     /// The innermost loop and the depth of each block.
-    blocks: Vec<(Option<Construct>, u32)>,
+    blocks: SideTable<Block, (Option<Construct>, u32)>,
 }
 
 impl Body {
@@ -37,7 +37,7 @@ impl Body {
 
 impl Loops {
     fn new(body: &Body) -> Self {
-        let mut nest = Self { loops: Vec::new(), blocks: Vec::with_capacity(body.blocks().len()) };
+        let mut nest = Self { loops: Vec::new(), blocks: Vec::with_capacity(body.blocks().len()).into() };
         for block in body.blocks() {
             let place = match body.role(block) {
                 Role::Entry => (None, 0),
@@ -45,9 +45,7 @@ impl Loops {
                     nest.loops.push((construct, body.header(construct)));
                     (Some(construct), nest.depth(body.header(construct)) + 1)
                 }
-                Role::Arm(construct, _) | Role::Merge(construct) => {
-                    nest.blocks[body.header(construct).index()]
-                }
+                Role::Arm(construct, _) | Role::Merge(construct) => nest.blocks[body.header(construct)],
             };
             nest.blocks.push(place);
         }
@@ -62,13 +60,13 @@ impl Loops {
     /// The innermost loop around `block`.
     #[inline]
     pub fn innermost(&self, block: Block) -> Option<Construct> {
-        self.blocks[block.index()].0
+        self.blocks[block].0
     }
 
     /// How many loops are around `block`.
     #[inline]
     pub fn depth(&self, block: Block) -> u32 {
-        self.blocks[block.index()].1
+        self.blocks[block].1
     }
 
     /// The innermost loop around the loop `inner`.

@@ -7,8 +7,8 @@ use hashbrown::HashSet;
 use super::{Check, Fault, ValidationError, globals, intrinsic, is_index, operation, same, texture};
 use crate::text::Listing;
 use crate::{
-    Block, Body, Construct, ConstructKind, Function, FunctionData, Instruction, Module, Operation, Source,
-    Swizzle, Terminator, Type, TypeKind, Value, ValueType,
+    Block, Body, Construct, ConstructKind, Function, FunctionData, Instruction, Module, Operation, SideTable,
+    Source, Swizzle, Terminator, Type, TypeKind, Value, ValueType,
 };
 
 #[derive(Clone, Copy, Default)]
@@ -21,7 +21,7 @@ struct Tally {
 /// Checks bodies one after another, in the same memory.
 pub(super) struct Checker<'a> {
     module: &'a Module,
-    tallies: Vec<Tally>,
+    tallies: SideTable<Value, Tally>,
     calls: Vec<(Function, Function)>,
     alike: HashSet<(Type, Type)>,
     case_values: Vec<u64>,
@@ -34,7 +34,7 @@ impl<'a> Checker<'a> {
     pub(super) fn new(module: &'a Module) -> Self {
         Self {
             module,
-            tallies: Vec::new(),
+            tallies: SideTable::new(),
             calls: Vec::new(),
             alike: HashSet::new(),
             case_values: Vec::new(),
@@ -79,12 +79,12 @@ impl<'a> Checker<'a> {
                 if let Some(callee) = instruction.operation.callee() {
                     self.calls.push((function, callee));
                 }
-                self.tallies[value.index()].seen = true;
+                self.tallies[value].seen = true;
             }
             self.block_end(data, body, block).map_err(|fault| (fault, Some(block), None))?;
         }
         for value in body.values() {
-            let (counted, actual) = (body.use_count(value), self.tallies[value.index()].uses);
+            let (counted, actual) = (body.use_count(value), self.tallies[value].uses);
             if counted != actual {
                 let fault =
                     super::fault(format_args!("its use count is {counted}, but it has {actual} uses"));
@@ -128,7 +128,7 @@ impl<'a> Checker<'a> {
         if !body.has(value) {
             return Err("has been removed");
         }
-        let tally = &mut self.tallies[value.index()];
+        let tally = &mut self.tallies[value];
         tally.uses += 1;
         let Some(home) = body.block(value) else { return Ok(()) };
         if body.ty(value) == ValueType::Void {

@@ -25,8 +25,8 @@ use hashbrown::HashSet;
 use nacre_spirv::ExecutionMode;
 
 use crate::{
-    AddressSpace, Block, EntryPoint, Function, FunctionData, Globals, Linkage, Module, Stage, Value,
-    ValueType,
+    AddressSpace, Block, EntryPoint, Function, FunctionData, Globals, Linkage, Module, SideTable, Stage,
+    Value, ValueType,
 };
 
 /// What is wrong, before it is known where.
@@ -154,7 +154,10 @@ impl Module {
 
     /// Refuses recursion, given each `(caller, callee)` in order of the callers. Says of each
     /// function whether it is called.
-    fn check_call_graph(&self, calls: &[(Function, Function)]) -> Result<Vec<bool>, ValidationError> {
+    fn check_call_graph(
+        &self,
+        calls: &[(Function, Function)],
+    ) -> Result<SideTable<Function, bool>, ValidationError> {
         #[derive(Clone, Copy, PartialEq)]
         enum Visit {
             New,
@@ -163,29 +166,30 @@ impl Module {
         }
 
         if calls.is_empty() {
-            return Ok(Vec::new());
+            return Ok(SideTable::new());
         }
         let bound = self.functions().bound();
-        let (mut called, mut visits) = (vec![false; bound], vec![Visit::New; bound]);
-        let mut first_call = vec![calls.len(); bound];
-        for (position, (caller, callee)) in calls.iter().enumerate().rev() {
-            first_call[caller.index()] = position;
-            called[callee.index()] = true;
+        let (mut called, mut visits) =
+            (SideTable::filled(bound, false), SideTable::filled(bound, Visit::New));
+        let mut first_call = SideTable::filled(bound, calls.len());
+        for (position, &(caller, callee)) in calls.iter().enumerate().rev() {
+            first_call[caller] = position;
+            called[callee] = true;
         }
         let mut stack = Vec::new();
         for &(root, _) in calls {
-            if visits[root.index()] == Visit::New {
-                stack.push((root, first_call[root.index()]));
+            if visits[root] == Visit::New {
+                stack.push((root, first_call[root]));
             }
             while let Some((function, position)) = stack.pop() {
                 let Some(&(_, callee)) = calls.get(position).filter(|call| call.0 == function) else {
-                    visits[function.index()] = Visit::Done;
+                    visits[function] = Visit::Done;
                     continue;
                 };
-                visits[function.index()] = Visit::Open;
+                visits[function] = Visit::Open;
                 stack.push((function, position + 1));
-                match visits[callee.index()] {
-                    Visit::New => stack.push((callee, first_call[callee.index()])),
+                match visits[callee] {
+                    Visit::New => stack.push((callee, first_call[callee])),
                     Visit::Open => {
                         let message = "it calls itself, directly or not".into();
                         return Err(ValidationError::in_function(message, callee, &self.functions()[callee]));
@@ -197,7 +201,12 @@ impl Module {
         Ok(called)
     }
 
-    fn check_entry_point(&self, entry: &EntryPoint, unique: bool, called: &[bool]) -> Check {
+    fn check_entry_point(
+        &self,
+        entry: &EntryPoint,
+        unique: bool,
+        called: &SideTable<Function, bool>,
+    ) -> Check {
         require!(unique, "another {} entry point has the same name", entry.stage);
         let function = self.functions().get(entry.function).ok_or("its function has been removed")?;
         require!(function.body.is_some(), "its function has no body");
@@ -206,7 +215,7 @@ impl Module {
             function.parameters.is_empty() || entry.stage == Stage::Kernel,
             "only a kernel has parameters"
         );
-        require!(called.get(entry.function.index()) != Some(&true), "its function is also called");
+        require!(called.get(entry.function) != Some(&true), "its function is also called");
         for &variable in &entry.interface {
             let data = self.globals().variable(variable).ok_or("its interface has a removed variable")?;
             require!(data.space != AddressSpace::Function, "its interface has a function's variable");

@@ -18,8 +18,8 @@ use std::ops::Range;
 use self::pool::{ABSENT, Pool};
 use super::Use;
 use crate::{
-    Block, Body, Construct, ConstructKind, Divergence, Function, Globals, Module, Operation, Role, Stage,
-    Terminator, Value,
+    Block, Body, Construct, ConstructKind, Divergence, Function, Globals, Module, Operation, Role, SideTable,
+    Stage, Terminator, Value,
 };
 
 /// What a result depends on outside the body, and so what the body cannot see change.
@@ -36,12 +36,12 @@ struct Assumptions {
 #[derive(Clone, Debug)]
 pub struct DivergenceMap {
     assumptions: Assumptions,
-    is_divergent: Vec<bool>,
+    is_divergent: SideTable<Value, bool>,
     /// For each value, the blocks of the innermost loop around it that has a divergent exit.
-    confinement: Vec<Option<(Block, Block)>>,
+    confinement: SideTable<Value, Option<(Block, Block)>>,
     /// For each construct: its condition diverges, or, for a loop or a scope, its exits do.
-    parts: Vec<bool>,
-    is_partial: Vec<bool>,
+    parts: SideTable<Construct, bool>,
+    is_partial: SideTable<Block, bool>,
 }
 
 impl Body {
@@ -74,7 +74,7 @@ impl DivergenceMap {
     /// Whether `value` may differ where it is computed.
     #[inline]
     pub fn is_divergent(&self, value: Value) -> bool {
-        self.is_divergent[value.index()]
+        self.is_divergent[value]
     }
 
     /// Whether `value` may differ where it is read in `block`. It does after a loop that
@@ -82,20 +82,19 @@ impl DivergenceMap {
     #[inline]
     pub fn is_divergent_at(&self, value: Value, block: Block) -> bool {
         self.is_divergent(value)
-            || self.confinement[value.index()]
-                .is_some_and(|(header, merge)| block <= header || merge <= block)
+            || self.confinement[value].is_some_and(|(header, merge)| block <= header || merge <= block)
     }
 
     /// Whether invocations may take different arms of an `if` or a `switch`, leave a `loop` at
     /// different times, or get to the end of a `scope` by different ways. Those that return do not count.
     pub fn is_divergent_construct(&self, construct: Construct) -> bool {
-        self.parts[construct.index()]
+        self.parts[construct]
     }
 
     /// Whether the `Break` or `Continue` that ends `block` may be taken by only some of the
     /// invocations that are still in the construct that it names.
     pub fn is_divergent_jump(&self, block: Block) -> bool {
-        self.is_partial[block.index()]
+        self.is_partial[block]
     }
 }
 
@@ -109,7 +108,7 @@ enum Event {
 struct Spread<'a> {
     body: &'a Body,
     map: DivergenceMap,
-    rules: Vec<Divergence>,
+    rules: SideTable<Value, Divergence>,
     events: Vec<Event>,
     /// The blocks whose jumps are not partial yet, keyed by their [`reach`].
     jumps: Pool,
@@ -117,9 +116,9 @@ struct Spread<'a> {
     crossings: Vec<(Block, Use)>,
     /// Those that are not divergent yet, keyed by how far they are from the end.
     uniform_crossings: Pool,
-    is_joined: Vec<bool>,
+    is_joined: SideTable<Block, bool>,
     /// For each loop, the furthest reach of the partial jumps out of it so far.
-    left_for: Vec<u32>,
+    left_for: SideTable<Construct, u32>,
 }
 
 /// Where a use counts as being when it is asked which loops it is in. For a phi that is its own
@@ -157,13 +156,13 @@ impl<'a> Spread<'a> {
         let rules = sources::rules(globals, body, &assumptions.uniform_inputs, assumptions.parameters);
         let mut spread = Self::new(body, rules, assumptions);
         for value in body.values() {
-            if spread.rules[value.index()] == Divergence::Divergent {
+            if spread.rules[value] == Divergence::Divergent {
                 spread.diverge(value);
             }
         }
         while let Some(event) = spread.events.pop() {
             match event {
-                Event::Read(Use::Operand(user, _)) if spread.rules[user.index()] == Divergence::Uniform => {}
+                Event::Read(Use::Operand(user, _)) if spread.rules[user] == Divergence::Uniform => {}
                 Event::Read(Use::Operand(user, _)) => spread.diverge(user),
                 Event::Read(Use::Terminator(block)) => spread.branch(block),
                 Event::Jump(block) => spread.jump(block),
@@ -172,8 +171,8 @@ impl<'a> Spread<'a> {
         spread.finish()
     }
 
-    fn new(body: &'a Body, rules: Vec<Divergence>, assumptions: Assumptions) -> Self {
-        let (blocks, constructs, loops) = (body.blocks().len(), body.constructs().len(), body.loops());
+    fn new(body: &'a Body, rules: SideTable<Value, Divergence>, assumptions: Assumptions) -> Self {
+        let loops = body.loops();
         let crosses = |(value, place)| {
             let home = body.block(value)?;
             (!body.contains(loops.innermost(home)?, position(body, place))).then_some((home, place))
@@ -185,10 +184,10 @@ impl<'a> Spread<'a> {
             body,
             map: DivergenceMap {
                 assumptions,
-                is_divergent: vec![false; body.value_bound()],
-                confinement: Vec::new(),
-                parts: vec![false; constructs],
-                is_partial: vec![false; blocks],
+                is_divergent: body.value_table(false),
+                confinement: SideTable::new(),
+                parts: body.construct_table(false),
+                is_partial: body.block_table(false),
             },
             rules,
             events: Vec::new(),
@@ -197,13 +196,13 @@ impl<'a> Spread<'a> {
                 crossings.iter().map(|entry| distance_to_end(body, position(body, entry.1))),
             ),
             crossings,
-            is_joined: vec![false; blocks],
-            left_for: vec![ABSENT; constructs],
+            is_joined: body.block_table(false),
+            left_for: body.construct_table(ABSENT),
         }
     }
 
     fn diverge(&mut self, value: Value) {
-        if !std::mem::replace(&mut self.map.is_divergent[value.index()], true) {
+        if !std::mem::replace(&mut self.map.is_divergent[value], true) {
             self.events.extend(self.body.users().of(value).iter().map(|&place| Event::Read(place)));
         }
     }
@@ -211,7 +210,7 @@ impl<'a> Spread<'a> {
     /// Invocations meet at `block` after coming by different edges, of those from `first_edge` on.
     fn join(&mut self, block: Block, first_edge: usize) {
         let body = self.body;
-        if std::mem::replace(&mut self.is_joined[block.index()], true) {
+        if std::mem::replace(&mut self.is_joined[block], true) {
             return;
         }
         for phi in body.phis(block) {
@@ -230,7 +229,7 @@ impl<'a> Spread<'a> {
     fn branch(&mut self, header: Block) {
         let body = self.body;
         let Terminator::Enter(construct) = body.terminator(header) else { return };
-        if !std::mem::replace(&mut self.map.parts[construct.index()], true) {
+        if !std::mem::replace(&mut self.map.parts[construct], true) {
             body.arms(construct).iter().for_each(|&arm| self.join(arm, 0));
             self.split(header.next()..body.merge(construct), Terminator::Break(construct));
         }
@@ -241,7 +240,7 @@ impl<'a> Spread<'a> {
         let jump = body.terminator(block);
         let (Terminator::Break(target) | Terminator::Continue(target)) = jump else { return };
         let repeats = jump == Terminator::Continue(target);
-        self.map.is_partial[block.index()] = true;
+        self.map.is_partial[block] = true;
         let leaves = |&repeat: &Construct| reach(jump) <= reach(Terminator::Break(repeat));
         // In a loop that the jump leaves, the others may also go on to earlier blocks.
         let first_left = body.loops().innermost(block).filter(leaves);
@@ -250,22 +249,22 @@ impl<'a> Spread<'a> {
         if repeats {
             self.join(body.header(target).next(), 1);
         } else {
-            self.map.parts[target.index()] |= body.kind(target) == ConstructKind::Scope;
+            self.map.parts[target] |= body.kind(target) == ConstructKind::Scope;
             self.join(body.merge(target), 0);
         }
         let left = std::iter::successors(first_left, |&inner| body.loops().parent(inner).filter(leaves));
         for repeat in left {
-            if self.left_for[repeat.index()] <= reach(jump) {
+            if self.left_for[repeat] <= reach(jump) {
                 break;
             }
-            self.left_for[repeat.index()] = reach(jump);
+            self.left_for[repeat] = reach(jump);
             self.leave(repeat);
         }
     }
 
     /// Invocations leave the loop in different iterations.
     fn leave(&mut self, repeat: Construct) {
-        if std::mem::replace(&mut self.map.parts[repeat.index()], true) {
+        if std::mem::replace(&mut self.map.parts[repeat], true) {
             return;
         }
         let (header, merge) = (self.body.header(repeat), self.body.merge(repeat));
@@ -277,12 +276,12 @@ impl<'a> Spread<'a> {
 
     fn finish(mut self) -> DivergenceMap {
         let (body, loops) = (self.body, self.body.loops());
-        let mut bounds = vec![None; body.constructs().len()];
+        let mut bounds = body.construct_table(None);
         for repeat in loops.iter() {
-            let own = self.map.parts[repeat.index()].then(|| (body.header(repeat), body.merge(repeat)));
-            bounds[repeat.index()] = own.or_else(|| bounds[loops.parent(repeat)?.index()]);
+            let own = self.map.parts[repeat].then(|| (body.header(repeat), body.merge(repeat)));
+            bounds[repeat] = own.or_else(|| bounds[loops.parent(repeat)?]);
         }
-        let confinement = |index| bounds[loops.innermost(body.block(Value::from_index(index))?)?.index()];
+        let confinement = |index| bounds[loops.innermost(body.block(Value::from_index(index))?)?];
         self.map.confinement = (0..body.value_bound()).map(confinement).collect();
         self.map
     }

@@ -5,8 +5,8 @@ use nacre_spirv::{BuiltIn, Dim, GroupOperation};
 use crate::attribute::{ACCESS, BUILT_IN, CLUSTER, GROUP};
 use crate::text::syntax;
 use crate::{
-    Access, AddressSpace, Body, Deref, Divergence, Globals, Instruction, Intrinsic, Operation, TextureKind,
-    Value, ValueType,
+    Access, AddressSpace, Body, Deref, Divergence, Globals, Instruction, Intrinsic, Operation, SideTable,
+    TextureKind, Value, ValueType,
 };
 
 /// A subgroup may span primitives and the draws of one command, so only these are sure.
@@ -54,24 +54,24 @@ pub(super) fn rules(
     body: &Body,
     inputs: &[Value],
     parameters: Divergence,
-) -> Vec<Divergence> {
-    let mut rules = vec![Divergence::Uniform; body.value_bound()];
-    let mut is_uniform_input = vec![false; body.value_bound()];
-    inputs.iter().for_each(|input| is_uniform_input[input.index()] = true);
+) -> SideTable<Value, Divergence> {
+    let mut rules = body.value_table(Divergence::Uniform);
+    let mut is_uniform_input = body.value_table(false);
+    inputs.iter().for_each(|&input| is_uniform_input[input] = true);
     for value in body.values().filter(|&value| matches!(body.operation(value), Operation::Parameter(_))) {
-        rules[value.index()] = parameters;
+        rules[value] = parameters;
     }
     for value in body.blocks().flat_map(|block| body.instructions(block)) {
         let instruction = body.instruction(value);
         if let Operation::Deref(Deref::Element | Deref::Member(_)) = instruction.operation {
-            is_uniform_input[value.index()] = is_uniform_input[instruction.operand(0).index()];
+            is_uniform_input[value] = is_uniform_input[instruction.operand(0)];
         }
         let is_own = |pointer: Value| {
             body.ty(pointer)
                 .pointer()
-                .is_some_and(|(space, _)| !is_shared(space) && !is_uniform_input[pointer.index()])
+                .is_some_and(|(space, _)| !is_shared(space) && !is_uniform_input[pointer])
         };
-        rules[value.index()] = match instruction.operation {
+        rules[value] = match instruction.operation {
             _ if instruction.ty == ValueType::Void => Divergence::Uniform,
             Operation::Call(_) | Operation::Callback(..) => Divergence::Divergent,
             Operation::Texture(texture) => texture_rule(globals, body, texture.kind(), &instruction),

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use nacre_spirv::BuiltIn;
 
-use crate::{Stage, Type, TypeKind, Types, VariableData};
+use crate::{SideTable, Stage, Type, TypeKind, Types, VariableData};
 
 /// Some of a stage's inputs or outputs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -72,8 +72,8 @@ type MemberPlace = (Option<u32>, u32);
 /// How many locations each type takes, and where its members are.
 pub(super) struct Layouts<'a> {
     types: &'a Types,
-    counts: Vec<u32>,
-    members: Vec<Vec<MemberPlace>>,
+    counts: SideTable<Type, u32>,
+    members: SideTable<Type, Vec<MemberPlace>>,
 }
 
 /// How many locations a scalar or vector takes.
@@ -83,22 +83,19 @@ pub(super) fn locations_of(bits: u8, lanes: u8, component: u32) -> u32 {
 
 impl<'a> Layouts<'a> {
     pub(super) fn new(types: &'a Types) -> Self {
-        let (mut counts, mut members) =
-            (Vec::<u32>::with_capacity(types.len()), Vec::with_capacity(types.len()));
+        let (mut counts, mut members) = (SideTable::<Type, u32>::new(), SideTable::<Type, _>::new());
         for (ty, kind) in types.iter() {
             let (mut places, mut next, mut total) = (Vec::new(), (None, 0u32), 0u32);
             for member in types.members(ty) {
                 let place = member.decorations.location().map_or(next, |stated| (Some(stated), 0));
-                let count = counts[member.ty.index()];
+                let count = counts[member.ty];
                 (next, total) = ((place.0, place.1.saturating_add(count)), total.saturating_add(count));
                 places.push(place);
             }
             counts.push(match (kind, types.element(ty), types.value_type(ty)) {
                 (TypeKind::Struct(_), ..) => total,
                 (_, _, Some(value)) => locations_of(value.bits(), value.lanes(), 0),
-                (_, Some(element), _) => {
-                    counts[element.index()].saturating_mul(types.part_count(ty).unwrap_or(1))
-                }
+                (_, Some(element), _) => counts[element].saturating_mul(types.part_count(ty).unwrap_or(1)),
                 _ => 1,
             });
             members.push(places);
@@ -133,14 +130,14 @@ impl<'a> Layouts<'a> {
         };
         let after = |start: Option<u32>, offset: u32| start.map(|start| start.saturating_add(offset));
         if let Some(member) = self.types.members(ty).get(index as usize) {
-            let (stated, offset) = self.members[ty.index()][index as usize];
+            let (stated, offset) = self.members[ty][index as usize];
             let by_location = Part::Exactly(member.ty, after(stated.or(location), offset));
             return member.decorations.built_in().map_or(by_location, Part::BuiltIn);
         }
         let Some(element) = self.types.element(ty) else { return part };
         let offset = match self.types.value_type(ty) {
             Some(vector) => locations_of(vector.bits(), index as u8 + 1, 0) - 1,
-            None => self.counts[element.index()].saturating_mul(index),
+            None => self.counts[element].saturating_mul(index),
         };
         Part::Exactly(element, after(location, offset))
     }
@@ -155,19 +152,19 @@ impl<'a> Layouts<'a> {
         };
         // Only the members of a block, which may be in an array, have locations and built-ins.
         let (block, copies) = super::innermost(self.types, ty);
-        let (members, places) = (self.types.members(block), &self.members[block.index()]);
+        let (members, places) = (self.types.members(block), &self.members[block]);
         let is_plain = places.iter().all(|place| place.0.is_none());
         if let Some(start) = location.filter(|_| is_plain) {
-            return interface.add_locations(start, self.counts[ty.index()]);
+            return interface.add_locations(start, self.counts[ty]);
         }
-        let repeated = self.counts[block.index()].saturating_mul(copies.unwrap_or(1).saturating_sub(1));
+        let repeated = self.counts[block].saturating_mul(copies.unwrap_or(1).saturating_sub(1));
         for (member, &(stated, offset)) in members.iter().zip(places) {
             if let Some(built_in) = member.decorations.built_in() {
                 interface.add_built_in(built_in);
             } else if let Some(start) = stated.or(location) {
                 interface.add_locations(
                     start.saturating_add(offset),
-                    self.counts[member.ty.index()].saturating_add(repeated),
+                    self.counts[member.ty].saturating_add(repeated),
                 );
             }
         }

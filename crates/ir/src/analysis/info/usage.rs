@@ -11,7 +11,7 @@ use crate::attribute::{BUILT_IN, COMPONENT, LOCATION, STREAM};
 use crate::text::syntax;
 use crate::{
     AddressSpace, Body, Deref, Effects, EntryPoint, Globals, Instruction, Intrinsic, Module, Operation,
-    TextureKind, ValueType, Variable,
+    SideTable, TextureKind, ValueType, Variable,
 };
 
 #[derive(Clone, Copy, Default)]
@@ -24,7 +24,7 @@ pub(super) struct VariableUse {
 
 #[derive(Default)]
 pub(super) struct Usage {
-    pub(super) variables: Vec<VariableUse>,
+    pub(super) variables: SideTable<Variable, VariableUse>,
     pub(super) inputs: Interface,
     pub(super) outputs: Interface,
     pub(super) outputs_read: Interface,
@@ -47,7 +47,7 @@ struct Walk<'a> {
     layouts: Layouts<'a>,
     usage: Usage,
     /// The whole of each variable.
-    wholes: Vec<Option<Part>>,
+    wholes: SideTable<Variable, Option<Part>>,
     /// The locations that the inputs, and the outputs, are declared at: a range for each variable.
     declared: [Vec<Range<u32>>; 2],
     /// The parts of inputs and outputs that have been added, and whether as written.
@@ -58,9 +58,9 @@ impl Usage {
     pub(super) fn of(module: &Module, entry: &EntryPoint) -> Self {
         let (globals, functions) = (module.globals(), module.functions());
         let mut walk = Walk::new(globals, entry);
-        let (mut reached, mut pending) = (vec![false; functions.bound()], vec![entry.function]);
+        let (mut reached, mut pending) = (functions.table(false), vec![entry.function]);
         while let Some(function) = pending.pop() {
-            if std::mem::replace(&mut reached[function.index()], true) {
+            if std::mem::replace(&mut reached[function], true) {
                 continue;
             }
             match &functions[function].body {
@@ -72,7 +72,7 @@ impl Usage {
             }
         }
         for &variable in &entry.interface {
-            if let (Some(whole), Some(_)) = (walk.wholes[variable.index()], globals[variable].initializer) {
+            if let (Some(whole), Some(_)) = (walk.wholes[variable], globals[variable].initializer) {
                 walk.touch((variable, whole), false, globals[variable].space == AddressSpace::Output);
             }
         }
@@ -87,50 +87,48 @@ impl Usage {
 impl<'a> Walk<'a> {
     fn new(globals: &'a Globals, entry: &EntryPoint) -> Self {
         let layouts = Layouts::new(globals.types());
-        let (mut wholes, mut declared) = (vec![None; globals.variable_bound()], [Vec::new(), Vec::new()]);
+        let (mut wholes, mut declared) = (globals.variable_table(None), [Vec::new(), Vec::new()]);
         for (variable, data) in globals.variables() {
-            wholes[variable.index()] = Some(layouts.variable(data, entry.stage));
+            wholes[variable] = Some(layouts.variable(data, entry.stage));
         }
         for &variable in &entry.interface {
             let (data, mut interface) = (&globals[variable], Interface::default());
-            if let (AddressSpace::Input | AddressSpace::Output, Some(whole)) =
-                (data.space, wholes[variable.index()])
+            if let (AddressSpace::Input | AddressSpace::Output, Some(whole)) = (data.space, wholes[variable])
             {
                 layouts.add(whole, &mut interface);
                 declared[usize::from(data.space == AddressSpace::Output)]
                     .extend_from_slice(interface.locations());
             }
         }
-        let usage =
-            Usage { variables: vec![VariableUse::default(); globals.variable_bound()], ..Usage::default() };
+        let usage = Usage { variables: globals.variable_table(VariableUse::default()), ..Usage::default() };
         Self { globals, layouts, usage, wholes, declared, seen: HashSet::new() }
     }
 
     fn body(&mut self, body: &Body) {
-        let mut origins: Vec<Option<Origin>> = vec![None; body.value_bound()];
+        let mut origins = body.value_table::<Option<Origin>>(None);
         for (variable, pointer) in body.variables() {
-            self.usage.variables[variable.index()].instances += 1;
-            origins[pointer.index()] = self.wholes[variable.index()].map(|whole| (variable, whole));
+            self.usage.variables[variable].instances += 1;
+            origins[pointer] = self.wholes[variable].map(|whole| (variable, whole));
         }
         let values = || body.blocks().flat_map(|block| body.instructions(block));
         for value in values() {
             let instruction = body.instruction(value);
-            let first = instruction.operands.first().and_then(|operand| origins[operand.value.index()]);
-            origins[value.index()] = first.and_then(|first| self.derive(body, &instruction, first));
+            let first = instruction.operands.first().and_then(|operand| origins[operand.value]);
+            origins[value] = first.and_then(|first| self.derive(body, &instruction, first));
         }
         // Only now, since a phi may read what comes after it.
         for value in values() {
             let instruction = body.instruction(value);
             self.note(body, &instruction);
-            let derived = usize::from(origins[value.index()].is_some());
+            let derived = usize::from(origins[value].is_some());
             for (index, operand) in instruction.operands.iter().enumerate().skip(derived) {
-                if let Some(origin) = origins[operand.value.index()] {
+                if let Some(origin) = origins[operand.value] {
                     let (reads, writes) = access(&instruction, index);
                     self.touch(origin, reads, writes);
                 }
             }
         }
-        for returned in body.blocks().filter_map(|block| origins[body.block_operand(block)?.index()]) {
+        for returned in body.blocks().filter_map(|block| origins[body.block_operand(block)?]) {
             self.touch(returned, true, true);
         }
     }
@@ -142,7 +140,7 @@ impl<'a> Walk<'a> {
             Operation::Deref(Deref::Element) => {
                 self.layouts.step(part, body.constant_splat(instruction.operand(1)))
             }
-            Operation::Deref(_) => match self.wholes[variable.index()]? {
+            Operation::Deref(_) => match self.wholes[variable]? {
                 Part::Arrayed(ty, location) | Part::Exactly(ty, location) => Part::Within(ty, location),
                 whole => whole,
             },
@@ -167,7 +165,7 @@ impl<'a> Walk<'a> {
 
     fn touch(&mut self, origin: Origin, reads: bool, writes: bool) {
         let usage = &mut self.usage;
-        let variable = &mut usage.variables[origin.0.index()];
+        let variable = &mut usage.variables[origin.0];
         (variable.is_read, variable.is_written) = (variable.is_read | reads, variable.is_written | writes);
         let (read, written) = match self.globals[origin.0].space {
             AddressSpace::Input => (Some(&mut usage.inputs), None),

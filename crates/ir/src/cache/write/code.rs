@@ -5,7 +5,7 @@ use crate::cache::format::{LANE_COUNTS, floating, operand, operation as tag, rev
 
 use crate::{
     AddressSpace, AluOp, AttributeKind, Block, Body, Construct, ConstructKind, Deref, Flags, Operation, Role,
-    Scalar, Source, Swizzle, Terminator, Text, Type, Value, ValueType,
+    Scalar, SideTable, Source, Swizzle, Terminator, Text, Type, Value, ValueType,
 };
 
 /// All of an instruction but the values that it reads: its operand count and attributes come last.
@@ -14,7 +14,7 @@ pub(super) type Template<'a> = (Operation, ValueType, Flags, usize, &'a [u32]);
 /// Each value's position among the floating values, or else among the results.
 struct Numbering<'a> {
     body: &'a Body,
-    positions: Vec<u64>,
+    positions: SideTable<Value, u64>,
     /// How many results have been written.
     written: u64,
 }
@@ -34,9 +34,9 @@ impl<'a> Writer<'a> {
         self.out.count(floats.len());
         floats.into_iter().for_each(|value| self.floating(body, value));
 
-        let (mut depths, mut location) = (Vec::with_capacity(body.constructs().len()), None);
+        let (mut depths, mut location) = (body.construct_table(0), None);
         for construct in body.constructs() {
-            depths.push(body.parent(body.header(construct)).map_or(0, |outer| depths[outer.index()] + 1));
+            depths[construct] = body.parent(body.header(construct)).map_or(0, |outer| depths[outer] + 1);
         }
         for block in body.blocks().filter(|&block| body.is_reachable(block)) {
             if let Role::Arm(construct, arm) = body.role(block)
@@ -83,7 +83,7 @@ impl<'a> Writer<'a> {
     }
 
     fn operand(&mut self, numbering: &Numbering<'_>, source: Source, is_of_phi: bool) {
-        let (body, position) = (numbering.body, numbering.positions[source.value.index()]);
+        let (body, position) = (numbering.body, numbering.positions[source.value]);
         let code = match body.block(source.value) {
             None => position << operand::SHIFT | operand::IS_FLOATING,
             Some(_) if is_of_phi => position << operand::SHIFT,
@@ -141,7 +141,7 @@ impl<'a> Writer<'a> {
             }
             Operation::Texture(texture) => (tag::TEXTURE, texture.kind().name()),
             Operation::Call(callee) => {
-                return out.numbers([tag::CALL, self.functions[callee.index()].into()]);
+                return out.numbers([tag::CALL, self.functions[callee].into()]);
             }
             Operation::Phi => return out.number(tag::PHI),
             Operation::Deref(Deref::Member(index)) => return out.numbers([tag::MEMBER, index.into()]),
@@ -155,7 +155,7 @@ impl<'a> Writer<'a> {
         out.number(code);
         out.name(name);
         if let Operation::Callback(_, callee) = operation {
-            out.number(self.functions[callee.index()]);
+            out.number(self.functions[callee]);
         }
         if let Operation::Texture(texture) = operation {
             out.number(texture.options().bits());
@@ -164,11 +164,10 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn terminator(&mut self, numbering: &Numbering<'_>, block: Block, depths: &[u64]) {
+    fn terminator(&mut self, numbering: &Numbering<'_>, block: Block, depths: &SideTable<Construct, u64>) {
         let (body, out) = (numbering.body, &mut self.out);
-        let between = |target: Construct| {
-            body.parent(block).map_or(0, |inner| depths[inner.index()] - depths[target.index()])
-        };
+        let between =
+            |target: Construct| body.parent(block).map_or(0, |inner| depths[inner] - depths[target]);
         match body.terminator(block) {
             Terminator::Enter(construct) => {
                 match body.kind(construct) {
@@ -194,17 +193,17 @@ impl<'a> Writer<'a> {
 
 /// Numbers the results in program order and the floating values by first use, and lists those.
 fn number_values(body: &Body) -> (Numbering<'_>, Vec<Value>) {
-    let (mut positions, mut floats, mut results) = (vec![u64::MAX; body.value_bound()], Vec::new(), 0);
+    let (mut positions, mut floats, mut results) = (body.value_table(u64::MAX), Vec::new(), 0);
     for block in body.blocks() {
         for value in body.instructions(block).filter(|&value| body.ty(value) != ValueType::Void) {
-            positions[value.index()] = results;
+            positions[value] = results;
             results += 1;
         }
         let operands =
             body.instructions(block).flat_map(|user| body.operands(user)).map(|operand| operand.value);
         for value in operands.chain(body.block_operand(block)) {
-            if body.operation(value).floats() && positions[value.index()] == u64::MAX {
-                positions[value.index()] = floats.len() as u64;
+            if body.operation(value).floats() && positions[value] == u64::MAX {
+                positions[value] = floats.len() as u64;
                 floats.push(value);
             }
         }

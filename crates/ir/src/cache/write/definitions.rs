@@ -2,7 +2,9 @@
 
 use super::Stream;
 use crate::cache::format::{definition as tag, extent};
-use crate::{Constant, ConstantData, Extent, Globals, Image, Text, Type, TypeKind, Variable};
+use crate::{
+    Constant, ConstantData, Extent, Globals, Handle, Image, SideTable, Text, Type, TypeKind, Variable,
+};
 
 const UNSEEN: u32 = u32::MAX;
 const WAITING: u32 = u32::MAX - 1;
@@ -13,12 +15,16 @@ enum Item {
     Constant(Constant),
 }
 
-/// The positions that things have in the file, by their indices, and how many have one.
-struct Positions(Vec<u32>, u32);
+/// The positions that things have in the file, and how many have one.
+struct Positions<K>(SideTable<K, u32>, u32);
 
-impl Positions {
-    fn assign(&mut self, index: usize) {
-        self.0[index] = self.1;
+impl<K: Handle> Positions<K> {
+    fn new(bound: usize) -> Self {
+        Self(SideTable::filled(bound, UNSEEN), 0)
+    }
+
+    fn assign(&mut self, key: K) {
+        self.0[key] = self.1;
         self.1 += 1;
     }
 }
@@ -26,37 +32,34 @@ impl Positions {
 pub(super) struct Definitions<'a> {
     globals: &'a Globals,
     pub(super) out: Stream,
-    types: Positions,
-    constants: Positions,
-    texts: Positions,
-    variables: Positions,
+    types: Positions<Type>,
+    constants: Positions<Constant>,
+    texts: Positions<Text>,
+    variables: Positions<Variable>,
     stack: Vec<(Item, bool)>,
 }
 
 impl<'a> Definitions<'a> {
     pub(super) fn new(globals: &'a Globals, out: Stream) -> Self {
-        let [types, constants, texts, mut variables] = [
-            globals.types().len(),
-            globals.constants().len(),
-            globals.texts().len(),
-            globals.variable_bound(),
-        ]
-        .map(|bound| Positions(vec![UNSEEN; bound], 0));
-        globals.variables().for_each(|(variable, _)| variables.assign(variable.index()));
+        let (types, constants) =
+            (Positions::new(globals.types().len()), Positions::new(globals.constants().len()));
+        let (texts, mut variables) =
+            (Positions::new(globals.texts().len()), Positions::new(globals.variable_bound()));
+        globals.variables().for_each(|(variable, _)| variables.assign(variable));
         Self { globals, out, types, constants, texts, variables, stack: Vec::new() }
     }
 
     pub(super) fn variable(&self, variable: Variable) -> u32 {
-        self.variables.0[variable.index()]
+        self.variables.0[variable]
     }
 
     pub(super) fn text(&mut self, text: Text) -> u32 {
-        if self.texts.0[text.index()] == UNSEEN {
-            self.texts.assign(text.index());
+        if self.texts.0[text] == UNSEEN {
+            self.texts.assign(text);
             self.out.number(tag::STRING);
             self.out.string(&self.globals[text]);
         }
-        self.texts.0[text.index()]
+        self.texts.0[text]
     }
 
     pub(super) fn ty(&mut self, ty: Type) -> u32 {
@@ -69,8 +72,8 @@ impl<'a> Definitions<'a> {
 
     fn position(&mut self, item: Item) -> &mut u32 {
         match item {
-            Item::Type(ty) => &mut self.types.0[ty.index()],
-            Item::Constant(constant) => &mut self.constants.0[constant.index()],
+            Item::Type(ty) => &mut self.types.0[ty],
+            Item::Constant(constant) => &mut self.constants.0[constant],
         }
     }
 
@@ -113,7 +116,7 @@ impl<'a> Definitions<'a> {
     }
 
     fn part(&mut self, ty: Type) {
-        self.out.number(self.types.0[ty.index()]);
+        self.out.number(self.types.0[ty]);
     }
 
     fn extent(&mut self, extent: Extent) {
@@ -121,14 +124,14 @@ impl<'a> Definitions<'a> {
             Extent::Natural => self.out.number(extent::NATURAL),
             Extent::Bytes(bytes) => self.out.numbers([extent::BYTES, bytes.into()]),
             Extent::Symbolic(constant) => {
-                self.out.numbers([extent::SYMBOLIC, self.constants.0[constant.index()].into()])
+                self.out.numbers([extent::SYMBOLIC, self.constants.0[constant].into()])
             }
         }
     }
 
     fn write_type(&mut self, ty: Type) {
-        self.types.assign(ty.index());
-        let (out, position) = (&mut self.out, |part: Type| u64::from(self.types.0[part.index()]));
+        self.types.assign(ty);
+        let (out, position) = (&mut self.out, |part: Type| u64::from(self.types.0[part]));
         match self.globals.types()[ty] {
             TypeKind::Void => out.number(tag::VOID),
             TypeKind::Sampler => out.number(tag::SAMPLER),
@@ -205,8 +208,8 @@ impl<'a> Definitions<'a> {
     }
 
     fn write_constant(&mut self, constant: Constant) {
-        self.constants.assign(constant.index());
-        let (out, position) = (&mut self.out, |part: &Constant| self.constants.0[part.index()]);
+        self.constants.assign(constant);
+        let (out, position) = (&mut self.out, |&part: &Constant| self.constants.0[part]);
         match &self.globals[constant] {
             ConstantData::Zero => out.number(tag::ZERO),
             ConstantData::Undef => out.number(tag::UNDEF),
@@ -219,7 +222,7 @@ impl<'a> Definitions<'a> {
                 out.list(parts.iter().map(position));
             }
             ConstantData::Address { variable, offset } => {
-                out.numbers([tag::ADDRESS, self.variables.0[variable.index()].into(), *offset]);
+                out.numbers([tag::ADDRESS, self.variables.0[*variable].into(), *offset]);
             }
             ConstantData::DescriptorSize(ty) => {
                 out.number(tag::DESCRIPTOR_SIZE);

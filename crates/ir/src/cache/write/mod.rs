@@ -11,7 +11,8 @@ use super::VERSION;
 use super::format::{self, CHECKED_FROM, FLOAT_WIDTHS, MAGIC, definition, value_type};
 use crate::text::syntax::DENORMALS;
 use crate::{
-    Decorations, EntryPoint, FloatMode, FunctionData, Hint, Linkage, Module, Type, ValueType, VariableData,
+    Decorations, EntryPoint, FloatMode, Function, FunctionData, Hint, Linkage, Module, SideTable, Type,
+    ValueType, VariableData,
 };
 
 /// Bytes that are read from start to end, with the names that they have spelled out.
@@ -91,7 +92,7 @@ struct Writer<'a> {
     definitions: Definitions<'a>,
     out: Stream,
     /// The position of each function.
-    functions: Vec<u32>,
+    functions: SideTable<Function, u32>,
     templates: HashMap<Template<'a>, u64>,
 }
 
@@ -114,13 +115,10 @@ pub(super) fn module(module: &Module) -> Vec<u8> {
         module,
         definitions: Definitions::new(globals, start),
         out: Stream::default(),
-        functions: vec![u32::MAX; functions.bound()],
+        functions: functions.table(u32::MAX),
         templates: HashMap::new(),
     };
-    functions
-        .iter()
-        .zip(0..)
-        .for_each(|((function, _), position)| writer.functions[function.index()] = position);
+    functions.iter().zip(0..).for_each(|((function, _), position)| writer.functions[function] = position);
     globals.variables().for_each(|(_, data)| writer.variable(data));
     functions.iter().for_each(|(_, data)| writer.function(data));
     writer.out.count(module.entry_points().len());
@@ -194,7 +192,7 @@ impl<'a> Writer<'a> {
     fn entry_point(&mut self, entry: &EntryPoint) {
         self.out.string(&entry.name);
         self.out.name(entry.stage.name());
-        self.out.number(self.functions[entry.function.index()]);
+        self.out.number(self.functions[entry.function]);
         self.out.list(entry.interface.iter().map(|&variable| self.definitions.variable(variable)));
         self.out.count(entry.modes.iter().len());
         for (mode, operands) in entry.modes.iter() {

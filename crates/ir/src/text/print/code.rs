@@ -6,20 +6,21 @@ use super::{List, Printer, Token};
 use crate::text::literal::{Lane, Style};
 use crate::text::syntax::{DENORMALS, edge_name, ends_naturally};
 use crate::{
-    Block, Body, Construct, ConstructKind, Function, FunctionData, Hint, Role, Terminator, ValueType,
+    Block, Body, Construct, ConstructKind, Function, FunctionData, Hint, Role, SideTable, Terminator, Value,
+    ValueType,
 };
 
 /// Which jumps name their targets.
 struct Labels {
     /// For each construct, the number of its label if a jump needs one.
-    numbers: Vec<Option<u32>>,
+    numbers: SideTable<Construct, Option<u32>>,
     /// For each construct, what a bare `break` and a bare `continue` directly inside it refer to.
-    defaults: Vec<(Option<Construct>, Option<Construct>)>,
+    defaults: SideTable<Construct, (Option<Construct>, Option<Construct>)>,
 }
 
 impl Labels {
     fn new(body: &Body) -> Self {
-        let mut labels = Self { numbers: vec![None; body.constructs().len()], defaults: Vec::new() };
+        let mut labels = Self { numbers: body.construct_table(None), defaults: SideTable::new() };
         for construct in body.constructs() {
             let outer = labels.defaults_at(body, body.header(construct));
             labels.defaults.push(match body.kind(construct) {
@@ -32,15 +33,15 @@ impl Labels {
         }
         for block in body.blocks() {
             if let Some(target) = labels.named_target(body, block) {
-                labels.numbers[target.index()] = Some(0);
+                labels.numbers[target] = Some(0);
             }
         }
-        labels.numbers.iter_mut().flatten().zip(0..).for_each(|(label, number)| *label = number);
+        labels.numbers.values_mut().flatten().zip(0..).for_each(|(label, number)| *label = number);
         labels
     }
 
     fn defaults_at(&self, body: &Body, block: Block) -> (Option<Construct>, Option<Construct>) {
-        body.parent(block).map_or((None, None), |parent| self.defaults[parent.index()])
+        body.parent(block).map_or((None, None), |parent| self.defaults[parent])
     }
 
     fn named_target(&self, body: &Body, block: Block) -> Option<Construct> {
@@ -64,12 +65,12 @@ fn is_silent(body: &Body, block: Block) -> bool {
 }
 
 /// The number of each value that an instruction in a block defines.
-pub(super) fn number_values(data: &FunctionData, body: &Body) -> Vec<Option<u32>> {
-    let mut numbers = vec![None; body.value_bound()];
+pub(super) fn number_values(data: &FunctionData, body: &Body) -> SideTable<Value, Option<u32>> {
+    let mut numbers = body.value_table(None);
     let values = body.blocks().flat_map(|block| body.instructions(block));
     let results = values.filter(|&value| body.ty(value) != ValueType::Void);
     for (value, number) in results.zip(data.parameters.len() as u32..) {
-        numbers[value.index()] = Some(number);
+        numbers[value] = Some(number);
     }
     numbers
 }
@@ -86,7 +87,7 @@ impl Printer<'_> {
         if let Some(body) = &data.body {
             self.plain(" {");
             self.end_line();
-            for &variable in &self.names.locals[function.index()] {
+            for &variable in &self.names.locals[function] {
                 self.indent(1);
                 self.variable(variable);
             }
@@ -217,7 +218,7 @@ impl Printer<'_> {
     }
 
     fn open_construct(&mut self, body: &Body, construct: Construct, labels: &Labels) {
-        if let Some(number) = labels.numbers[construct.index()] {
+        if let Some(number) = labels.numbers[construct] {
             self.show(Token::Label, format_args!("^{number}"));
             self.plain(": ");
         }
@@ -247,9 +248,7 @@ impl Printer<'_> {
             Terminator::Enter(_) | Terminator::Unreachable => "unreachable",
         };
         self.word(Token::Keyword, keyword);
-        if let Some(number) =
-            labels.named_target(body, block).and_then(|target| labels.numbers[target.index()])
-        {
+        if let Some(number) = labels.named_target(body, block).and_then(|target| labels.numbers[target]) {
             self.plain(" ");
             self.show(Token::Label, format_args!("^{number}"));
         }

@@ -83,7 +83,7 @@ impl Printer<'_> {
     }
 
     pub(super) fn text(&mut self, text: Text) {
-        match self.names.texts.get(text.index()).map(String::as_str) {
+        match self.names.texts.get(text).map(String::as_str) {
             None => self.show(Token::Symbol, format_args!("#?{}", text.index())),
             Some("") => self.string(&self.module.globals()[text]),
             Some(symbol) => self.word(Token::Symbol, symbol),
@@ -218,7 +218,7 @@ impl Printer<'_> {
     }
 
     pub(super) fn ty(&mut self, ty: Type) {
-        match self.names.types.get(ty.index()).map(String::as_str) {
+        match self.names.types.get(ty).map(String::as_str) {
             Some("") if self.nesting < DEEPEST_SPELLING => {
                 self.nesting += 1;
                 self.spell_type(ty);
@@ -329,7 +329,7 @@ impl Printer<'_> {
     }
 
     fn constant(&mut self, constant: Constant, ty: Option<Type>) {
-        match self.names.constants.get(constant.index()).map(String::as_str) {
+        match self.names.constants.get(constant).map(String::as_str) {
             Some("") if self.nesting < DEEPEST_SPELLING => {
                 self.nesting += 1;
                 self.spell_constant(constant, ty);
@@ -395,14 +395,14 @@ impl Printer<'_> {
 
     pub(super) fn variable_symbol(&mut self, variable: Variable) {
         match self.module.globals().variable(variable) {
-            Some(_) => self.word(Token::Symbol, &self.names.variables[variable.index()]),
+            Some(_) => self.word(Token::Symbol, &self.names.variables[variable]),
             None => self.show(Token::Symbol, format_args!("@?{}", variable.index())),
         }
     }
 
     pub(super) fn function_symbol(&mut self, function: Function) {
         match self.module.functions().get(function) {
-            Some(_) => self.word(Token::Symbol, &self.names.functions[function.index()]),
+            Some(_) => self.word(Token::Symbol, &self.names.functions[function]),
             None => self.show(Token::Symbol, format_args!("@?{}", function.index())),
         }
     }

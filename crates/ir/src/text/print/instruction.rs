@@ -16,7 +16,7 @@ impl Printer<'_> {
     pub(super) fn instruction(&mut self, body: &Body, value: Value) {
         let instruction = body.instruction(value);
         let Instruction { operation, ty, operands, .. } = instruction;
-        if let Some(number) = self.numbers[value.index()] {
+        if let Some(number) = self.numbers[value] {
             self.show(Token::Definition(number), format_args!("%{number}"));
             self.plain(": ");
             self.value_type(ty);
@@ -101,9 +101,8 @@ impl Printer<'_> {
 
     fn member(&mut self, pointer: Option<(AddressSpace, Type)>, index: u32) {
         let types = self.module.globals().types();
-        let named = |record: &Type| {
-            self.names.named_members.get(record.index()).and_then(|named| named.get(index as usize))
-                == Some(&true)
+        let named = |&record: &Type| {
+            self.names.named_members.get(record).and_then(|named| named.get(index as usize)) == Some(&true)
         };
         let record = pointer.map(|(_, record)| record).filter(named);
         match record.and_then(|record| types.members(record)[index as usize].name.as_deref()) {
@@ -136,7 +135,7 @@ impl Printer<'_> {
             }
             Operation::Variable(variable) => self.variable_symbol(variable),
             Operation::Parameter(number) => self.show(Token::Use(number), format_args!("%{number}")),
-            _ => match self.numbers[source.value.index()] {
+            _ => match self.numbers[source.value] {
                 Some(number) => self.show(Token::Use(number), format_args!("%{number}")),
                 None => self.show(Token::Plain, format_args!("%?{}", source.value.index())),
             },

@@ -9,7 +9,7 @@ use std::fmt::{self, Display, Write};
 
 use self::names::Names;
 use super::literal::Style;
-use crate::{Block, Body, Function, Module, Shader, Type, Value, ValueType, Variable};
+use crate::{Block, Body, Function, Module, Shader, SideTable, Type, Value, ValueType, Variable};
 
 /// What a piece of text is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,7 +99,7 @@ pub struct Listing<'a> {
     module: &'a Module,
     names: Names,
     /// The function last asked about, and the numbers of its values.
-    numbered: Option<(Function, Vec<Option<u32>>)>,
+    numbered: Option<(Function, SideTable<Value, Option<u32>>)>,
 }
 
 impl<'a> Listing<'a> {
@@ -199,7 +199,7 @@ struct Printer<'a> {
     result: fmt::Result,
     scratch: String,
     /// The number of each value of the current function.
-    numbers: Vec<Option<u32>>,
+    numbers: SideTable<Value, Option<u32>>,
     /// How deep the type or constant being written is.
     nesting: u32,
 }
@@ -218,7 +218,15 @@ impl List {
 
 impl<'a> Printer<'a> {
     fn new(module: &'a Module, names: &'a Names, sink: &'a mut dyn Sink) -> Self {
-        Self { module, names, sink, result: Ok(()), scratch: String::new(), numbers: Vec::new(), nesting: 0 }
+        Self {
+            module,
+            names,
+            sink,
+            result: Ok(()),
+            scratch: String::new(),
+            numbers: SideTable::new(),
+            nesting: 0,
+        }
     }
 
     fn word(&mut self, token: Token, text: &str) {

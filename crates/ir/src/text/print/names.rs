@@ -8,8 +8,8 @@ use hashbrown::{HashMap, HashSet};
 use crate::text::literal::Quoted;
 use crate::text::syntax::{for_each_part, is_identifier};
 use crate::{
-    AddressSpace, AttributeKind, Body, Constant, ConstantData, Extent, Globals, Module, Operation, Text,
-    Type, TypeKind, Types, ValueType, Variable,
+    AddressSpace, AttributeKind, Body, Constant, ConstantData, Extent, Function, Globals, Module, Operation,
+    SideTable, Text, Type, TypeKind, Types, ValueType, Variable,
 };
 
 /// The longest name or string that is repeated at each use.
@@ -49,16 +49,16 @@ impl<'a> Symbols<'a> {
 #[derive(Default)]
 pub(super) struct Names {
     pub(super) declarations: Vec<Declaration>,
-    pub(super) types: Vec<String>,
-    pub(super) constants: Vec<String>,
-    pub(super) texts: Vec<String>,
-    pub(super) variables: Vec<String>,
-    pub(super) functions: Vec<String>,
+    pub(super) types: SideTable<Type, String>,
+    pub(super) constants: SideTable<Constant, String>,
+    pub(super) texts: SideTable<Text, String>,
+    pub(super) variables: SideTable<Variable, String>,
+    pub(super) functions: SideTable<Function, String>,
     /// For each struct, which members have a name that tells them from the others.
-    pub(super) named_members: Vec<Vec<bool>>,
+    pub(super) named_members: SideTable<Type, Vec<bool>>,
     pub(super) globals: Vec<Variable>,
     /// For each function, the function variables that it is the first to use.
-    pub(super) locals: Vec<Vec<Variable>>,
+    pub(super) locals: SideTable<Function, Vec<Variable>>,
 }
 
 struct Collector<'a> {
@@ -69,9 +69,9 @@ struct Collector<'a> {
     data_symbols: Symbols<'a>,
     long_texts: HashMap<&'a str, Text>,
     /// How deep each visited type's spelling is; 0 until it is visited.
-    depths: Vec<u8>,
+    depths: SideTable<Type, u8>,
     /// How large each visited constant's spelling is; 0 until it is visited.
-    weights: Vec<usize>,
+    weights: SideTable<Constant, usize>,
     /// The constants that are an offset or a stride.
     extents: HashSet<Constant>,
     stack: Vec<(Declaration, bool)>,
@@ -99,10 +99,10 @@ impl Names {
         let globals = module.globals();
         let (types, constants) = (globals.types().len(), globals.constants().len());
         let mut names = Self {
-            types: vec![String::new(); types],
-            named_members: vec![Vec::new(); types],
-            constants: vec![String::new(); constants],
-            texts: vec![String::new(); globals.texts().len()],
+            types: SideTable::filled(types, String::new()),
+            named_members: SideTable::filled(types, Vec::new()),
+            constants: SideTable::filled(constants, String::new()),
+            texts: SideTable::filled(globals.texts().len(), String::new()),
             ..Self::default()
         };
         names.name_variables_and_functions(module);
@@ -113,8 +113,8 @@ impl Names {
             type_symbols: Symbols::default(),
             data_symbols: Symbols::default(),
             long_texts: HashMap::new(),
-            depths: vec![0; types],
-            weights: vec![0; constants],
+            depths: SideTable::filled(types, 0),
+            weights: SideTable::filled(constants, 0),
             extents,
             stack: Vec::new(),
         };
@@ -124,28 +124,28 @@ impl Names {
 
     fn name_variables_and_functions(&mut self, module: &Module) {
         let (globals, functions) = (module.globals(), module.functions());
-        self.functions = vec![String::new(); functions.bound()];
-        self.locals = vec![Vec::new(); functions.bound()];
-        let mut is_local = vec![false; globals.variable_bound()];
+        self.functions = functions.table(String::new());
+        self.locals = functions.table(Vec::new());
+        let mut is_local = globals.variable_table(false);
         let mut symbols = Symbols::default();
         for (function, data) in functions.iter() {
-            self.functions[function.index()] = symbols.fresh('@', data.name.as_deref());
+            self.functions[function] = symbols.fresh('@', data.name.as_deref());
             let Some(body) = &data.body else { continue };
             for (_, value) in in_order(body) {
                 if let Operation::Variable(variable) = body.operation(value)
                     && globals.variable(variable).is_some_and(|data| data.space == AddressSpace::Function)
-                    && !std::mem::replace(&mut is_local[variable.index()], true)
+                    && !std::mem::replace(&mut is_local[variable], true)
                 {
-                    self.locals[function.index()].push(variable);
+                    self.locals[function].push(variable);
                 }
             }
         }
         let variables = globals.variables().map(|(variable, _)| variable);
-        self.globals = variables.filter(|variable| !is_local[variable.index()]).collect();
-        self.variables = vec![String::new(); globals.variable_bound()];
+        self.globals = variables.filter(|&variable| !is_local[variable]).collect();
+        self.variables = globals.variable_table(String::new());
         let mut symbols = Symbols::default();
-        for &variable in self.globals.iter().chain(self.locals.iter().flatten()) {
-            self.variables[variable.index()] = symbols.fresh('@', globals[variable].name.as_deref());
+        for &variable in self.globals.iter().chain(self.locals.values().flatten()) {
+            self.variables[variable] = symbols.fresh('@', globals[variable].name.as_deref());
         }
     }
 }
@@ -167,7 +167,7 @@ impl<'a> Collector<'a> {
         for (function, data) in self.module.functions().iter() {
             data.parameters.iter().for_each(|parameter| self.value_type(parameter.ty));
             self.value_type(data.result);
-            for variable in self.names.locals[function.index()].clone() {
+            for variable in self.names.locals[function].clone() {
                 self.variable(variable);
             }
             let Some(body) = &data.body else { continue };
@@ -196,15 +196,15 @@ impl<'a> Collector<'a> {
 
     fn text(&mut self, text: Text) {
         let Some(&content) = self.texts.get(text.index()) else { return };
-        if content.len() <= LONGEST_NAME || !self.names.texts[text.index()].is_empty() {
+        if content.len() <= LONGEST_NAME || !self.names.texts[text].is_empty() {
             return;
         }
         let first = *self.long_texts.entry(content).or_insert(text);
-        self.names.texts[text.index()] = if first == text {
+        self.names.texts[text] = if first == text {
             self.names.declarations.push(Declaration::Text(text));
             self.data_symbols.fresh('#', None)
         } else {
-            self.names.texts[first.index()].clone()
+            self.names.texts[first].clone()
         };
     }
 
@@ -229,13 +229,13 @@ impl<'a> Collector<'a> {
             match item {
                 Declaration::Type(ty) if parts_done => self.finish_type(ty),
                 Declaration::Constant(constant, ty) if parts_done => self.finish_constant(constant, ty),
-                Declaration::Type(ty) if self.depths.get(ty.index()) == Some(&0) => {
-                    self.depths[ty.index()] = 1;
+                Declaration::Type(ty) if self.depths.get(ty) == Some(&0) => {
+                    self.depths[ty] = 1;
                     self.push_parts(item);
                 }
-                Declaration::Constant(constant, _) if self.weights.get(constant.index()) == Some(&0) => {
+                Declaration::Constant(constant, _) if self.weights.get(constant) == Some(&0) => {
                     // Until its parts are done: a cycle, which is invalid, then gets a symbol.
-                    self.weights[constant.index()] = LARGEST_CONSTANT;
+                    self.weights[constant] = LARGEST_CONSTANT;
                     self.push_parts(item);
                 }
                 _ => {}
@@ -276,7 +276,7 @@ impl<'a> Collector<'a> {
         let kind = &self.globals().types()[ty];
         let mut depth = 1;
         for_each_part(kind, |part, extent| {
-            depth = depth.max(self.depths.get(part.index()).map_or(1, |depth| depth + 1));
+            depth = depth.max(self.depths.get(part).map_or(1, |depth| depth + 1));
             if let Extent::Symbolic(constant) = extent {
                 self.extents.insert(constant);
             }
@@ -288,17 +288,17 @@ impl<'a> Collector<'a> {
                 names().flatten().for_each(|name| *counts.entry(name).or_default() += 1);
                 let tells =
                     |name: &str| name.len() <= LONGEST_NAME && is_identifier(name) && counts[name] == 1;
-                self.names.named_members[ty.index()] = names().map(|name| name.is_some_and(tells)).collect();
+                self.names.named_members[ty] = names().map(|name| name.is_some_and(tells)).collect();
                 record.name.as_deref()
             }
             TypeKind::Incomplete(_) => None,
             _ if depth > DEEPEST_TYPE => None,
             _ => {
-                self.depths[ty.index()] = depth;
+                self.depths[ty] = depth;
                 return;
             }
         };
-        self.names.types[ty.index()] = self.type_symbols.fresh('$', name);
+        self.names.types[ty] = self.type_symbols.fresh('$', name);
         self.names.declarations.push(Declaration::Type(ty));
     }
 
@@ -306,16 +306,16 @@ impl<'a> Collector<'a> {
         let weight = match &self.globals()[constant] {
             ConstantData::Lanes(lanes) => lanes.len().max(1),
             ConstantData::Composite(parts) | ConstantData::Expression(_, parts) => {
-                1 + parts.iter().map(|part| self.weights.get(part.index()).unwrap_or(&1)).sum::<usize>()
+                1 + parts.iter().map(|&part| self.weights.get(part).unwrap_or(&1)).sum::<usize>()
             }
             _ => 1,
         };
         if weight <= LARGEST_CONSTANT && !self.extents.contains(&constant) {
-            self.weights[constant.index()] = weight;
+            self.weights[constant] = weight;
             return;
         }
-        self.weights[constant.index()] = 1;
-        self.names.constants[constant.index()] = self.data_symbols.fresh('#', None);
+        self.weights[constant] = 1;
+        self.names.constants[constant] = self.data_symbols.fresh('#', None);
         self.names.declarations.push(Declaration::Constant(constant, ty));
     }
 }
