@@ -60,7 +60,7 @@ pub fn locate(text: &str, offset: usize) -> Option<Range<usize>> {
 }
 
 fn commented_version(text: &str) -> Option<Version> {
-    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).filter(|line| !line.is_empty());
+    let lines = text[crate::text_start(text)..].lines().map(str::trim).filter(|line| !line.is_empty());
     lines.map_while(|line| line.strip_prefix(';')).find_map(|comment| {
         let (key, value) = comment.split_once(':')?;
         let minor = value.trim().strip_prefix("1.")?.parse().ok()?;

@@ -173,6 +173,14 @@ fn binary(bytes: &[u8]) -> Option<Result<Vec<u32>, DecodeError>> {
     Some(Ok(words))
 }
 
+/// Where UTF-8 text starts: after its byte-order mark, if it has one. Each reader of text starts
+/// here and counts its spans from byte 0, so that they fit the text as it was given.
+#[doc(hidden)]
+pub fn text_start(text: impl AsRef<[u8]>) -> usize {
+    const MARK: &str = "\u{feff}";
+    if text.as_ref().starts_with(MARK.as_bytes()) { MARK.len() } else { 0 }
+}
+
 /// The text in a file, or `None` if it is binary.
 ///
 /// Reads UTF-8 and UTF-16 of either byte order, and drops a byte-order mark, trailing zeros and a
@@ -192,7 +200,7 @@ pub fn decode_text(bytes: &[u8]) -> Option<Cow<'_, str>> {
         [0, 1..=127, 0, 1..=127, ..] => wide(bytes, u16::from_be_bytes)?,
         [0, ..] => return None,
         _ => {
-            let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
+            let bytes = &bytes[text_start(bytes)..];
             let bytes = &bytes[..bytes.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1)];
             if bytes.contains(&0) {
                 return None;

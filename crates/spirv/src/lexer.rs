@@ -86,7 +86,7 @@ pub(crate) struct Lexer<'a> {
 
 impl<'a> Lexer<'a> {
     pub(crate) fn new(text: &'a str) -> Self {
-        Self { text, at: if text.starts_with('\u{feff}') { 3 } else { 0 } }
+        Self { text, at: crate::text_start(text) }
     }
 
     fn skip_while(&mut self, skip: impl Fn(u8) -> bool) {

@@ -34,7 +34,7 @@ mod word_list;
 mod writer;
 
 pub use assembler::{AssembleOptions, assemble, assemble_with, locate};
-pub use decode::{DecodeError, Language, decode, decode_text, is_assembly};
+pub use decode::{DecodeError, Language, decode, decode_text, is_assembly, text_start};
 pub use disassembler::{DisassembleOptions, disassemble, disassemble_with};
 pub use generated::enums::*;
 pub use generated::sets::*;

@@ -1,5 +1,6 @@
 //! AMD's extended instruction sets.
 
+use nacre_ir::attribute::{Attributes, SCOPE};
 use nacre_ir::{AluOp, Build, Intrinsic};
 use nacre_spirv::{
     AmdGcnShader as Gcn, AmdShaderBallot as Ballot, AmdShaderTrinaryMinmax as Three, ExtendedSet, Scope,
@@ -15,7 +16,8 @@ pub(super) fn lower(call: &mut Call<'_, '_>, set: ExtendedSet, number: u32) -> R
             Gcn::CubeFaceIndexAMD => call.alu(AluOp::CubeFaceIndex),
             Gcn::CubeFaceCoordAMD => call.alu(AluOp::CubeFaceCoord),
             _ => {
-                checked_intrinsic(call.context, call.instruction, Intrinsic::CLOCK, &[], &[Scope::Subgroup.0])
+                let attributes = Attributes::new(Intrinsic::CLOCK).with(SCOPE, Scope::Subgroup);
+                checked_intrinsic(call.context, call.instruction, Intrinsic::CLOCK, &[], &attributes)
             }
         },
         ExtendedSet::AmdShaderTrinaryMinmax => call.alu(match Three(number) {

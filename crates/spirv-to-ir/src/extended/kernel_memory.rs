@@ -7,6 +7,7 @@ use nacre_spirv::{FPRoundingMode, OpenClStd as Cl};
 use super::Call;
 use super::common::resize_float;
 use crate::error::Result;
+use crate::function::MemoryOperands;
 use crate::ty::{Sort, Ty};
 
 pub(super) fn lower(call: &mut Call<'_, '_>, instruction: Cl) -> Result<()> {
@@ -15,15 +16,15 @@ pub(super) fn lower(call: &mut Call<'_, '_>, instruction: Cl) -> Result<()> {
     let (arguments, result) = (call.arguments, call.result);
     if matches!(instruction, Cl::vloadn | Cl::vload_half | Cl::vload_halfn | Cl::vloada_halfn) {
         call.expect_result(u32::from(result.lanes) == arguments.get(2).copied().unwrap_or(1))?;
-        let (pointer, attributes) = locate(call, arguments, result, halves, aligned)?;
+        let (pointer, memory) = locate(call, arguments, result, halves, aligned)?;
         let builder = call.builder();
         let ty = ValueType::number(if halves { 16 } else { result.bits }, result.lanes);
-        let loaded = builder.intrinsic(Intrinsic::LOAD, ty, &[pointer.into()], &attributes);
+        let loaded = builder.intrinsic(Intrinsic::LOAD, ty, &[pointer.into()], &memory.reading());
         let value = resize_float(builder, loaded.into(), result.bits);
         return call.define(value);
     }
     let mut data = call.context.number(arguments[0])?;
-    let (pointer, attributes) = locate(call, &arguments[1..], data.ty, halves, aligned)?;
+    let (pointer, memory) = locate(call, &arguments[1..], data.ty, halves, aligned)?;
     if halves {
         let rounding = match arguments.get(3).map(|&mode| FPRoundingMode(mode)) {
             None | Some(FPRoundingMode::RTE) => Rounding::NearestEven,
@@ -35,18 +36,23 @@ pub(super) fn lower(call: &mut Call<'_, '_>, instruction: Cl) -> Result<()> {
         data.source = call.context.convert(data.source, data.ty.scalar, Scalar::F16, rounding, false)?;
     }
     crate::families::writable(call.context, pointer)?;
-    call.builder().intrinsic(Intrinsic::STORE, ValueType::Void, &[pointer.into(), data.source], &attributes);
+    call.builder().intrinsic(
+        Intrinsic::STORE,
+        ValueType::Void,
+        &[pointer.into(), data.source],
+        &memory.writing(),
+    );
     Ok(())
 }
 
-/// A pointer to the vector that an index and a pointer name, and the attributes of an access to it.
+/// A pointer to the vector that an index and a pointer name, and how it is accessed.
 fn locate(
     call: &mut Call<'_, '_>,
     operands: &[u32],
     data: Ty,
     halves: bool,
     aligned: bool,
-) -> Result<(Value, [u32; 3])> {
+) -> Result<(Value, MemoryOperands)> {
     call.expect_operand(data, data.sort == Sort::Float || data.sort == Sort::Integer && !halves)?;
     ensure!(call.builder().globals().types().is_physical(), "{} needs physical addressing", call.name);
     let index = call.context.scalar_integer(operands[0])?.source;
@@ -60,5 +66,5 @@ fn locate(
     let (space, _) = crate::families::pointer_type(builder, pointer.value)?;
     let vector = builder.globals_mut().types_mut().vector(scalar, data.lanes);
     let start = builder.cast(pointer.value, space, vector, 0);
-    Ok((builder.offset(start, index, stride), [pointer.marks.access().bits(), alignment, 0]))
+    Ok((builder.offset(start, index, stride), MemoryOperands::aligned(alignment).with_marks(pointer.marks)))
 }

@@ -1,5 +1,6 @@
 //! Instructions on cooperative matrices that are given a function.
 
+use nacre_ir::attribute::{Attributes, OVER};
 use nacre_ir::{Build, Intrinsic, Operation, Source, ValueType};
 use nacre_spirv::{CooperativeMatrixReduce, Instruction, Op};
 use smallvec::SmallVec;
@@ -28,7 +29,8 @@ fn reduce(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()
     let parameters = parameters(context, function, result)?;
     let fits = parameters.len() == 2 && parameters.iter().all(|&ty| is_element(ty, result));
     ensure!(fits, "%{function} must take two elements");
-    define(context, instruction, Intrinsic::MATRIX_REDUCE, function, &[matrix.source], &[over])
+    let attributes = Attributes::new(Intrinsic::MATRIX_REDUCE).with(OVER, CooperativeMatrixReduce(over));
+    define(context, instruction, Intrinsic::MATRIX_REDUCE, function, &[matrix.source], &attributes)
 }
 
 fn map(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()> {

@@ -4,11 +4,12 @@ use arrayvec::ArrayVec;
 use nacre_ir::TextureOperand::{
     self, Bias, Component, Coordinate, GradientX, Lod, Projector, Reference, Sample, Sampler, Texel,
 };
+use nacre_ir::attribute::{ACCESS, Attributes, SCOPE};
 use nacre_ir::{
     Access, AddressSpace, Build, Intrinsic, Operation, Source, Swizzle, TextureKind, TextureOptions,
     TypeKind, Value, ValueType,
 };
-use nacre_spirv::{Dim, Instruction, Op};
+use nacre_spirv::{Dim, Instruction, Op, Scope};
 
 use super::image_operands::{Request, dimensions};
 use super::{expect_result, pointer_type};
@@ -112,7 +113,7 @@ fn request(context: &mut Context<'_>, kind: TextureKind, id: u32) -> Result<Requ
     operands.push((TextureOperand::Image, handle.into()));
     let is_memory = matches!(kind, TextureKind::Read | TextureKind::Write);
     let access = if is_memory { context.access_through(id).access() } else { Access::NONE };
-    Ok(Request { kind, image, options: TextureOptions::NONE, operands, access, scope: 0 })
+    Ok(Request { kind, image, options: TextureOptions::NONE, operands, access, scope: Scope::CrossDevice })
 }
 
 fn add_coordinate(context: &mut Context<'_>, request: &mut Request, id: u32, projected: bool) -> Result<()> {
@@ -150,13 +151,8 @@ fn check_texel(request: &mut Request, texel: Ty) -> Result<()> {
 }
 
 fn build(context: &mut Context<'_>, request: &Request, ty: ValueType) -> Value {
-    context.builder.texture(
-        request.kind,
-        request.options,
-        ty,
-        &request.operands,
-        [request.access.bits(), request.scope],
-    )
+    let attributes = Attributes::texture().with(ACCESS, request.access).with(SCOPE, request.scope);
+    context.builder.texture_with(request.kind, request.options, ty, &request.operands, &attributes)
 }
 
 fn read(

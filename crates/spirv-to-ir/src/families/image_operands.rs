@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 use nacre_ir::TextureOperand::{Bias, GradientX, GradientY, Lod, MinLod, Offset, Offsets, Sample};
 use nacre_ir::{Access, Build, Image, Source, Swizzle, TextureKind, TextureOperand, TextureOptions};
-use nacre_spirv::{Dim, ImageOperands};
+use nacre_spirv::{Dim, ImageOperands, Scope};
 
 use crate::context::Context;
 use crate::error::Result;
@@ -16,7 +16,7 @@ pub(super) struct Request {
     pub(super) options: TextureOptions,
     pub(super) operands: ArrayVec<(TextureOperand, Source), 16>,
     pub(super) access: Access,
-    pub(super) scope: u32,
+    pub(super) scope: Scope,
 }
 
 /// How many lanes name a place within one layer.

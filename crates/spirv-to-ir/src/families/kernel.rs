@@ -1,5 +1,6 @@
 //! Generic pointers, asynchronous copies, named barriers and literal samplers.
 
+use nacre_ir::attribute::{ADDRESSING, Attributes, FILTER, MEMORY, NORMALIZED, SCOPE, SEMANTICS, SPACE};
 use nacre_ir::{AddressSpace, Build, Intrinsic, Scalar, Source, Type, TypeKind, Value, ValueType};
 use nacre_spirv::{Instruction, MemorySemantics, Op, SamplerAddressingMode, SamplerFilterMode};
 
@@ -30,7 +31,9 @@ fn named_barrier(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Re
 
 fn wait_named_barrier(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()> {
     let ids = instruction.arguments();
-    let attributes = [memory_scope(context, ids[1])?, semantics(context, ids[2])?];
+    let attributes = Attributes::new(Intrinsic::WAIT_NAMED_BARRIER)
+        .with(MEMORY, memory_scope(context, ids[1])?)
+        .with(SEMANTICS, semantics(context, ids[2])?);
     checked_intrinsic(context, instruction, Intrinsic::WAIT_NAMED_BARRIER, &ids[..1], &attributes)
 }
 
@@ -44,7 +47,8 @@ fn generic_pointer(context: &mut Context<'_>, id: u32) -> Result<Value> {
 }
 
 fn points_into(builder: &mut impl Build, pointer: Value, space: AddressSpace) -> Source {
-    builder.intrinsic(Intrinsic::POINTS_INTO, ValueType::BOOL, &[pointer.into()], &[space as u32]).into()
+    let attributes = Attributes::new(Intrinsic::POINTS_INTO).with(SPACE, space);
+    builder.intrinsic(Intrinsic::POINTS_INTO, ValueType::BOOL, &[pointer.into()], &attributes).into()
 }
 
 fn cast_or_null(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()> {
@@ -105,7 +109,8 @@ fn async_copy(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Resul
         }
     }
     let (scope, ty) = (scope(context, arguments[0])?, context.builder.ty(operands[4]));
-    let event = context.builder.intrinsic(Intrinsic::ASYNC_COPY, ty, &operands, &[scope]);
+    let attributes = Attributes::new(Intrinsic::ASYNC_COPY).with(SCOPE, scope);
+    let event = context.builder.intrinsic(Intrinsic::ASYNC_COPY, ty, &operands, &attributes);
     context.define(instruction, event)
 }
 
@@ -119,5 +124,9 @@ pub(crate) fn constant_sampler(context: &mut Context<'_>, ty: Type, literals: [u
         context.builder.globals().types()[ty] == TypeKind::Sampler,
         "a constant sampler has another type"
     );
-    Ok(context.builder.intrinsic(Intrinsic::LITERAL_SAMPLER, ValueType::Opaque(ty), &[], &literals).into())
+    let attributes = Attributes::new(Intrinsic::LITERAL_SAMPLER)
+        .with(ADDRESSING, SamplerAddressingMode(addressing))
+        .with(NORMALIZED, normalized == 1)
+        .with(FILTER, SamplerFilterMode(filter));
+    Ok(context.builder.intrinsic(Intrinsic::LITERAL_SAMPLER, ValueType::Opaque(ty), &[], &attributes).into())
 }

@@ -1,6 +1,7 @@
 //! Cooperative matrices.
 
 use arrayvec::ArrayVec;
+use nacre_ir::attribute::{Attributes, FROM, LAYOUT, MATRIX, OPERANDS, OPERATION, ROUNDING, SATURATE, TO};
 use nacre_ir::{AluOp, Build, Intrinsic, Operation, Scalar, Source, Type, TypeKind, ValueType};
 use nacre_ir_opcodes::BaseType;
 use nacre_spirv::{CooperativeMatrixLayout, CooperativeMatrixOperands, Decoration, Instruction, Op};
@@ -8,7 +9,6 @@ use nacre_spirv::{CooperativeMatrixLayout, CooperativeMatrixOperands, Decoration
 use super::{expect_result, literal, pointer_type, writable};
 use crate::context::Context;
 use crate::error::Result;
-use crate::function::MemoryOperands;
 use crate::ty::{Sort, Ty};
 
 /// What must agree between the matrices of an instruction.
@@ -104,8 +104,8 @@ fn place(
     pointer: u32,
     rest: &[u32],
     matrix: Matrix,
-    direction: fn(MemoryOperands) -> [u32; 3],
-) -> Result<([Source; 2], [u32; 4])> {
+    intrinsic: Intrinsic,
+) -> Result<([Source; 2], Attributes)> {
     let pointer = context.pointer(pointer)?;
     let start = match pointer.pointee {
         Some(pointee) => context.typed_pointer(pointer, pointee)?,
@@ -122,14 +122,16 @@ fn place(
         None => context.builder.integer(32, 0).into(),
     };
     let (memory, _) = context.memory_operands(rest.get(2..).unwrap_or_default())?;
-    let [access, alignment, scope] = direction(memory.with_marks(pointer.marks));
-    Ok(([start.into(), stride], [access, alignment, scope, layout]))
+    let memory = memory.with_marks(pointer.marks);
+    let memory = if intrinsic == Intrinsic::MATRIX_LOAD { memory.reading() } else { memory.writing() };
+    let attributes = Attributes::new(intrinsic).like(&memory).with(LAYOUT, CooperativeMatrixLayout(layout));
+    Ok(([start.into(), stride], attributes))
 }
 
 fn load(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<Source> {
     let (matrix, arguments) = (result(context, instruction)?, instruction.arguments());
     let (operands, attributes) =
-        place(context, arguments[0], &arguments[1..], matrix, MemoryOperands::reading)?;
+        place(context, arguments[0], &arguments[1..], matrix, Intrinsic::MATRIX_LOAD)?;
     Ok(context
         .builder
         .intrinsic(Intrinsic::MATRIX_LOAD, ValueType::Opaque(matrix.ty), &operands, &attributes)
@@ -140,7 +142,7 @@ fn store(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()>
     let arguments = instruction.arguments();
     let (value, matrix) = operand(context, arguments[1])?;
     let ([pointer, stride], attributes) =
-        place(context, arguments[0], &arguments[2..], matrix, MemoryOperands::writing)?;
+        place(context, arguments[0], &arguments[2..], matrix, Intrinsic::MATRIX_STORE)?;
     writable(context, pointer.value)?;
     context.builder.intrinsic(
         Intrinsic::MATRIX_STORE,
@@ -159,8 +161,8 @@ fn length(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()
 /// How many elements of a matrix of type `ty` an invocation holds.
 pub(crate) fn matrix_length(context: &mut Context<'_>, ty: Ty) -> Result<Source> {
     ensure!(ty.sort == Sort::CooperativeMatrix, "{ty} is not a cooperative matrix");
-    let matrix = context.memory_type(ty)?.index() as u32;
-    Ok(context.builder.intrinsic(Intrinsic::MATRIX_LENGTH, ValueType::WORD, &[], &[matrix]).into())
+    let attributes = Attributes::new(Intrinsic::MATRIX_LENGTH).with(MATRIX, context.memory_type(ty)?);
+    Ok(context.builder.intrinsic(Intrinsic::MATRIX_LENGTH, ValueType::WORD, &[], &attributes).into())
 }
 
 fn multiply_add(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<Source> {
@@ -173,7 +175,8 @@ fn multiply_add(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Res
     ensure!(fits, "the sizes of its matrices do not fit");
     let options = CooperativeMatrixOperands(arguments.get(3).copied().unwrap_or(0));
     ensure!(options.iter().all(|bit| bit.info().is_some()), "it has an unknown option");
-    Ok(build(context, Intrinsic::MATRIX_MULTIPLY_ADD, sum, &[left, right, addend], &[options.0]))
+    let attributes = Attributes::new(Intrinsic::MATRIX_MULTIPLY_ADD).with(OPERANDS, options);
+    Ok(build(context, Intrinsic::MATRIX_MULTIPLY_ADD, sum, &[left, right, addend], &attributes))
 }
 
 fn scale(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<Source> {
@@ -204,7 +207,7 @@ fn element_wise(context: &mut Context<'_>, instruction: &Instruction<'_>, op: Al
         operands.push(value);
     }
     let intrinsic = if operands.len() == 1 { Intrinsic::MATRIX_UNARY } else { Intrinsic::MATRIX_BINARY };
-    Ok(build(context, intrinsic, wanted, &operands, &[op as u32]))
+    Ok(build(context, intrinsic, wanted, &operands, &Attributes::new(intrinsic).with(OPERATION, op)))
 }
 
 /// `signed` says how the opcode reads the operand's and the result's integers; a float has none.
@@ -217,10 +220,8 @@ fn convert(
         (result(context, instruction)?, operand(context, instruction.arguments()[0])?);
     ensure!(matrix.size() == wanted.size(), "a conversion cannot change the size of a matrix");
     let read = |element: Scalar, signed: Option<bool>| match signed {
-        None if element.is_float() => Ok(element as u32),
-        Some(signed) if !element.is_float() => {
-            Ok(Scalar::integer(element.bits(), signed).unwrap_or(element) as u32)
-        }
+        None if element.is_float() => Ok(element),
+        Some(signed) if !element.is_float() => Ok(Scalar::integer(element.bits(), signed).unwrap_or(element)),
         _ => Err(invalid!("it cannot work on {element}")),
     };
     let id = instruction.words()[2];
@@ -230,8 +231,11 @@ fn convert(
         None => 0,
     };
     let saturate = context.decoration(id, Decoration::SaturatedToLargestFloat8NormalConversionEXT).is_some();
-    let attributes =
-        [read(matrix.element, signed[0])?, read(wanted.element, signed[1])?, rounding, saturate.into()];
+    let attributes = Attributes::new(Intrinsic::MATRIX_CONVERT)
+        .with(FROM, read(matrix.element, signed[0])?)
+        .with(TO, read(wanted.element, signed[1])?)
+        .with(ROUNDING, rounding)
+        .with(SATURATE, saturate);
     Ok(build(context, Intrinsic::MATRIX_CONVERT, wanted, &[value], &attributes))
 }
 

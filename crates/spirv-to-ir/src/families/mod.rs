@@ -13,6 +13,7 @@ mod ray;
 mod row;
 mod subgroup;
 
+use nacre_ir::attribute::{Attributes, STREAM};
 use nacre_ir::{AddressSpace, Build, Builder, Intrinsic, Type, Value, ValueType};
 use nacre_spirv::{Instruction, MemorySemantics, Op, Scope};
 
@@ -87,7 +88,12 @@ fn width(
 
 fn on_stream(context: &mut Context<'_>, instruction: &Instruction<'_>, intrinsic: Intrinsic) -> Result<()> {
     let stream = instruction.arguments().first().map_or(Ok(0), |&id| literal(context, id))?;
-    context.builder.intrinsic(intrinsic, ValueType::Void, &[], &[stream]);
+    context.builder.intrinsic(
+        intrinsic,
+        ValueType::Void,
+        &[],
+        &Attributes::new(intrinsic).with(STREAM, stream),
+    );
     Ok(())
 }
 
@@ -100,10 +106,10 @@ fn literal(context: &Context<'_>, id: u32) -> Result<u32> {
     u32::try_from(constant).map_err(|_| invalid!("the constant {constant} is too large"))
 }
 
-fn scope(context: &Context<'_>, id: u32) -> Result<u32> {
+fn scope(context: &Context<'_>, id: u32) -> Result<Scope> {
     let scope = literal(context, id)?;
     ensure!(Scope(scope).info().is_some(), "{scope} is not a scope");
-    Ok(scope)
+    Ok(Scope(scope))
 }
 
 /// Whether `id` is a value that a kernel computes, where a shader must give a constant.
@@ -112,26 +118,25 @@ fn is_computed(context: &Context<'_>, id: u32) -> bool {
 }
 
 /// A scope that is not known yet becomes the widest, which serves for any.
-fn memory_scope(context: &Context<'_>, id: u32) -> Result<u32> {
-    if is_computed(context, id) { Ok(Scope::CrossDevice.0) } else { scope(context, id) }
+fn memory_scope(context: &Context<'_>, id: u32) -> Result<Scope> {
+    if is_computed(context, id) { Ok(Scope::CrossDevice) } else { scope(context, id) }
 }
 
 /// Semantics that are not known yet become the strongest.
-fn semantics(context: &Context<'_>, id: u32) -> Result<u32> {
+fn semantics(context: &Context<'_>, id: u32) -> Result<MemorySemantics> {
     use MemorySemantics as Bit;
     if is_computed(context, id) {
-        return Ok((Bit::SequentiallyConsistent
+        return Ok(Bit::SequentiallyConsistent
             | Bit::WorkgroupMemory
             | Bit::CrossWorkgroupMemory
-            | Bit::ImageMemory)
-            .0);
+            | Bit::ImageMemory);
     }
     let bits = literal(context, id)?;
     ensure!(
         MemorySemantics(bits).iter().all(|bit| bit.info().is_some()),
         "{bits:#x} is not a memory semantics"
     );
-    Ok(bits)
+    Ok(MemorySemantics(bits))
 }
 
 fn expect_result(context: &Context<'_>, instruction: &Instruction<'_>, sort: Sort) -> Result<Ty> {

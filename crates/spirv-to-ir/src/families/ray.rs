@@ -1,6 +1,7 @@
 //! The ray instructions that are not exactly one row.
 
 use arrayvec::ArrayVec;
+use nacre_ir::attribute::{Attributes, COLUMN, VERTEX};
 use nacre_ir::{Build, Intrinsic, Source, TypeKind, ValueType};
 use nacre_spirv::{Decoration, Instruction, Op, StorageClass};
 
@@ -93,8 +94,11 @@ fn in_parts(
     count: u32,
 ) -> Result<()> {
     let operands = operands(context, intrinsic.info().operands(), instruction.arguments(), Ty::NONE)?;
-    let part =
-        |index| context.builder.intrinsic(intrinsic, ValueType::number(32, 3), &operands, &[index]).into();
+    let part = |index| {
+        let attributes =
+            Attributes::new(intrinsic).with_if_listed(COLUMN, index).with_if_listed(VERTEX, index);
+        context.builder.intrinsic(intrinsic, ValueType::number(32, 3), &operands, &attributes).into()
+    };
     let parts: ArrayVec<Source, 4> = (0..count).map(part).collect();
     context.define_parts(instruction, &parts)
 }

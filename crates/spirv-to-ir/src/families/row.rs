@@ -1,6 +1,7 @@
 //! Instructions that are exactly one intrinsic, checked against its row.
 
-use nacre_ir::{AddressSpace, Build, Class, Intrinsic, Shape, Source, TypeKind, ValueType};
+use nacre_ir::attribute::{Attributes, EXECUTION, MEMORY, SCOPE, SEMANTICS};
+use nacre_ir::{AddressSpace, Attribute, Build, Class, Intrinsic, Shape, Source, TypeKind, ValueType};
 use nacre_spirv::Instruction;
 use smallvec::SmallVec;
 
@@ -20,16 +21,19 @@ pub(super) fn by_row(
     instruction: &Instruction<'_>,
     intrinsic: Intrinsic,
 ) -> Result<()> {
-    let (wanted, arguments) = (intrinsic.info().attributes(), instruction.arguments());
-    let mut attributes = SmallVec::<[u32; 4]>::new();
-    for (attribute, &id) in wanted.iter().zip(arguments) {
-        attributes.push(match attribute.name() {
-            "semantics" => semantics(context, id)?,
-            "memory" => memory_scope(context, id)?,
-            _ => scope(context, id)?,
-        });
+    let (mut attributes, mut ids) = (Attributes::new(intrinsic), instruction.arguments());
+    for listed in intrinsic.info().attributes().iter().filter(|listed| !listed.is_optional()) {
+        let id = *ids.split_off_first().ok_or_else(|| invalid!("it lacks its {}", listed.name()))?;
+        let is = |attribute: Attribute| attribute.name() == listed.name();
+        attributes = if is(SEMANTICS.attribute()) {
+            attributes.with(SEMANTICS, semantics(context, id)?)
+        } else if is(MEMORY.attribute()) {
+            attributes.with(MEMORY, memory_scope(context, id)?)
+        } else {
+            attributes.with(if is(EXECUTION.attribute()) { EXECUTION } else { SCOPE }, scope(context, id)?)
+        };
     }
-    checked_intrinsic(context, instruction, intrinsic, &arguments[attributes.len()..], &attributes)
+    checked_intrinsic(context, instruction, intrinsic, ids, &attributes)
 }
 
 /// Defines the result of `instruction` as an intrinsic of the operands `ids`.

@@ -1,6 +1,7 @@
 //! The subgroup and work-group operations that are not exactly one row. The older extensions' and
 //! the kernels' forms become the same intrinsics as the core ones.
 
+use nacre_ir::attribute::{Attributes, CLUSTER, GROUP, OPERATION, SCOPE};
 use nacre_ir::{AluOp, Build, Intrinsic, Scalar, Source, ValueType};
 use nacre_ir_opcodes::Rounding;
 use nacre_spirv::{GroupOperation, Instruction, Op, Scope};
@@ -14,7 +15,7 @@ use crate::ty::Sort;
 pub(super) fn lower(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Option<Result<()>> {
     let arguments = instruction.arguments();
     let in_subgroup = |context: &mut Context<'_>, intrinsic| {
-        checked_intrinsic(context, instruction, intrinsic, arguments, &[Scope::Subgroup.0])
+        checked_intrinsic(context, instruction, intrinsic, arguments, &within(intrinsic, Scope::Subgroup))
     };
     Some(match instruction.op() {
         Op::GroupAll => by_row(context, instruction, Intrinsic::VOTE_ALL),
@@ -60,6 +61,10 @@ fn combiner(op: Op) -> Option<(AluOp, Sort)> {
     })
 }
 
+fn within(intrinsic: Intrinsic, scope: Scope) -> Attributes {
+    Attributes::new(intrinsic).with(SCOPE, scope)
+}
+
 fn cluster_size(context: &Context<'_>, id: u32) -> Result<u32> {
     let size = literal(context, id)?;
     ensure!(size.is_power_of_two(), "the cluster size {size} is no power of two");
@@ -69,21 +74,21 @@ fn cluster_size(context: &Context<'_>, id: u32) -> Result<u32> {
 fn combine(context: &mut Context<'_>, instruction: &Instruction<'_>, op: AluOp, sort: Sort) -> Result<()> {
     expect_result(context, instruction, sort)?;
     let arguments = instruction.arguments();
-    let (scope, group, op) = (scope(context, arguments[0])?, GroupOperation(arguments[1]), op as u32);
+    let (scope, group) = (scope(context, arguments[0])?, GroupOperation(arguments[1]));
     let Some(info) = group.info() else { return Err(invalid!("{group} is not a group operation")) };
     let is_partitioned = group.0 >= GroupOperation::PartitionedReduceEXT.0;
     if group == GroupOperation::ClusteredReduce || is_partitioned {
         context.require(info.requirements(), group)?;
     }
-    let (intrinsic, attributes): (_, &[u32]) = match (group, &arguments[3..]) {
-        (GroupOperation::Reduce, []) => (Intrinsic::REDUCE, &[scope, op, 0]),
-        (GroupOperation::InclusiveScan, []) => (Intrinsic::INCLUSIVE_SCAN, &[scope, op]),
-        (GroupOperation::ExclusiveScan, []) => (Intrinsic::EXCLUSIVE_SCAN, &[scope, op]),
-        (GroupOperation::ClusteredReduce, &[size]) => {
-            (Intrinsic::REDUCE, &[scope, op, cluster_size(context, size)?])
-        }
+    let combining = |intrinsic| within(intrinsic, scope).with(OPERATION, op);
+    let (intrinsic, cluster) = match (group, &arguments[3..]) {
+        (GroupOperation::Reduce, []) => (Intrinsic::REDUCE, 0),
+        (GroupOperation::InclusiveScan, []) => (Intrinsic::INCLUSIVE_SCAN, 0),
+        (GroupOperation::ExclusiveScan, []) => (Intrinsic::EXCLUSIVE_SCAN, 0),
+        (GroupOperation::ClusteredReduce, &[size]) => (Intrinsic::REDUCE, cluster_size(context, size)?),
         (_, &[part]) if is_partitioned => {
-            let attributes = [scope, op, group.0 - GroupOperation::PartitionedReduceEXT.0];
+            let within_part = GroupOperation(group.0 - GroupOperation::PartitionedReduceEXT.0);
+            let attributes = combining(Intrinsic::COMBINE_PART).with(GROUP, within_part);
             let operands = [arguments[2], part];
             return checked_intrinsic(context, instruction, Intrinsic::COMBINE_PART, &operands, &attributes);
         }
@@ -93,7 +98,8 @@ fn combine(context: &mut Context<'_>, instruction: &Instruction<'_>, op: AluOp, 
             ));
         }
     };
-    checked_intrinsic(context, instruction, intrinsic, &arguments[2..3], attributes)
+    let attributes = combining(intrinsic).with_if_listed(CLUSTER, cluster);
+    checked_intrinsic(context, instruction, intrinsic, &arguments[2..3], &attributes)
 }
 
 /// The intrinsic that compares the number `id` rightly, and what to give it.
@@ -123,10 +129,10 @@ fn partition(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result
 fn all_equal(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()> {
     let (scope, value) = match *instruction.arguments() {
         [id, value] => (scope(context, id)?, value),
-        ref arguments => (Scope::Subgroup.0, arguments[0]),
+        ref arguments => (Scope::Subgroup, arguments[0]),
     };
     let (intrinsic, source) = compared(context, value, [Intrinsic::VOTE_EQUAL, Intrinsic::VOTE_FLOAT_EQUAL])?;
-    let equal = context.builder.intrinsic(intrinsic, ValueType::BOOL, &[source], &[scope]);
+    let equal = context.builder.intrinsic(intrinsic, ValueType::BOOL, &[source], &within(intrinsic, scope));
     context.define(instruction, equal)
 }
 
@@ -134,13 +140,13 @@ fn bit_count(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result
     let arguments = instruction.arguments();
     let group = GroupOperation(arguments[1]);
     ensure!(group.0 <= GroupOperation::ExclusiveScan.0, "bits cannot be counted by {group}");
-    let attributes = [scope(context, arguments[0])?, group.0];
+    let attributes = within(Intrinsic::BALLOT_COUNT, scope(context, arguments[0])?).with(GROUP, group);
     checked_intrinsic(context, instruction, Intrinsic::BALLOT_COUNT, &arguments[2..], &attributes)
 }
 
 fn rotate(context: &mut Context<'_>, instruction: &Instruction<'_>) -> Result<()> {
     let arguments = instruction.arguments();
     let cluster = arguments.get(3).map_or(Ok(0), |&id| cluster_size(context, id))?;
-    let attributes = [scope(context, arguments[0])?, cluster];
+    let attributes = within(Intrinsic::ROTATE, scope(context, arguments[0])?).with(CLUSTER, cluster);
     checked_intrinsic(context, instruction, Intrinsic::ROTATE, &arguments[1..3], &attributes)
 }

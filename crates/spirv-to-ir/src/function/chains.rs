@@ -1,5 +1,6 @@
 //! Access chains, and the other instructions that take or give pointers.
 
+use nacre_ir::attribute::{Attributes, MEMBER, STRIDE};
 use nacre_ir::{AddressSpace, Build, Intrinsic, Source, Value, ValueType};
 use nacre_spirv::{Op, StorageClass};
 
@@ -208,9 +209,10 @@ impl Context<'_> {
                 Some(pointee) => self.importer().pointer_stride(declared, pointee)?,
                 None => self.index.facts(declared).stride.max(1),
             };
+            let attributes = Attributes::new(Intrinsic::POINTER_DIFFERENCE).with(STRIDE, stride);
             return Ok(self
                 .builder
-                .intrinsic(Intrinsic::POINTER_DIFFERENCE, ty.number(), &operands, &[stride])
+                .intrinsic(Intrinsic::POINTER_DIFFERENCE, ty.number(), &operands, &attributes)
                 .into());
         }
         let equal = self.builder.intrinsic(Intrinsic::POINTER_EQUAL, ValueType::BOOL, &operands, &[]);
@@ -231,7 +233,8 @@ impl Context<'_> {
         );
         ensure!(ty.sort == Sort::Integer && ty.lanes == 1, "a length cannot have the type {ty}");
         let block = self.view_as(pointer.value, record)?;
-        Ok(self.builder.intrinsic(Intrinsic::ARRAY_LENGTH, ty.number(), &[block.into()], &[member]).into())
+        let attributes = Attributes::new(Intrinsic::ARRAY_LENGTH).with(MEMBER, member);
+        Ok(self.builder.intrinsic(Intrinsic::ARRAY_LENGTH, ty.number(), &[block.into()], &attributes).into())
     }
 
     pub(super) fn buffer_pointer(&mut self, ty: Ty, words: &[u32]) -> Result<()> {

@@ -54,7 +54,9 @@ impl LastUses {
                 uses.0.insert(id, Uses { home: label, last: (label, 0) });
             }
         }
-        phi_operands.iter().for_each(|id| drop(uses.0.remove(id)));
+        for id in &phi_operands {
+            uses.0.remove(id);
+        }
         uses
     }
 
@@ -78,7 +80,9 @@ impl LastUses {
                 Some(uses) if are_copied && [uses.home, label].contains(&uses.last.0) => {
                     uses.last = (label, instruction.offset())
                 }
-                Some(_) => drop(self.0.remove(id)),
+                Some(_) => {
+                    self.0.remove(id);
+                }
                 None => {}
             }
         }

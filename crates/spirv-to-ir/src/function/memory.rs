@@ -3,6 +3,9 @@
 //! A small composite is loaded and stored leaf by leaf. A large one is copied, through a temporary
 //! if need be, and a constant table is copied from a private variable, so that it stays data.
 
+use nacre_ir::attribute::{
+    ACCESS, ALIGNMENT, Attributes, SCOPE, SOURCE_ACCESS, SOURCE_ALIGNMENT, SOURCE_SCOPE,
+};
 use nacre_ir::{Access, Build, Flags, Intrinsic, Source, Type, TypeKind, Types, Value, ValueType};
 use nacre_spirv::{MemoryAccess, Op, Scope};
 
@@ -41,16 +44,27 @@ impl MemoryOperands {
         }
     }
 
-    pub(crate) fn reading(self) -> [u32; 3] {
-        [self.access.without(Access::MAKE_AVAILABLE).bits(), self.alignment, self.visible_from]
+    /// The attributes of a load.
+    #[inline]
+    pub(crate) fn reading(self) -> Attributes {
+        Attributes::new(Intrinsic::LOAD)
+            .with(ACCESS, self.access.without(Access::MAKE_AVAILABLE))
+            .with(ALIGNMENT, self.alignment)
+            .with(SCOPE, Scope(self.visible_from))
     }
 
-    pub(crate) fn writing(self) -> [u32; 3] {
-        [
-            self.access.without(Access::MAKE_VISIBLE | Access::READ_ONLY).bits(),
-            self.alignment,
-            self.available_to,
-        ]
+    /// The attributes of a store.
+    #[inline]
+    pub(crate) fn writing(self) -> Attributes {
+        Attributes::new(Intrinsic::STORE)
+            .with(ACCESS, self.access.without(Access::MAKE_VISIBLE | Access::READ_ONLY))
+            .with(ALIGNMENT, self.alignment)
+            .with(SCOPE, Scope(self.available_to))
+    }
+
+    /// Plain accesses at this alignment.
+    pub(crate) fn aligned(alignment: u32) -> Self {
+        Self { alignment, ..Self::default() }
     }
 }
 
@@ -355,12 +369,12 @@ impl Context<'_> {
         [target, source]: [MemoryOperands; 2],
     ) -> Result<()> {
         self.check_writable(operands[0].value)?;
-        self.builder.intrinsic(
-            intrinsic,
-            ValueType::Void,
-            operands,
-            [target.writing(), source.reading()].as_flattened(),
-        );
+        let attributes = Attributes::new(intrinsic)
+            .like(&target.writing())
+            .with(SOURCE_ACCESS, source.access.without(Access::MAKE_AVAILABLE))
+            .with(SOURCE_ALIGNMENT, source.alignment)
+            .with(SOURCE_SCOPE, Scope(source.visible_from));
+        self.builder.intrinsic(intrinsic, ValueType::Void, operands, &attributes);
         Ok(())
     }
 

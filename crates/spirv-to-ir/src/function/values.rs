@@ -3,6 +3,7 @@
 //! Whatever recurses here does so on a small type, whose tree has few nodes.
 
 use hashbrown::HashMap;
+use nacre_ir::attribute::{Attributes, DESCRIPTOR};
 use nacre_ir::{
     AddressSpace, Build, Deref, Flags, Instruction, Intrinsic, Operation, Scalar, Slot, Source, Type,
     TypeKind, Value, ValueType, VariableData,
@@ -158,7 +159,8 @@ impl Context<'_> {
                 Ok(self.cast_to(pointer, wanted).into())
             }
             Known::DescriptorSize(descriptor) => {
-                let attributes = [self.importer().ty(descriptor)?.index() as u32];
+                let attributes = Attributes::new(Intrinsic::DESCRIPTOR_SIZE)
+                    .with(DESCRIPTOR, self.importer().ty(descriptor)?);
                 Ok(self.builder.intrinsic(Intrinsic::DESCRIPTOR_SIZE, ty.number(), &[], &attributes).into())
             }
             Known::MatrixLength(matrix) => families::matrix_length(self, index.ty(matrix)?),

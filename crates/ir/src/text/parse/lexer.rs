@@ -139,7 +139,7 @@ fn scan(source: &str, mut start: usize) -> Lexeme<'_> {
 
 impl<'a> Lexer<'a> {
     pub(super) fn new(source: &'a str) -> Self {
-        let start = source.len() - source.strip_prefix('\u{feff}').unwrap_or(source).len();
+        let start = nacre_spirv::text_start(source);
         Self { source, next: scan(source, start), taken: start }
     }
 

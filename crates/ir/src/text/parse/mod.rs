@@ -15,6 +15,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
+use nacre_spirv::text_start;
 
 use self::lexer::{Kind, Lexeme, Lexer, Parsed};
 use crate::{Constant, Function, Module, Registry, Text, Type, ValidationError, Variable};
@@ -31,7 +32,7 @@ pub struct ParseError {
 
 impl ParseError {
     fn new(source: &str, (span, message): (Range<usize>, String)) -> Self {
-        let before = source[..span.start].trim_start_matches('\u{feff}');
+        let before = &source[text_start(&source[..span.start])..span.start];
         let column = before.chars().rev().take_while(|&letter| letter != '\n').count() + 1;
         Self { message, span, line: before.matches('\n').count() + 1, column }
     }
@@ -60,7 +61,7 @@ impl ParseError {
 /// Whether `bytes` are meant as IR text: the first word, after any comments, is `nacre`.
 pub fn is_text(bytes: impl AsRef<[u8]>) -> bool {
     let bytes = bytes.as_ref();
-    let mut rest = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start();
+    let mut rest = bytes[text_start(bytes)..].trim_ascii_start();
     while rest.starts_with(b"//") {
         let line_end = rest.iter().position(|&byte| byte == b'\n').unwrap_or(rest.len());
         rest = rest[line_end..].trim_ascii_start();
