@@ -102,7 +102,14 @@ impl PassContext {
     /// Asks to make the optional transformation `name`: spends fuel and counts it, or says no.
     #[inline]
     pub fn fire(&mut self, name: &'static str) -> bool {
-        (self.fuel.is_none() && self.counts.is_none()) || self.account(name)
+        !self.is_accounting() || self.account(name)
+    }
+
+    /// Whether [`fire`](Self::fire) does anything but say yes.
+    #[doc(hidden)]
+    #[inline]
+    pub fn is_accounting(&self) -> bool {
+        self.fuel.is_some() || self.counts.is_some()
     }
 
     #[cold]

@@ -1,24 +1,31 @@
-//! Runs walks and sweeps over a module, and knows what each function still has to gain.
+//! Runs walks and sweeps over a module, and keeps what each function still has to gain.
 
-use nacre_ir::{
-    AluOp, Body, ConstructKind, Function, Linkage, Module, Operation, PassContext, PassError, Variable,
-};
+use nacre_ir::{Body, Function, Linkage, Module, PassContext, PassError, SideTable, Variable};
 
 use crate::features::Features;
 use crate::survey::{Fate, Survey};
-use crate::sweep::{Sweep, Swept};
-use crate::walk::{self, Plan, falls_through};
-use crate::{probe, trips};
+use crate::sweep::{LiveLanes, Sweep, Swept};
+use crate::walk::{self, Left, Plan};
+use crate::{compare, probe};
 
 /// Where a function stands.
 #[derive(Debug, Default)]
 struct Progress {
-    /// By value, the lanes that the last sweep found to be read.
-    live_lanes: Vec<u16>,
-    swept: Swept,
-    /// Whether something has changed it in ways that only a walk makes use of.
-    unsettled: bool,
+    /// Whether it stays once calls are inlined.
+    is_root: bool,
+    /// Whether the whole optimizer has had it, and nothing has changed it since.
+    is_settled: bool,
+    /// What the last sweep found; none if the body has changed since.
+    swept: Option<Swept>,
+    /// The lanes that this sweep found to be read.
+    live_lanes: LiveLanes,
+    /// Whether a sweep has emptied constructs, which the next walk must drop.
+    has_dead_constructs: bool,
+    /// What is left that a look at the body would not show.
+    left: Left,
     unroll_budget: u64,
+    /// The body from before the first walk, while that may yet prove to have been as good.
+    original: Option<Body>,
 }
 
 #[derive(Debug, Default)]
@@ -26,38 +33,82 @@ pub(crate) struct Engine {
     survey: Survey,
     scratch: walk::Scratch,
     sweep: Sweep,
-    /// By function.
-    progress: Vec<Progress>,
-    /// The functions that stay once calls are inlined, by function.
-    roots: Vec<bool>,
+    progress: SideTable<Function, Progress>,
     initialized: Vec<Variable>,
+    /// Whether the module surely differs from what it was at [`begin`](Self::begin).
+    changed: bool,
 }
 
-/// Picks the functions to walk.
-pub(crate) type Wanted = fn(&Engine, &Module, &PassContext, Function) -> bool;
+/// The functions that a walk is for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Wanted {
+    Unsettled,
+    /// Those in which it has at least this much to do.
+    With(Left),
+}
 
 impl Engine {
-    pub(crate) fn always(&self, _: &Module, _: &PassContext, _: Function) -> bool {
-        true
+    /// Starts on a module. `is_settled` tells which bodies need no first walk.
+    pub(crate) fn begin(
+        &mut self,
+        module: &Module,
+        context: &PassContext,
+        is_settled: impl Fn(Function) -> bool,
+    ) {
+        let functions = module.functions();
+        self.changed = false;
+        for (function, data) in functions.iter() {
+            let progress = self.progress.entry(function);
+            *progress = Progress {
+                is_root: matches!(data.linkage, Linkage::Export | Linkage::LinkOnce),
+                is_settled: is_settled(function),
+                unroll_budget: context.unroll_budget,
+                live_lanes: std::mem::take(&mut progress.live_lanes),
+                ..Progress::default()
+            };
+        }
+        let entry_points = module.entry_points().iter().map(|entry| entry.function);
+        for root in entry_points.chain(functions.bodies().flat_map(Body::callbacks)) {
+            self.progress[root].is_root = true;
+        }
     }
 
-    /// Starts on a module.
-    pub(crate) fn begin(&mut self, module: &Module, context: &PassContext) {
-        let functions = module.functions();
-        self.roots.clear();
-        self.roots.resize(functions.bound(), false);
-        module.entry_points().iter().for_each(|entry| self.roots[entry.function.index()] = true);
-        if self.progress.len() < functions.bound() {
-            self.progress.resize_with(functions.bound(), Progress::default);
+    /// Ends the work on a module, and tells whether it has changed. If it has not, it has the very
+    /// bodies that it came with.
+    pub(crate) fn end(&mut self, module: &mut Module) -> bool {
+        for (function, data) in module.parts_mut().1.iter_mut() {
+            match (self.progress[function].original.take(), &mut data.body) {
+                (Some(original), Some(body)) if !self.changed && compare::is_same(&original, body) => {
+                    *body = original
+                }
+                (Some(_), _) => self.changed = true,
+                (None, _) => {}
+            }
         }
-        for (function, data) in functions.iter() {
-            self.roots[function.index()] |= matches!(data.linkage, Linkage::Export | Linkage::LinkOnce);
-            data.body.iter().flat_map(Body::callbacks).for_each(|callee| self.roots[callee.index()] = true);
-            let progress = &mut self.progress[function.index()];
-            progress.live_lanes.clear();
-            (progress.swept, progress.unsettled, progress.unroll_budget) =
-                (Swept::default(), false, context.unroll_budget);
+        self.changed
+    }
+
+    /// Notes whether the module has surely changed.
+    pub(crate) fn note(&mut self, changed: bool) {
+        if changed && !std::mem::replace(&mut self.changed, true) {
+            self.progress.values_mut().for_each(|progress| progress.original = None);
         }
+    }
+
+    /// Notes that something else has edited the bodies, in a way that a later walk may undo.
+    pub(crate) fn note_edit(&mut self, module: &Module) {
+        let has_no_original = |(function, _)| self.progress[function].original.is_none();
+        self.note(module.functions().iter().filter(|(_, data)| data.body.is_some()).any(has_no_original));
+        for (function, _) in module.functions().iter() {
+            let progress = &mut self.progress[function];
+            (progress.swept, progress.is_settled) = (None, false);
+        }
+    }
+
+    /// The same, where it takes a walk to make use of the edit.
+    pub(crate) fn note_opening(&mut self, module: &Module) {
+        self.note_edit(module);
+        module.functions().iter().for_each(|(function, _)| self.progress[function].left = Left::Gains);
     }
 
     /// Surveys the module for a walk with these features.
@@ -66,7 +117,7 @@ impl Engine {
         &self.survey
     }
 
-    /// Walks each surveyed function that `wanted` picks. Returns whether it picked any.
+    /// Walks the wanted functions of a module that is as it was surveyed. Returns whether there were any.
     pub(crate) fn walk(
         &mut self,
         module: &mut Module,
@@ -75,14 +126,10 @@ impl Engine {
         wanted: Wanted,
     ) -> Result<bool, PassError> {
         let inlines = features.contains(Features::INLINE) && self.survey.order.len() > 1;
-        let stays = |function: &Function| !inlines || self.roots[function.index()];
+        let stays = |progress: &Progress| !inlines || progress.is_root;
         if inlines {
-            let sizes = self
-                .survey
-                .order
-                .iter()
-                .filter(|function| stays(function))
-                .map(|&function| self.survey.outline(function).whole.size);
+            let staying = self.survey.order.iter().filter(|&&function| stays(&self.progress[function]));
+            let sizes = staying.map(|&function| self.survey.outline(function).whole.size);
             if sizes.fold(0, u64::saturating_add) > context.inlined_size_limit {
                 let what = "the number of instructions after inlining";
                 return Err(PassError::Limit { what, limit: context.inlined_size_limit });
@@ -97,115 +144,80 @@ impl Engine {
 
         let mut walked = false;
         // Callers first, so that what they inline is still what was surveyed.
-        for &function in self.survey.order.iter().rev().filter(|function| stays(function)) {
-            if !wanted(self, module, context, function) {
-                continue;
-            }
-            let progress = &mut self.progress[function.index()];
-            let narrows = features.contains(Features::NARROW) && progress.swept.has_dead_lanes;
+        for &function in self.survey.order.iter().rev() {
+            let progress = &mut self.progress[function];
+            let narrows =
+                features.contains(Features::NARROW) && progress.swept.is_some_and(|it| it.has_dead_lanes);
             let plan = Plan {
                 function,
                 features,
                 survey: &self.survey,
-                live_lanes: if narrows { &progress.live_lanes } else { &[] },
+                live_lanes: narrows.then_some(&progress.live_lanes),
+                drops_empty: progress.has_dead_constructs,
                 initialized: &self.initialized,
                 unroll_budget: progress.unroll_budget,
             };
+            let is_wanted = stays(progress)
+                && match wanted {
+                    Wanted::Unsettled => !progress.is_settled,
+                    Wanted::With(least) => {
+                        !progress.is_settled && progress.has_left(least, module, &plan, context)
+                    }
+                };
             let (globals, functions) = module.parts_mut();
-            if let Some(outcome) = walk::walk(globals, functions, &plan, &mut self.scratch, context) {
-                (progress.unsettled, progress.unroll_budget) = (outcome.unsettled, outcome.unroll_budget);
-                progress.swept = Swept::default();
-                progress.live_lanes.clear();
-                functions[function].body = Some(outcome.body);
+            if is_wanted
+                && let Some(outcome) = walk::walk(globals, functions, &plan, &mut self.scratch, context)
+            {
+                (progress.left, progress.unroll_budget, progress.swept) =
+                    (outcome.left, outcome.unroll_budget, None);
+                progress.has_dead_constructs = false;
+                let old = functions[function].body.replace(outcome.body);
+                self.changed |= outcome.is_surely_new;
+                if !self.changed && progress.original.is_none() {
+                    progress.original = old;
+                }
                 walked = true;
             }
         }
         if module.functions().iter().len() > 1 && features.contains(Features::INLINE) {
-            module.remove_unreachable_functions();
+            self.note(module.remove_unreachable_functions());
         }
         Ok(walked)
     }
 
-    /// Sweeps each function that has been walked since its last sweep.
-    pub(crate) fn sweep(&mut self, module: &mut Module) -> Swept {
+    /// Sweeps each function that has changed since its last sweep.
+    pub(crate) fn sweep(&mut self, module: &mut Module, context: &mut PassContext) -> Swept {
         let (globals, functions) = module.parts_mut();
         let mut all = Swept::default();
         for (function, data) in functions.iter_mut() {
-            let progress = &mut self.progress[function.index()];
-            if let Some(body) = data.body.as_mut().filter(|_| progress.live_lanes.is_empty()) {
-                progress.swept = self.sweep.run(globals, body, &mut progress.live_lanes);
-                all.removed |= progress.swept.removed;
-                all.has_dead_constructs |= progress.swept.has_dead_constructs;
-                all.has_dead_lanes |= progress.swept.has_dead_lanes;
+            let progress = &mut self.progress[function];
+            if let Some(body) =
+                data.body.as_mut().filter(|_| progress.swept.is_none() && !progress.is_settled)
+            {
+                let swept = self.sweep.run(globals, body, &mut progress.live_lanes, context);
+                progress.swept = Some(swept);
+                progress.has_dead_constructs |= swept.has_dead_constructs;
+                self.changed |= swept.changed && progress.original.is_none();
+                all.changed |= swept.changed;
+                all.has_dead_constructs |= swept.has_dead_constructs;
+                all.has_dead_lanes |= swept.has_dead_lanes;
             }
         }
         all
     }
+}
 
-    /// Forgets what was known about the functions, after something else has changed them.
-    pub(crate) fn invalidate(&mut self, module: &Module) {
-        for (function, _) in module.functions().iter() {
-            let progress = &mut self.progress[function.index()];
-            progress.live_lanes.clear();
-            (progress.swept, progress.unsettled) = (Swept::default(), true);
-        }
-    }
-
-    /// Whether the last walk would do anything for a surveyed function.
-    pub(crate) fn has_leftovers(&self, module: &Module, context: &PassContext, function: Function) -> bool {
-        let data = &module.functions()[function];
-        let Some(body) = &data.body else { return false };
-        let (outline, progress) = (self.survey.outline(function), &self.progress[function.index()]);
-        progress.unsettled
-            || progress.swept.has_dead_constructs
-            || progress.swept.has_dead_lanes && !context.target.scalar
-            || body.constructs().any(|construct| {
-                match body.kind(construct) {
-                    ConstructKind::Scope => !outline.shape(construct).left_early,
-                    // Swapping the arms saves the negation.
-                    ConstructKind::If => body
-                        .block_operand(body.header(construct))
-                        .is_some_and(|condition| body.operation(condition) == Operation::Alu(AluOp::Inot)),
-                    _ => false,
-                }
-            })
-            || probe::late_rule_matches(module.globals(), body, &context.target, data.float_mode)
-    }
-
-    /// Whether another round would do more for a surveyed function than the last walk can.
-    pub(crate) fn has_more_to_gain(
-        &self,
-        module: &Module,
-        context: &PassContext,
-        function: Function,
-    ) -> bool {
-        let data = &module.functions()[function];
-        let Some(body) = &data.body else { return false };
-        let (outline, progress) = (self.survey.outline(function), &self.progress[function.index()]);
-        let unrolls = |construct| {
-            let outside = |source| trips::Set::of(body, source);
-            let limit = trips::limit(body, outline, construct, &context.target, data.float_mode, &outside);
-            limit.is_some_and(|limit| {
-                outline.shape(construct).size.saturating_mul(limit.repeats.into())
-                    < progress.unroll_budget / 2
-            })
-        };
-        body.variables()
-            .any(|(variable, _)| matches!(self.survey.fate(variable), Fate::Promoted | Fate::Dropped))
-            || progress.unsettled
-            || body.constructs().any(|construct| {
-                let shape = outline.shape(construct);
-                let header = body.header(construct);
-                !shape.is_empty
-                    && (shape.flattens
-                        || body.block_operand(header).is_some_and(|operand| {
-                            body.constant(operand).is_some()
-                                || body.kind(construct) == ConstructKind::Switch
-                                    && walk::two_choices(body, operand.into()).is_some()
-                                    && !falls_through(body, construct)
-                        })
-                        || body.kind(construct) == ConstructKind::Loop
-                            && (body.predecessors(header.next()).len() == 1 || unrolls(construct)))
-            })
+impl Progress {
+    /// Whether a walk by `plan` has at least so much to do. The cheaper questions come first.
+    fn has_left(&self, least: Left, module: &Module, plan: &Plan<'_>, context: &PassContext) -> bool {
+        // On a scalar target the only vectors left are those that a load or a store needs.
+        let narrows = plan.live_lanes.is_some() && !context.target.scalar;
+        let data = &module.functions()[plan.function];
+        let has_late_rule =
+            |body| probe::late_rule_matches(module.globals(), body, &context.target, data.float_mode);
+        self.left >= least
+            || (narrows || self.has_dead_constructs) && least <= Left::Tidying
+            || walk::left(module.functions(), plan, context) >= least
+            || plan.features.contains(Features::LATE_RULES) && data.body.as_ref().is_some_and(has_late_rule)
     }
 }

@@ -1,8 +1,9 @@
-//! The transformations that the walk can make, so that each can also be run alone.
+//! The optimizer's steps as a set, so that each can be run alone or left out.
 
 bitflags::bitflags! {
-    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub(crate) struct Features: u32 {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub(crate) struct Features: u64 {
+        // What the walk does.
         const INLINE = 1 << 0;
         const PROMOTE = 1 << 1;
         const FOLD = 1 << 2;
@@ -23,6 +24,21 @@ bitflags::bitflags! {
         const SCALARIZE_ALL = 1 << 15;
         const NARROW = 1 << 16;
         const LATE_RULES = 1 << 17;
+        const THREAD = 1 << 18;
+        /// Multiplies in place of a division by a constant, if the target lacks division.
+        const DIVIDE = 1 << 19;
+
+        // What is done between walks.
+        const PRECISE = 1 << 32;
+        const FACTOR = 1 << 33;
+        const SPLIT_VARIABLES = 1 << 34;
+        const SHRINK_VARIABLES = 1 << 35;
+        const REMOVE_COPIES = 1 << 36;
+        const CONSTANT_TABLES = 1 << 37;
+        const DEAD_CODE = 1 << 38;
+        const NEGATIONS = 1 << 39;
+        const REASSOCIATE = 1 << 40;
+        const SINK = 1 << 41;
     }
 }
 

@@ -22,14 +22,18 @@
 #![forbid(unsafe_code)]
 
 mod algebra;
+mod compare;
 mod constants;
+mod cost;
 mod engine;
 mod features;
 mod memory;
+mod mixer;
 mod passes;
 mod pipeline;
 mod precise;
 mod probe;
+mod settled;
 mod simplifier;
 mod sink;
 mod survey;

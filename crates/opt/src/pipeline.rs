@@ -2,12 +2,13 @@
 
 use nacre_ir::{Module, Pass, PassContext, PassError};
 
-use crate::algebra::{CancelNegations, Reassociate, factor_all};
 use crate::engine::{Engine, Wanted};
 use crate::features::Features;
-use crate::passes::for_each_body;
-use crate::variables::{self, COPIES, SHRINK, SPLIT, TABLES};
-use crate::{precise, sink};
+use crate::passes::{self, TABLE};
+use crate::settled::Conditions;
+use crate::sweep::Swept;
+use crate::walk::Left;
+use crate::{precise, variables};
 
 /// Each round inlines, promotes and unrolls all that it can see. Real shaders settle in two to
 /// four; the bound keeps the time in step with the input for the rest.
@@ -18,21 +19,62 @@ type Observer<'a> = &'a mut dyn FnMut(&'static str, &Module, bool);
 
 /// The whole optimizer, as one pass.
 ///
-/// It keeps scratch memory from one run to the next, so keep one for each thread.
+/// It reports a change only if the module differs, and it skips a function that it has had before
+/// and that nothing has changed since. It keeps scratch memory from one run to the next, so keep
+/// one for each thread.
 ///
 /// ```
 /// use nacre_ir::{Module, Pass, PassContext, Target};
 ///
-/// let mut module = Module::default();
-/// nacre_opt::Optimize::default().run(&mut module, &mut PassContext::new(Target::scalar()))?;
-/// # Ok::<(), nacre_ir::PassError>(())
+/// let mut module: Module = "nacre 1
+///     export fn @twice(%x: 32) -> 32 {
+///       %y = imul %x, 2
+///       return %y
+///     }"
+/// .parse()?;
+/// let (mut optimize, mut context) = (nacre_opt::Optimize::default(), PassContext::new(Target::scalar()));
+/// assert!(optimize.run(&mut module, &mut context)?);
+/// assert!(!optimize.run(&mut module, &mut context)?);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug, Default)]
 pub struct Optimize {
     engine: Engine,
+    skipped: Features,
+}
+
+/// One run of the optimizer.
+struct Run<'a> {
+    engine: &'a mut Engine,
+    module: &'a mut Module,
+    context: &'a mut PassContext,
+    enabled: Features,
+    observer: Observer<'a>,
 }
 
 impl Optimize {
+    /// The names of its steps. Each is also one of the [`passes`](crate::passes()).
+    pub fn steps() -> impl Iterator<Item = &'static str> {
+        TABLE.iter().map(|row| row.name)
+    }
+
+    /// Leaves out one of the [`steps`](Self::steps) from now on. Returns false if there is none of that name.
+    ///
+    /// ```
+    /// let mut optimize = nacre_opt::Optimize::default();
+    /// assert!(optimize.skip("unroll") && !optimize.skip("unravel"));
+    /// assert!(optimize.skipped().eq(["unroll"]));
+    /// ```
+    pub fn skip(&mut self, step: &str) -> bool {
+        TABLE.iter().find(|row| row.name == step).inspect(|row| self.skipped |= row.feature).is_some()
+    }
+
+    /// The steps that are left out.
+    pub fn skipped(&self) -> impl Iterator<Item = &'static str> + use<> {
+        let skipped = self.skipped;
+        TABLE.iter().filter(move |row| skipped.contains(row.feature)).map(|row| row.name)
+    }
+
     /// Runs the optimizer, and after each of its steps tells `observer` the step's name, the
     /// module, and whether the step may have changed it.
     ///
@@ -45,58 +87,97 @@ impl Optimize {
         context: &mut PassContext,
         observer: Observer<'_>,
     ) -> Result<bool, PassError> {
-        let engine = &mut self.engine;
-        engine.begin(module, context);
-        if precise::is_wanted(module) {
-            engine.survey(module, context, Features::PREPARE);
-            engine.walk(module, context, Features::PREPARE, Engine::always)?;
-            observer("prepare", module, true);
-            let changed = precise::propagate(module, context);
-            observer("propagate-precise", module, changed);
+        let enabled = self.skipped.complement();
+        let conditions = Conditions::new(context, enabled);
+        if conditions.are_met(module) {
+            return Ok(module.remove_unreachable_functions() | passes::remove_unused_variables(module));
         }
-        // Code that arrives as scalars is then walked once, and in its shorter form.
-        if factor_all(module, context) {
-            observer("factor", module, true);
+        self.engine.begin(module, context, |function| conditions.is_settled(module, function));
+        Run { engine: &mut self.engine, module, context, enabled, observer }.run()?;
+        let changed = self.engine.end(module);
+        if context.fuel != Some(0) {
+            conditions.settle(module);
         }
-        let mut settled = false;
-        for round in 0..ROUNDS {
-            let survey = engine.survey(module, context, Features::MAIN);
-            if round > 0 && variables::improve(module, survey, context, &[TABLES, COPIES, SPLIT, SHRINK]) {
-                observer("variables", module, true);
-                engine.invalidate(module);
-                engine.survey(module, context, Features::MAIN);
-            }
-            let wanted: Wanted = if round == 0 { Engine::always } else { Engine::has_more_to_gain };
-            settled = !engine.walk(module, context, Features::MAIN, wanted)?;
-            if settled {
-                break;
-            }
-            observer("simplify", module, true);
-            sweep(engine, module, observer);
-        }
-        for pass in [&mut CancelNegations as &mut dyn Pass, &mut Reassociate] {
-            if pass.run(module, context)? {
-                observer(pass.name(), module, true);
-                engine.invalidate(module);
-            }
-        }
-        if !settled {
-            engine.survey(module, context, Features::MAIN);
-        }
-        if engine.walk(module, context, Features::LATE, Engine::has_leftovers)? {
-            observer("finish", module, true);
-            sweep(engine, module, observer);
-        }
-        let changed = for_each_body(module, context, sink::sink);
-        observer("sink", module, changed);
-        Ok(true)
+        Ok(changed)
     }
 }
 
-fn sweep(engine: &mut Engine, module: &mut Module, observer: Observer<'_>) {
-    let swept = engine.sweep(module);
-    let removed = module.remove_unused_variables(|variable| variable.space.is_private());
-    observer("sweep", module, swept.removed || removed);
+impl Run<'_> {
+    fn run(&mut self) -> Result<(), PassError> {
+        if self.enabled.contains(Features::PRECISE) && precise::is_wanted(self.module) {
+            self.survey(Features::PREPARE);
+            self.walk("prepare", Features::PREPARE, Wanted::Unsettled)?;
+            self.edit(Features::PRECISE, Engine::note_edit);
+        }
+        // Code that arrives as scalars is then walked once, and in its shorter form.
+        self.edit(Features::FACTOR, Engine::note_edit);
+
+        let mut is_surveyed = false;
+        for round in 0..ROUNDS {
+            let survey = self.engine.survey(self.module, self.context, Features::MAIN & self.enabled);
+            if round > 0 && variables::improve(self.module, survey, self.context, self.enabled) {
+                (self.observer)("variables", self.module, true);
+                self.engine.note_opening(self.module);
+                self.survey(Features::MAIN);
+            }
+            let wanted = if round == 0 { Wanted::Unsettled } else { Wanted::With(Left::Gains) };
+            is_surveyed = !self.walk("simplify", Features::MAIN, wanted)?;
+            if is_surveyed {
+                break;
+            }
+            self.sweep();
+        }
+
+        // These leave what they have brought together to the last walk. They change no shape that it uses.
+        for feature in [Features::NEGATIONS, Features::FACTOR, Features::REASSOCIATE] {
+            self.edit(feature, Engine::note_opening);
+        }
+        if !is_surveyed {
+            self.survey(Features::MAIN);
+        }
+        if self.walk("finish", Features::LATE, Wanted::With(Left::Tidying))?
+            && self.sweep().has_dead_constructs
+        {
+            self.survey(Features::empty());
+            self.walk("finish", Features::empty(), Wanted::With(Left::Tidying))?;
+        }
+        self.edit(Features::SINK, Engine::note_edit);
+        Ok(())
+    }
+
+    fn survey(&mut self, features: Features) {
+        self.engine.survey(self.module, self.context, features & self.enabled);
+    }
+
+    fn walk(&mut self, name: &'static str, features: Features, wanted: Wanted) -> Result<bool, PassError> {
+        let walked = self.engine.walk(self.module, self.context, features & self.enabled, wanted)?;
+        if walked {
+            (self.observer)(name, self.module, true);
+        }
+        Ok(walked)
+    }
+
+    fn sweep(&mut self) -> Swept {
+        let sweeps = self.enabled.contains(Features::DEAD_CODE);
+        let swept = if sweeps { self.engine.sweep(self.module, self.context) } else { Swept::default() };
+        let removed = passes::remove_unused_variables(self.module);
+        self.engine.note(removed);
+        (self.observer)("sweep", self.module, swept.changed || removed);
+        swept
+    }
+
+    /// Runs a step that edits bodies in place.
+    fn edit(&mut self, feature: Features, note: fn(&mut Engine, &Module)) {
+        if !self.enabled.contains(feature) {
+            return;
+        }
+        let (name, edit) = passes::edit_of(feature);
+        let changed = edit(self.module, self.context);
+        if changed {
+            note(self.engine, self.module);
+        }
+        (self.observer)(name, self.module, changed);
+    }
 }
 
 impl Pass for Optimize {
@@ -109,7 +190,16 @@ impl Pass for Optimize {
     }
 
     fn includes(&self) -> &'static [&'static str] {
-        &["inline", "promote", "propagate-precise"]
+        match [Features::INLINE, Features::PROMOTE, Features::PRECISE]
+            .map(|step| !self.skipped.contains(step))
+        {
+            [true, true, true] => &["inline", "promote", "propagate-precise"],
+            [true, true, false] => &["inline", "promote"],
+            [true, false, true] => &["inline", "propagate-precise"],
+            [true, false, false] => &["inline"],
+            [false, true, _] => &["promote"],
+            [false, false, _] => &[],
+        }
     }
 
     fn run(&mut self, module: &mut Module, context: &mut PassContext) -> Result<bool, PassError> {

@@ -7,11 +7,16 @@
 //! ```
 //!
 //! Everything is presumed dead until an effect needs it, so dead cycles and whole loops go too. A
-//! dead construct is only emptied here; the next walk drops it.
+//! dead construct is only emptied here. A walk must follow and drop it, since an emptied loop has
+//! lost the condition that ended it.
 
 use nacre_ir::{
-    Block, Body, Construct, Globals, Operation, Role, Source, Swizzle, Terminator, Value, ValueType,
+    Block, Body, Construct, Globals, Operation, PassContext, Role, SideTable, Source, Swizzle, Terminator,
+    Value, ValueType,
 };
+
+/// The lanes of each value that are read, a bit for each.
+pub(crate) type LiveLanes = SideTable<Value, u16>;
 
 const ALL_LANES: u16 = u16::MAX;
 
@@ -19,15 +24,14 @@ const ALL_LANES: u16 = u16::MAX;
 #[derive(Debug, Default)]
 pub(crate) struct Sweep {
     pending: Vec<Value>,
-    /// By construct.
-    needed: Vec<bool>,
+    needed: SideTable<Construct, bool>,
     pending_blocks: Vec<Block>,
 }
 
 /// What a sweep has found.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Swept {
-    pub(crate) removed: bool,
+    pub(crate) changed: bool,
     pub(crate) has_dead_constructs: bool,
     /// Whether some vector arithmetic has lanes that nothing reads.
     pub(crate) has_dead_lanes: bool,
@@ -35,7 +39,7 @@ pub(crate) struct Swept {
 
 struct Marker<'a> {
     body: &'a Body,
-    live: &'a mut [u16],
+    live: &'a mut LiveLanes,
     sweep: &'a mut Sweep,
     /// The block that the backward scan is in.
     reached: Block,
@@ -45,7 +49,7 @@ impl Marker<'_> {
     /// Needs lanes of a value. `AHEAD` promises that the scan is still to meet it; any other is queued.
     #[inline(always)]
     fn need<const AHEAD: bool>(&mut self, value: Value, lanes: u16) {
-        let live = &mut self.live[value.index()];
+        let live = &mut self.live[value];
         if !AHEAD && *live | lanes != *live && self.body.block(value) >= Some(self.reached) {
             self.sweep.pending.push(value);
         }
@@ -56,7 +60,7 @@ impl Marker<'_> {
     #[inline(always)]
     fn visit<const AHEAD: bool>(&mut self, value: Value) {
         let body = self.body;
-        let (operands, lanes) = (body.operands(value), self.live[value.index()]);
+        let (operands, lanes) = (body.operands(value), self.live[value]);
         match body.operation(value) {
             Operation::Alu(op)
                 if operands[0].swizzle.count() == 1 && !op.is_vec() && op.info().output().lanes() == 0 =>
@@ -77,7 +81,7 @@ impl Marker<'_> {
                     ALL_LANES
                 };
                 if lanes == ALL_LANES {
-                    self.live[value.index()] = ALL_LANES;
+                    self.live[value] = ALL_LANES;
                 }
                 operands
                     .iter()
@@ -97,7 +101,7 @@ impl Marker<'_> {
 
     #[inline]
     fn need_construct(&mut self, construct: Construct) {
-        if !std::mem::replace(&mut self.sweep.needed[construct.index()], true) {
+        if !std::mem::replace(&mut self.sweep.needed[construct], true) {
             self.need_control_of(construct);
         }
     }
@@ -163,18 +167,32 @@ fn is_observable(globals: &Globals, body: &Body, value: Value) -> bool {
 
 impl Sweep {
     /// Sweeps `body`, and leaves in `live` the lanes of each value that are read.
-    pub(crate) fn run(&mut self, globals: &Globals, body: &mut Body, live: &mut Vec<u16>) -> Swept {
-        live.clear();
-        live.resize(body.value_bound(), 0);
-        self.needed.clear();
-        self.needed.resize(body.constructs().len(), false);
+    pub(crate) fn run(
+        &mut self,
+        globals: &Globals,
+        body: &mut Body,
+        live: &mut LiveLanes,
+        context: &mut PassContext,
+    ) -> Swept {
+        live.reset(body.value_bound(), 0);
+        self.needed.reset(body.constructs().len(), false);
         self.mark(globals, body, live);
 
         let mut swept = Swept::default();
-        for construct in body.constructs().filter(|construct| !self.needed[construct.index()]) {
+        // What is dead may use what else is, so it all goes in one step.
+        let is_dead = |value: Value| body.block(value).is_some() && live[value] == 0;
+        if context.is_accounting()
+            && (body.values().any(is_dead) || self.needed.values().any(|&needed| !needed))
+            && !context.fire("dead-code")
+        {
+            return swept;
+        }
+        for construct in body.constructs().filter(|&construct| !self.needed[construct]) {
             swept.has_dead_constructs = true;
             let header = body.header(construct);
-            if let Some(operand) = body.block_operand(header) {
+            if let Some(operand) =
+                body.block_operand(header).filter(|&it| body.block(it).is_some() && live[it] == 0)
+            {
                 let zero = body.add_floating(Operation::Constant, body.ty(operand));
                 body.set_block_operand(header, Some(zero));
             }
@@ -183,10 +201,10 @@ impl Sweep {
             let mut next = body.first(block);
             while let Some(value) = next {
                 next = body.next(value);
-                let (lanes, count) = (live[value.index()], body.ty(value).lanes());
+                let (lanes, count) = (live[value], body.ty(value).lanes());
                 if lanes == 0 {
                     body.remove(value);
-                    swept.removed = true;
+                    swept.changed = true;
                 } else if count > 1
                     && lanes.trailing_ones() < count.into()
                     && let Operation::Alu(op) = body.operation(value)
@@ -196,7 +214,15 @@ impl Sweep {
                         let undef =
                             body.add_floating(Operation::Undef, ValueType::number(body.ty(value).bits(), 1));
                         let dead = (0..usize::from(count)).filter(|lane| lanes >> lane & 1 == 0);
-                        dead.for_each(|lane| body.set_operand(value, lane, undef.lane(0)));
+                        for lane in dead {
+                            if body.operand(value, lane) != undef
+                                && (body.block(body.operand(value, lane)).is_some()
+                                    || context.fire("dead-lane"))
+                            {
+                                body.set_operand(value, lane, undef.lane(0));
+                                swept.changed = true;
+                            }
+                        }
                     }
                 }
             }
@@ -205,7 +231,7 @@ impl Sweep {
     }
 
     /// One backward scan meets each value after its uses, but for what a loop carries round.
-    fn mark(&mut self, globals: &Globals, body: &Body, live: &mut [u16]) {
+    fn mark(&mut self, globals: &Globals, body: &Body, live: &mut LiveLanes) {
         let mut marker = Marker { body, live, sweep: self, reached: Block::ENTRY };
         for block in body.blocks().rev() {
             marker.reached = block;
@@ -225,7 +251,7 @@ impl Sweep {
                 if is_observable(globals, body, value) {
                     marker.need::<true>(value, ALL_LANES);
                 }
-                if marker.live[value.index()] != 0 {
+                if marker.live[value] != 0 {
                     is_needed = true;
                     marker.visit::<true>(value);
                     marker.need_choice_of(value, block);

@@ -42,6 +42,7 @@ mod liveness;
 mod loops;
 mod users;
 
+use std::num::NonZeroU64;
 use std::sync::OnceLock;
 
 pub use control_flow::{ControlFlow, Edge, EdgeKind};
@@ -58,7 +59,11 @@ pub use users::{Use, Users};
 
 /// The analyses that a body has computed. A body that has none pays one test at each change.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Cache(OnceLock<Box<OfControlFlow>>);
+pub(crate) struct Cache {
+    results: OnceLock<Box<OfControlFlow>>,
+    /// See [`Body::stamp`](crate::Body::stamp).
+    pub(crate) stamp: Option<NonZeroU64>,
+}
 
 #[derive(Clone, Debug, Default)]
 struct OfControlFlow {
@@ -77,7 +82,7 @@ struct OfInstructions {
 
 impl Cache {
     fn of_control_flow(&self) -> &OfControlFlow {
-        self.0.get_or_init(Box::default)
+        self.results.get_or_init(Box::default)
     }
 
     fn of_instructions(&self) -> &OfInstructions {
@@ -87,14 +92,16 @@ impl Cache {
     /// Called for every instruction that is added or changed, so it must cost next to nothing.
     #[inline]
     pub(crate) fn instructions_changed(&mut self) {
-        if let Some(results) = self.0.get_mut() {
+        self.stamp = None;
+        if let Some(results) = self.results.get_mut() {
             clear(&mut results.instructions);
         }
     }
 
     #[inline]
     pub(crate) fn control_flow_changed(&mut self) {
-        clear(&mut self.0);
+        self.stamp = None;
+        clear(&mut self.results);
     }
 }
 

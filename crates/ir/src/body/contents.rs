@@ -1,5 +1,7 @@
 //! What a body may hold, so that a pass can be skipped without a look at each instruction.
 
+use std::num::NonZeroU64;
+
 use nacre_ir_opcodes::AluOp;
 
 use super::Body;
@@ -48,6 +50,18 @@ impl Body {
     #[inline]
     pub fn possible_flags(&self) -> Flags {
         self.contents.flags
+    }
+
+    /// What [`set_stamp`](Self::set_stamp) was given, unless the code has been edited since.
+    #[doc(hidden)]
+    pub fn stamp(&self) -> Option<u64> {
+        self.analyses.stamp.map(NonZeroU64::get)
+    }
+
+    /// Leaves a mark by which a pass can later tell that it has nothing new to look at. Zero is none.
+    #[doc(hidden)]
+    pub fn set_stamp(&mut self, stamp: u64) {
+        self.analyses.stamp = NonZeroU64::new(stamp);
     }
 
     /// The function that each call or callback names.

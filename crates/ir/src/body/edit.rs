@@ -196,6 +196,7 @@ impl Body {
     #[inline]
     pub fn set_flags(&mut self, value: Value, flags: Flags) {
         self.contents.flags |= flags;
+        self.analyses.stamp = None;
         self.record_mut(value).flags = flags;
     }
 

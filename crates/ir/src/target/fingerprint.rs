@@ -5,6 +5,7 @@
 //! numbers behind enums.
 
 use std::fmt::{Debug, Write};
+use std::hash::{Hash, Hasher};
 
 use nacre_ir_opcodes::AluOp;
 use nacre_spirv::{BuiltIn, Dim, ImageFormat, OperandKind};
@@ -44,6 +45,23 @@ impl Target {
         SipHasher13::new().hash(description.as_bytes()).as_u128()
     }
 
+    /// Hashes what the optimizer asks of a target, quickly enough to do so for each shader.
+    #[doc(hidden)]
+    pub fn hash_for_optimizer(&self, state: &mut impl Hasher) {
+        let switches = [
+            self.speculate_undefined,
+            self.shifts_wrap,
+            self.extremes_commute,
+            self.fuse_ffma,
+            self.scalar,
+            self.wide_booleans,
+            self.uniform_registers,
+        ];
+        (switches.map(u8::from), self.unroll_trips, self.register_budget, self.phi_lanes).hash(state);
+        (&self.operations, self.lanes.as_ref().map(|table| table.as_flattened())).hash(state);
+        (self.costs.as_ref().map(|table| table.as_flattened()), &self.intrinsic_costs).hash(state);
+    }
+
     /// The same names, in the same order, for every target.
     fn facts(&self) -> Vec<(&'static str, String)> {
         // Each row names a field, and says how to write it if its `Debug` will not do. The rows are
@@ -70,6 +88,8 @@ impl Target {
             texture_forms,
             select_elements,
             most_subgroup_size,
+            register_budget,
+            uniform_registers,
             subgroup_operations => list(subgroup_operations.iter().flat_map(|_| self.lacking_intrinsics())),
             system_values => list(system_values.iter().flat_map(|_| self.lacking_built_ins())),
             accesses => accesses.as_ref().map_or_else(String::new, |_| self.access_answers()),
@@ -77,6 +97,8 @@ impl Target {
             operations => list(AluOp::ALL.iter().map(|op| op.name()).zip(operations)),
             lanes => list(lanes.iter().flat_map(|table| AluOp::ALL.iter().map(|op| op.name()).zip(table.iter()))),
             phi_lanes,
+            costs => list(costs.iter().flat_map(|table| AluOp::ALL.iter().map(|op| op.name()).zip(table.iter()))),
+            intrinsic_costs => list(Intrinsic::all().filter_map(|it| intrinsic_costs.iter().find(|said| said.0 == it))),
             address_formats => list(AddressSpace::ALL.iter().zip(address_formats)),
         }
     }

@@ -1,6 +1,7 @@
 //! What the machine that code is compiled for can do.
 
 mod callbacks;
+mod costs;
 mod fingerprint;
 mod machine;
 mod memory;
@@ -85,6 +86,11 @@ pub struct Target {
     pub select_elements: u32,
     /// The most invocations in a subgroup: a power of two up to 128.
     pub most_subgroup_size: u32,
+    /// How many 32-bit words an invocation can keep in registers before fewer invocations run at
+    /// once. Past it, the optimizer would rather compute a value again than keep it.
+    pub register_budget: u32,
+    /// Whether what a whole subgroup agrees on is kept in other registers, outside that budget.
+    pub uniform_registers: bool,
     subgroup_operations: Option<Callback<Test<Intrinsic>>>,
     system_values: Option<Callback<Test<BuiltIn>>>,
     accesses: Option<Callback<Test<MemoryAccess>>>,
@@ -93,6 +99,8 @@ pub struct Target {
     operations: [u8; OPERATIONS],
     lanes: Option<Arc<[[u8; SIZES.len()]; OPERATIONS]>>,
     phi_lanes: [u8; SIZES.len()],
+    costs: Option<Arc<costs::Costs>>,
+    intrinsic_costs: Vec<(Intrinsic, u16)>,
     address_formats: [AddressFormat; AddressSpace::ALL.len()],
 }
 
@@ -125,6 +133,10 @@ impl Target {
                 | TextureForms::GATHER_OFFSETS,
             select_elements: 0,
             most_subgroup_size: 128,
+            register_budget: 24,
+            uniform_registers: true,
+            costs: None,
+            intrinsic_costs: Vec::new(),
             subgroup_operations: None,
             system_values: None,
             accesses: None,
@@ -151,6 +163,8 @@ impl Target {
             texture_forms: TextureForms::SAMPLE_OFFSET,
             select_elements: 8,
             most_subgroup_size: 64,
+            register_budget: 32,
+            uniform_registers: false,
             operations: MINIMAL_OPERATIONS,
             ..Self::scalar()
         };

@@ -11,8 +11,7 @@
 use nacre_ir::AluOp::{self, *};
 use nacre_ir::matcher::IntegerRange;
 use nacre_ir::{
-    Body, Build, Edit, Flags, Instruction, Module, Operation, Pass, PassContext, PassError, Source, Target,
-    rewrite,
+    Body, Build, Edit, Flags, Instruction, Module, Operation, PassContext, Source, Target, rewrite,
 };
 
 pub(super) const NAME: &str = "divide-by-constants";
@@ -25,7 +24,7 @@ pub(super) struct Division {
     divisor: u64,
 }
 
-pub(super) fn is_division(op: AluOp) -> bool {
+pub(crate) fn is_division(op: AluOp) -> bool {
     matches!(op, Udiv | Umod | Idiv | Irem | Imod)
 }
 
@@ -136,32 +135,22 @@ fn shift(builder: &mut impl Build, op: AluOp, value: Source, count: u32) -> Sour
     builder.alu(op, &[value, count.into()])
 }
 
-/// The pass `divide-by-constants`.
-pub(crate) struct DivideByConstants;
-
-impl Pass for DivideByConstants {
-    fn name(&self) -> &'static str {
-        NAME
-    }
-
-    fn summary(&self) -> &'static str {
-        "replaces integer division by a constant with a multiplication"
-    }
-
-    fn run(&mut self, module: &mut Module, context: &mut PassContext) -> Result<bool, PassError> {
-        let target = context.target.clone();
-        Ok(rewrite(
-            module,
-            |body, instruction| Division::find(body, &target, instruction).is_some(),
-            |builder, instruction| match Division::find(builder.body(), &target, &instruction) {
-                Some(division) if context.fire(NAME) => {
-                    builder.set_flags(instruction.flags.without(Flags::PERMISSIONS));
-                    Edit::Replace(division.build(builder))
-                }
-                _ => Edit::Keep,
-            },
-        ))
-    }
+/// Replaces each division by a constant, whether or not the target has it.
+pub(crate) fn divide_by_constants(module: &mut Module, context: &mut PassContext) -> bool {
+    let (target, mut changed) = (context.target.clone(), false);
+    rewrite(
+        module,
+        |body, instruction| Division::find(body, &target, instruction).is_some(),
+        |builder, instruction| match Division::find(builder.body(), &target, &instruction) {
+            Some(division) if context.fire(NAME) => {
+                builder.set_flags(instruction.flags.without(Flags::PERMISSIONS));
+                changed = true;
+                Edit::Replace(division.build(builder))
+            }
+            _ => Edit::Keep,
+        },
+    );
+    changed
 }
 
 #[cfg(test)]

@@ -14,21 +14,28 @@ mod signs;
 use nacre_ir::matcher::RuleSet;
 use nacre_ir::{Flags, Instruction, Operation, Rewriter, Source};
 
-pub(crate) use division::DivideByConstants;
-use division::{Division, is_division};
+use division::Division;
+pub(crate) use division::{divide_by_constants, is_division};
 pub(crate) use factor::factor_all;
-pub(crate) use reassociate::Reassociate;
-pub(crate) use signs::CancelNegations;
+pub(crate) use reassociate::reassociate_all;
+pub(crate) use signs::cancel_negations;
 
 static SIMPLIFY: RuleSet = include!(concat!(env!("OUT_DIR"), "/simplify.rs"));
 static LATE: RuleSet = include!(concat!(env!("OUT_DIR"), "/late.rs"));
 static FUSE: RuleSet = include!(concat!(env!("OUT_DIR"), "/fuse.rs"));
 
 /// What replaces an ALU instruction that is about to be built, if a rule has something better.
+/// With `divides`, so is a division by a constant that the target lacks.
 #[inline]
-pub(crate) fn simplify(rewriter: &mut impl Rewriter, instruction: &Instruction<'_>) -> Option<Source> {
+pub(crate) fn simplify(
+    rewriter: &mut impl Rewriter,
+    instruction: &Instruction<'_>,
+    divides: bool,
+) -> Option<Source> {
     SIMPLIFY.apply(rewriter, instruction).or_else(|| match instruction.operation {
-        Operation::Alu(op) if is_division(op) && !rewriter.target().has(op, instruction.ty.bits()) => {
+        Operation::Alu(op)
+            if is_division(op) && divides && !rewriter.target().has(op, instruction.ty.bits()) =>
+        {
             divide(rewriter, instruction)
         }
         Operation::Alu(op) if packing::inverse(op).is_some() => packing::simplify(rewriter, op, instruction),

@@ -14,7 +14,7 @@ use arrayvec::ArrayVec;
 use hashbrown::HashMap;
 use nacre_ir::AluOp::{self, *};
 use nacre_ir::{
-    Body, Flags, FloatMode, Instruction, Module, Operation, Pass, PassContext, PassError, Source, Value,
+    Body, Flags, FloatMode, Instruction, Module, Operation, PassContext, SideTable, Source, Value,
 };
 use nacre_ir_opcodes::{evaluate, float_from_bits};
 
@@ -179,6 +179,22 @@ impl Tree {
         Some(result.value)
     }
 
+    /// Whether `new`, which was built from `first_new` on, is grouped just as the part `old` of the tree.
+    fn is_repeated_by(&self, body: &Body, old: Source, new: Source, first_new: Value) -> bool {
+        if new.value < first_new || body.block(new.value).is_none() {
+            return old == new;
+        }
+        let is_part = old.value == self.root || self.inner.contains(&old.value);
+        if !is_part || body.operation(old.value) != body.operation(new.value) {
+            return false;
+        }
+        let (olds, news) = (body.operands(old.value), body.operands(new.value));
+        let agree = |at: usize, new_at: usize| self.is_repeated_by(body, olds[at], news[new_at], first_new);
+        let commutes =
+            matches!(body.operation(new.value), Operation::Alu(op) if op.info().first_two_commute());
+        (agree(0, 0) && agree(1, 1) || commutes && agree(0, 1) && agree(1, 0)) && olds[2..] == news[2..]
+    }
+
     fn build(&self, body: &mut Body, pairs: &[(Pair, u32)], atom: Atom) -> Source {
         match atom {
             Atom::Source(source) => source,
@@ -205,22 +221,19 @@ impl Tree {
 }
 
 /// The trees of three terms or more. `taken` marks their instructions.
-fn find_trees(body: &Body, mode: FloatMode, taken: &mut Vec<bool>) -> Vec<Tree> {
+fn find_trees(body: &Body, mode: FloatMode, taken: &mut SideTable<Value, bool>) -> Vec<Tree> {
     let mut trees = Vec::new();
     for block in body.blocks() {
         for root in std::iter::successors(body.last(block), |&value| body.previous(value)) {
             let Some(op) = family(body, root) else { continue };
             let has_inner = body.operands(root)[..2].iter().any(|&operand| is_inner(body, root, op, operand));
             let is_float = matches!(op, Fmul | Fmin | Fmax);
-            if !has_inner
-                || taken.get(root.index()) == Some(&true)
-                || (is_float && mode != FloatMode::default())
-            {
+            if !has_inner || taken.get(root) == Some(&true) || (is_float && mode != FloatMode::default()) {
                 continue;
             }
             let tree = Tree::new(body, root, op);
             taken.resize(body.value_bound(), false);
-            tree.inner.iter().chain([&root]).for_each(|value| taken[value.index()] = true);
+            tree.inner.iter().chain([&root]).for_each(|&value| taken[value] = true);
             trees.push(tree);
         }
     }
@@ -229,7 +242,7 @@ fn find_trees(body: &Body, mode: FloatMode, taken: &mut Vec<bool>) -> Vec<Tree> 
 
 /// Has each tree join the two terms that most others have too. Returns the pairs, each with the
 /// number of places that have it.
-fn share_pairs(body: &Body, trees: &mut [Tree], taken: &[bool]) -> Vec<(Pair, u32)> {
+fn share_pairs(body: &Body, trees: &mut [Tree], taken: &SideTable<Value, bool>) -> Vec<(Pair, u32)> {
     // For each pair: how many trees have it, whether an instruction computes it anyway, and its index.
     let mut table = HashMap::<Pair, (u32, bool, Option<u32>)>::new();
     let mut pairs = Vec::new();
@@ -240,7 +253,7 @@ fn share_pairs(body: &Body, trees: &mut [Tree], taken: &[bool]) -> Vec<(Pair, u3
                 table.entry(pair(tree.op, tree.terms[a], tree.terms[b]).0).or_default().0 += 1;
             }
         }
-        for value in body.values().filter(|value| round == 0 && taken.get(value.index()) == Some(&false)) {
+        for value in body.values().filter(|&value| round == 0 && taken.get(value) == Some(&false)) {
             if let (Operation::Alu(op), &[a, b]) = (body.operation(value), body.operands(value))
                 && family(body, value).is_some()
                 && let [a, b] = if matches!(op, Isub | Fdiv) { [a, b] } else { [a.min(b), a.max(b)] }
@@ -281,39 +294,26 @@ fn is_shared(pairs: &[(Pair, u32)], atom: Atom) -> bool {
     count > 1 || is_shared(pairs, a) || is_shared(pairs, b)
 }
 
-/// The pass `reassociate`. It does best where there is no dead code, and leaves what it finds in
-/// common for value numbering.
-pub(crate) struct Reassociate;
-
-impl Pass for Reassociate {
-    fn name(&self) -> &'static str {
-        "reassociate"
-    }
-
-    fn summary(&self) -> &'static str {
-        "regroups sums and products so that constants meet and common terms are shared"
-    }
-
-    fn run(&mut self, module: &mut Module, context: &mut PassContext) -> Result<bool, PassError> {
-        let mut changed = super::factor_all(module, context);
-        for (_, function) in module.parts_mut().1.iter_mut() {
-            if let Some(body) = &mut function.body {
-                changed |= reassociate(body, function.float_mode, context);
-            }
+/// It does best where there is no dead code, and leaves what it finds in common for value numbering.
+pub(crate) fn reassociate_all(module: &mut Module, context: &mut PassContext) -> bool {
+    let mut changed = false;
+    for (_, function) in module.parts_mut().1.iter_mut() {
+        if let Some(body) = &mut function.body {
+            changed |= reassociate(body, function.float_mode, context);
         }
-        Ok(changed)
     }
+    changed
 }
 
 fn reassociate(body: &mut Body, mode: FloatMode, context: &mut PassContext) -> bool {
-    let mut taken = Vec::new();
+    let mut taken = SideTable::new();
     let mut trees = find_trees(body, mode, &mut taken);
     if trees.is_empty() {
         return false;
     }
     trees.iter_mut().for_each(|tree| tree.collapse_all(body, mode));
     let pairs = share_pairs(body, &mut trees, &taken);
-    let mut replacements = Vec::new();
+    let mut replacements = SideTable::new();
     for tree in &trees {
         let has = |op| context.target.has(op, body.ty(tree.root).bits());
         let is_legal = (context.target.extremes_commute || !matches!(tree.op, Fmin | Fmax))
@@ -323,17 +323,23 @@ fn reassociate(body: &mut Body, mode: FloatMode, context: &mut PassContext) -> b
         if (tree.pays || tree.terms.iter().any(|term| is_shared(&pairs, term.atom)))
             && is_legal
             && context.fire("reassociate")
+            && let first_new = Value::from_index(body.value_bound())
             && let Some(new) = tree.rebuild(body, &pairs)
         {
-            replacements.resize(taken.len(), None);
-            replacements[tree.root.index()] = Some(new);
+            if tree.is_repeated_by(body, tree.root.into(), new.into(), first_new) {
+                let built = (first_new.index()..body.value_bound()).rev().map(Value::from_index);
+                built.for_each(|value| body.block(value).into_iter().for_each(|_| body.remove(value)));
+                continue;
+            }
+            replacements.resize(taken.bound(), None);
+            replacements[tree.root] = Some(new);
         }
     }
-    if replacements.is_empty() {
+    if replacements.bound() == 0 {
         return false;
     }
-    body.replace_uses(|value| replacements.get(value.index()).copied().flatten());
-    for tree in trees.iter().filter(|tree| replacements[tree.root.index()].is_some()) {
+    body.replace_uses(|value| replacements.get(value).copied().flatten());
+    for tree in trees.iter().filter(|tree| replacements[tree.root].is_some()) {
         [&tree.root].into_iter().chain(&tree.inner).for_each(|&value| body.remove(value));
     }
     true

@@ -16,8 +16,7 @@ use arrayvec::ArrayVec;
 use hashbrown::{HashMap, HashSet};
 use nacre_ir::AluOp::{self, *};
 use nacre_ir::{
-    Block, Body, Flags, FloatMode, Instruction, Module, Operation, Pass, PassContext, PassError, Source,
-    Value,
+    Block, Body, Flags, FloatMode, Instruction, Module, Operation, PassContext, SideTable, Source, Value,
 };
 
 /// An unknown, or its opposite if the lowest bit is set. Unknown 0 is "as in the source".
@@ -39,7 +38,7 @@ struct Node {
 struct Signs {
     nodes: Vec<Node>,
     /// By value, one more than the index of its node.
-    places: Vec<u32>,
+    places: SideTable<Value, u32>,
     /// By unknown, the sign that it equals.
     parents: Vec<Sign>,
 }
@@ -56,7 +55,7 @@ impl Signs {
     /// The node of a value whose sign may change.
     #[inline]
     fn place(&self, value: Value) -> Option<usize> {
-        self.places.get(value.index())?.checked_sub(1).map(|place| place as usize)
+        self.places.get(value)?.checked_sub(1).map(|place| place as usize)
     }
 
     fn fresh(&mut self) -> Sign {
@@ -129,7 +128,7 @@ impl Signs {
         let sign = sign.unwrap_or_else(|| self.fresh());
         self.nodes.push(Node { value, op, sign, inner_uses: 0 });
         if has_result_sign(op) {
-            self.places[value.index()] = self.nodes.len() as u32;
+            self.places[value] = self.nodes.len() as u32;
         }
     }
 
@@ -238,10 +237,13 @@ impl Signs {
 
     fn apply(&self, body: &mut Body) {
         // What is computed for each value that changes, and what its other users get.
-        let (mut computed, mut outside) = (vec![None; self.places.len()], vec![None; self.places.len()]);
+        let (mut computed, mut outside) =
+            (SideTable::filled(self.places.bound(), None), SideTable::filled(self.places.bound(), None));
         let mut negations = HashMap::new();
-        let mut fetch = |body: &mut Body, computed: &[Option<Value>], (source, negate): (Source, bool)| {
-            let value = computed.get(source.value.index()).copied().flatten().unwrap_or(source.value);
+        let mut fetch = |body: &mut Body,
+                         computed: &SideTable<Value, Option<Value>>,
+                         (source, negate): (Source, bool)| {
+            let value = computed.get(source.value).copied().flatten().unwrap_or(source.value);
             let source = Source { value, ..source };
             if negate { *negations.entry(source).or_insert_with(|| negation(body, source)) } else { source }
         };
@@ -251,17 +253,17 @@ impl Signs {
                 let (op, operands) = self.plan(body, node);
                 let operands: ArrayVec<_, 3> =
                     operands.into_iter().map(|x| fetch(body, &computed, x)).collect();
-                computed[node.value.index()] = Some(insert_like(body, node.value, op, &operands));
+                computed[node.value] = Some(insert_like(body, node.value, op, &operands));
             }
             if escapes {
                 let stored = self.stored(body, body.explicit(node.value.into()));
                 let source = fetch(body, &computed, stored);
                 let whole =
                     body.whole(source).unwrap_or_else(|| insert_like(body, node.value, Imov, &[source]));
-                outside[node.value.index()] = Some(whole);
+                outside[node.value] = Some(whole);
             }
         }
-        body.replace_uses(|value| outside.get(value.index()).copied().flatten());
+        body.replace_uses(|value| outside.get(value).copied().flatten());
         self.nodes.iter().rev().for_each(|node| body.remove(node.value));
     }
 }
@@ -298,46 +300,33 @@ fn negation(body: &mut Body, source: Source) -> Source {
     body.explicit(value.into())
 }
 
-/// The pass `cancel-negations`.
-pub(crate) struct CancelNegations;
-
-impl Pass for CancelNegations {
-    fn name(&self) -> &'static str {
-        "cancel-negations"
-    }
-
-    fn summary(&self) -> &'static str {
-        "computes floats with the other sign where that saves negations"
-    }
-
-    fn run(&mut self, module: &mut Module, context: &mut PassContext) -> Result<bool, PassError> {
-        let mut changed = false;
-        for (_, function) in module.parts_mut().1.iter_mut() {
-            let Some(body) = function.body.as_mut().filter(|_| function.float_mode == FloatMode::default())
-            else {
-                continue;
-            };
-            if !body.may_have(Fneg) {
-                continue;
-            }
-            let signs = Signs::gather(body);
-            let is_legal = |node: &Node| {
-                let has = |op| context.target.has(op, body.ty(node.value).bits());
-                match node.op {
-                    Fadd | Fsub => has(Fadd) && has(Fsub),
-                    Fmin | Fmax => has(Fmin) && has(Fmax),
-                    _ => true,
-                }
-            };
-            if !signs.nodes.is_empty()
-                && signs.nodes.iter().all(is_legal)
-                && signs.pays(body)
-                && context.fire(self.name())
-            {
-                signs.apply(body);
-                changed = true;
-            }
+pub(crate) fn cancel_negations(module: &mut Module, context: &mut PassContext) -> bool {
+    let mut changed = false;
+    for (_, function) in module.parts_mut().1.iter_mut() {
+        let Some(body) = function.body.as_mut().filter(|_| function.float_mode == FloatMode::default())
+        else {
+            continue;
+        };
+        if !body.may_have(Fneg) {
+            continue;
         }
-        Ok(changed)
+        let signs = Signs::gather(body);
+        let is_legal = |node: &Node| {
+            let has = |op| context.target.has(op, body.ty(node.value).bits());
+            match node.op {
+                Fadd | Fsub => has(Fadd) && has(Fsub),
+                Fmin | Fmax => has(Fmin) && has(Fmax),
+                _ => true,
+            }
+        };
+        if !signs.nodes.is_empty()
+            && signs.nodes.iter().all(is_legal)
+            && signs.pays(body)
+            && context.fire("cancel-negations")
+        {
+            signs.apply(body);
+            changed = true;
+        }
     }
+    changed
 }

@@ -10,9 +10,10 @@
 //! Each pointer remembers what was last seen through it, and when. That still holds if no write
 //! that has been built since may alias it. A loop counts as writing, at its start, all that it may.
 
+use nacre_ir::attribute::{ACCESS, ALIGNMENT, SOURCE_ACCESS};
 use nacre_ir::{
-    Access, AddressSpace, Block, Build, Deref, Effects, Instruction, Intrinsic, Motion, Operation, Source,
-    TypeKind, Value,
+    Access, AddressSpace, Block, Build, Deref, Effects, Flags, Instruction, Intrinsic, Motion, Operation,
+    SideTable, Source, TypeKind, Value,
 };
 
 use super::Simplifier;
@@ -27,9 +28,18 @@ use crate::survey::Fate;
 const WRITE_REACH: usize = 48;
 const WAITING_STORES: usize = 16;
 
+/// What memory is known to hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Known {
+    Whole(Source),
+    /// A vector whose lanes were stored apart: their start in the pool, and their number. It is
+    /// built only if it is loaded.
+    Lanes(u32, u8),
+}
+
 #[derive(Clone, Copy, Debug)]
 struct Contents {
-    source: Source,
+    known: Known,
     block: Block,
     /// How many writes had been built.
     time: u32,
@@ -38,7 +48,8 @@ struct Contents {
 #[derive(Debug, Default)]
 pub(super) struct Memory {
     /// By pointer.
-    contents: Vec<Option<Contents>>,
+    contents: SideTable<Value, Option<Contents>>,
+    lanes: Vec<Source>,
     /// Every write so far, with its pointer if it has just one.
     writes: Vec<(Regions, Option<Value>)>,
     /// For each region, how many writes had been built after its last.
@@ -56,10 +67,18 @@ pub(super) struct Memory {
 impl Memory {
     pub(super) fn reset(&mut self) {
         self.contents.clear();
+        self.lanes.clear();
         self.writes.clear();
         self.unread.clear();
         self.written_at = [0; 8];
         (self.stale_below, self.diverged_below, self.regrouped_below) = (0, 0, 0);
+    }
+
+    fn lane(&self, known: Known, lane: u8) -> Source {
+        match known {
+            Known::Whole(source) => source.lane(lane),
+            Known::Lanes(start, _) => self.lanes[start as usize + usize::from(lane)],
+        }
     }
 
     /// The effects of what may have run between `value` and what is being built.
@@ -76,10 +95,6 @@ impl Memory {
     pub(super) fn leave_block(&mut self) {
         self.unread.clear();
     }
-}
-
-fn access(instruction: &Instruction<'_>) -> Access {
-    Access::from_attribute(instruction.attributes[0])
 }
 
 impl Simplifier<'_> {
@@ -108,30 +123,38 @@ impl Simplifier<'_> {
     }
 
     /// What `pointer` is known to point to.
-    fn contents(&self, pointer: Value) -> Option<Source> {
+    fn contents(&self, pointer: Value) -> Option<Known> {
         let memory = &self.state.memory;
-        let known = memory.contents.get(pointer.index()).copied().flatten()?;
-        if !self.state.dominators.covers(Some(known.block)) {
+        let seen = memory.contents.get(pointer).copied().flatten()?;
+        if !self.state.dominators.covers(Some(seen.block)) {
             return None;
         }
         let regions = Regions::of(self.body().ty(pointer));
         let times = memory.written_at.iter().enumerate().filter(|(bit, _)| regions.bits() >> bit & 1 != 0);
         let last = times.map(|(_, &time)| time).max()?;
-        let since = memory.writes.get(known.time as usize..last as usize).unwrap_or(&[]);
+        let since = memory.writes.get(seen.time as usize..last as usize).unwrap_or(&[]);
         let spares = |&(written, other): &(Regions, Option<Value>)| {
             !written.intersects(regions)
                 || other.is_some_and(|other| !may_alias(self.globals(), self.body(), pointer, other))
         };
-        (since.len() <= WRITE_REACH && since.iter().all(spares)).then_some(known.source)
+        (since.len() <= WRITE_REACH && since.iter().all(spares)).then_some(seen.known)
     }
 
-    fn set_contents(&mut self, pointer: Value, source: Source) {
+    fn set_contents(&mut self, pointer: Value, known: Known) {
         let Some(block) = self.builder.current_block() else { return };
         let memory = &mut self.state.memory;
-        if memory.contents.len() <= pointer.index() {
-            memory.contents.resize(pointer.index() + 1, None);
+        *memory.contents.entry(pointer) = Some(Contents { known, block, time: memory.writes.len() as u32 });
+    }
+
+    fn build_known(&mut self, known: Known) -> Source {
+        match known {
+            Known::Whole(source) => source,
+            Known::Lanes(_, count) => {
+                let lanes: Sources = (0..count).map(|lane| self.state.memory.lane(known, lane)).collect();
+                self.set_flags(Flags::NONE);
+                self.vector(&lanes)
+            }
         }
-        memory.contents[pointer.index()] = Some(Contents { source, block, time: memory.writes.len() as u32 });
     }
 
     /// The vector and the lane, if `pointer` points to a known lane of one.
@@ -178,7 +201,7 @@ impl Simplifier<'_> {
             if let Some((vector, lane)) = lane
                 && matches!(space, AddressSpace::Input | AddressSpace::Uniform | AddressSpace::PushConstant)
                 && instruction.ty.bits() >= 32
-                && instruction.attributes[1] == 0
+                && instruction.attribute(ALIGNMENT) == 0
                 && let Some(ty) =
                     self.body().ty(vector).pointer().and_then(|(_, ty)| self.globals().types().value_type(ty))
             {
@@ -196,31 +219,33 @@ impl Simplifier<'_> {
             return self.number(instruction, is_usable).into();
         }
         if forwards
-            && let Some(known) = self
-                .contents(pointer)
-                .or_else(|| lane.and_then(|(vector, lane)| Some(self.contents(vector)?.lane(lane))))
+            && let Some(known) = self.contents(pointer).or_else(|| {
+                lane.and_then(|(vector, lane)| {
+                    Some(Known::Whole(self.state.memory.lane(self.contents(vector)?, lane)))
+                })
+            })
             && self.context.fire("forward-load")
         {
-            return known;
+            return self.build_known(known);
         }
         let mut unread = std::mem::take(&mut self.state.memory.unread);
         unread
             .retain(|&store| !may_alias(self.globals(), self.body(), self.body().operand(store, 0), pointer));
         self.state.memory.unread = unread;
         let loaded = self.builder.emit(instruction);
-        self.set_contents(pointer, loaded);
+        self.set_contents(pointer, Known::Whole(loaded));
         loaded
     }
 
     pub(super) fn emit_store(&mut self, instruction: Instruction<'_>) -> Value {
         let (pointer, stored) = (instruction.operand(0), instruction.operands[1]);
-        if access(&instruction).intersects(Access::ORDERED) {
+        if instruction.attribute(ACCESS).intersects(Access::ORDERED) {
             return self.emit_observable(instruction, Effects::WRITES | Effects::BARRIER);
         }
         let regions = Regions::of(self.body().ty(pointer));
         if self.features.contains(Features::DEAD_STORES) {
             let is_undef = self.body().operation(stored.value) == Operation::Undef;
-            let is_held = regions == Regions::PRIVATE && self.contents(pointer) == Some(stored);
+            let is_held = regions == Regions::PRIVATE && self.contents(pointer) == Some(Known::Whole(stored));
             if (is_undef || is_held) && self.context.fire("needless-store") {
                 return stored.value;
             }
@@ -238,25 +263,34 @@ impl Simplifier<'_> {
         let lane = self.lane_pointer(pointer).filter(|_| self.features.contains(Features::FORWARD));
         let vector = lane.and_then(|(vector, lane)| {
             let before = self.contents(vector)?;
-            let pick = |at| if at == lane { stored.lane(0) } else { before.lane(at) };
-            Some((vector, self.vector(&(0..self.ty(before).lanes()).map(pick).collect::<Sources>())))
+            let count = match before {
+                Known::Whole(source) => self.ty(source).lanes(),
+                Known::Lanes(_, count) => count,
+            };
+            let memory = &mut self.state.memory;
+            let after = Known::Lanes(memory.lanes.len() as u32, count);
+            for at in 0..count {
+                memory.lanes.push(if at == lane { stored.lane(0) } else { memory.lane(before, at) });
+            }
+            Some((vector, after))
         });
         // A store of the whole vector that nothing has read yet can take this lane in.
         if let Some((vector, after)) = vector
             && self.features.contains(Features::DEAD_STORES)
-            && self.ty(after).bits() >= 32
+            && self.ty(stored).bits() >= 32
             && self.state.memory.unread.iter().any(|&store| {
                 self.body().operand(store, 0) == vector
                     && self.body().attributes(store) == instruction.attributes
             })
             && self.context.fire("merge-lane-store")
         {
+            let after = self.build_known(after);
             let operands = [vector.into(), self.value(after).into()];
             return self.emit_store(instruction.with_operands(&operands));
         }
         let store = self.builder.emit(instruction).value;
         self.clobber(regions, Some(pointer));
-        self.set_contents(pointer, stored);
+        self.set_contents(pointer, Known::Whole(stored));
         if let Some((vector, after)) = vector {
             self.set_contents(vector, after);
         }
@@ -290,7 +324,7 @@ impl Simplifier<'_> {
         let mut pointer = None;
         match instruction.operation {
             Operation::Intrinsic(Intrinsic::COPY)
-                if !Access::from_attribute(instruction.attributes[0] | instruction.attributes[3])
+                if !(instruction.attribute(ACCESS) | instruction.attribute(SOURCE_ACCESS))
                     .intersects(Access::ORDERED) =>
             {
                 pointer = Some(instruction.operand(0));

@@ -60,6 +60,13 @@ impl Simplifier<'_> {
         if !self.features.contains(Features::COPIES) {
             return source;
         }
+        let original = self.original(op, source);
+        if original == source || self.context.fire("copy") { original } else { source }
+    }
+
+    /// What a move or a vector has `source` from.
+    #[inline]
+    fn original(&mut self, op: AluOp, source: Source) -> Source {
         let body = self.body();
         let (operands, swizzle) = (body.operands(source.value), body.explicit(source).swizzle);
         if op == AluOp::Imov {
@@ -107,7 +114,7 @@ impl Simplifier<'_> {
     /// same. Returns a bit for each that is a constant.
     #[inline(always)]
     fn resolve_all(&mut self, operands: &mut [Source]) -> u32 {
-        let has_facts = !self.state.facts.is_empty();
+        let has_facts = self.state.facts.bound() > 0;
         let mut constants = 0;
         for (index, operand) in operands.iter_mut().enumerate() {
             let mut operation = self.body().operation(operand.value);
@@ -138,6 +145,7 @@ impl Simplifier<'_> {
         if is_move || op.is_vec() {
             if self.features.contains(Features::COPIES)
                 && let Some(source) = if is_move { Some(operands[0]) } else { self.gather(operands) }
+                && self.context.fire("copy")
             {
                 return source;
             }
@@ -159,6 +167,7 @@ impl Simplifier<'_> {
             && (constants & 1, operands[0]) > (constants >> 1 & 1, operands[1])
             && self.features.intersects(Features::NUMBER | Features::RULES)
             && (self.context.target.extremes_commute || !matches!(op, AluOp::Fmin | AluOp::Fmax))
+            && self.context.fire("commute")
         {
             operands.swap(0, 1);
         }
@@ -168,7 +177,9 @@ impl Simplifier<'_> {
         }
         let key = Key::of(&instruction);
         let twin = self.twin(key, &instruction);
-        if let Some(twin) = twin.filter(|&twin| self.is_available(twin)) {
+        if let Some(twin) = twin.filter(|&twin| self.is_available(twin))
+            && self.context.fire("number")
+        {
             return self.share(twin, &instruction).into();
         }
         if !is_left_to_device
@@ -192,7 +203,7 @@ impl Simplifier<'_> {
         let flags = self.flags();
         self.rule_depth += 1;
         let result = if self.features.contains(Features::RULES) {
-            algebra::simplify(self, instruction)
+            algebra::simplify(self, instruction, self.features.contains(Features::DIVIDE))
         } else if self.features.contains(Features::LATE_RULES) {
             algebra::simplify_late(self, instruction)
         } else {

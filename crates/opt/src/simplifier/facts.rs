@@ -32,7 +32,7 @@ fn opposite(op: AluOp) -> Option<AluOp> {
 impl Simplifier<'_> {
     #[inline]
     fn fact(&self, value: Value) -> Option<Value> {
-        let facts = self.state.facts.get(value.index())?.iter().flatten();
+        let facts = self.state.facts.get(value)?.iter().flatten();
         facts.copied().find(|fact| self.state.dominators.covers(Some(fact.since))).map(|fact| fact.constant)
     }
 
@@ -44,7 +44,7 @@ impl Simplifier<'_> {
 
     /// Records that `scalar` equals `constant` from the current block on.
     pub(crate) fn assume(&mut self, scalar: Source, constant: u64) {
-        if self.features.contains(Features::FACTS) {
+        if self.features.contains(Features::FACTS) && self.context.fire("assume") {
             self.assume_within(scalar.value, constant, 4);
         }
     }
@@ -58,11 +58,8 @@ impl Simplifier<'_> {
         }
         let constant = constant & u64::MAX >> (64 - ty.bits());
         let fact = Fact { since, constant: self.constant(ty.bits(), &[constant]) };
-        if self.state.facts.len() <= value.index() {
-            self.state.facts.resize(value.index() + 1, [None; 2]);
-        }
         // The first arm's fact is kept too: it holds again after the `if` when the second arm jumps away.
-        let facts = &mut self.state.facts[value.index()];
+        let facts = self.state.facts.entry(value);
         *facts = [Some(fact), facts[0]];
         let (Operation::Alu(op), 1, 1..) = (self.body().operation(value), ty.bits(), depth) else { return };
         match (op, constant, self.body().operands(value)) {
@@ -83,7 +80,7 @@ impl Simplifier<'_> {
     /// The result of a comparison, if its opposite is known.
     #[inline]
     pub(super) fn implied(&mut self, op: AluOp, instruction: &Instruction<'_>) -> Option<Source> {
-        if instruction.ty != nacre_ir::ValueType::BOOL || self.state.facts.is_empty() {
+        if instruction.ty != nacre_ir::ValueType::BOOL || self.state.facts.bound() == 0 {
             return None;
         }
         let other = Instruction::new(Operation::Alu(opposite(op)?), instruction.ty, instruction.operands);

@@ -11,7 +11,7 @@ mod scalarize;
 
 use nacre_ir::{
     AluOp, Block, Body, Build, Builder, Construct, ConstructKind, Deref, Flags, FloatMode, Globals, Hint,
-    Instruction, Intrinsic, Operation, PassContext, Rewriter, Role, Source, Target, Value,
+    Instruction, Intrinsic, Operation, PassContext, Rewriter, Role, SideTable, Source, Target, Value,
 };
 
 use self::accesses::Memory;
@@ -29,10 +29,9 @@ pub(crate) struct State {
     dominators: Dominators,
     /// The block before each open loop.
     loop_headers: Vec<Block>,
-    /// By value.
-    facts: Vec<[Option<Fact>; 2]>,
-    /// By value: how many uses it is expected to get.
-    uses: Vec<u8>,
+    facts: SideTable<Value, [Option<Fact>; 2]>,
+    /// How many uses each value is expected to get.
+    uses: SideTable<Value, u8>,
     memory: Memory,
 }
 
@@ -90,10 +89,10 @@ impl<'a> Simplifier<'a> {
     /// Expects `count` more uses of `value`.
     #[inline]
     pub(crate) fn add_uses(&mut self, value: Value, count: u32) {
-        if self.state.uses.len() <= value.index() {
+        if self.state.uses.bound() <= value.index() {
             self.state.uses.resize(value.index() + 64, 0);
         }
-        let uses = &mut self.state.uses[value.index()];
+        let uses = &mut self.state.uses[value];
         *uses = uses.saturating_add(count.min(255) as u8);
     }
 
@@ -105,6 +104,15 @@ impl<'a> Simplifier<'a> {
         let construct = self.builder.open(kind, operand, hint);
         self.enter_block();
         construct
+    }
+
+    pub(crate) fn open_scope_if(&mut self, needed: bool) -> Option<Construct> {
+        needed.then(|| self.open(ConstructKind::Scope, None, Hint::Unspecified))
+    }
+
+    /// The block that is being built, if it is in a loop.
+    pub(crate) fn repeated_block(&self) -> Option<Block> {
+        self.state.loop_headers.last().and(self.builder.current_block())
     }
 
     pub(crate) fn open_else(&mut self) {
@@ -155,7 +163,10 @@ impl<'a> Simplifier<'a> {
             }
             _ => return None,
         };
-        (body.ty(simpler) == instruction.ty && self.features.contains(Features::FOLD)).then_some(simpler)
+        (body.ty(simpler) == instruction.ty
+            && self.features.contains(Features::FOLD)
+            && self.context.fire("cancel"))
+        .then_some(simpler)
     }
 }
 
@@ -252,6 +263,6 @@ impl Rewriter for Simplifier<'_> {
 
     #[inline]
     fn is_used_once(&self, operand: Source) -> bool {
-        self.state.uses.get(operand.value.index()).is_none_or(|&uses| uses <= 1)
+        self.state.uses.get(operand.value).is_none_or(|&uses| uses <= 1)
     }
 }

@@ -16,36 +16,7 @@ use nacre_ir::{Block, Body, Build, Instruction, Operation, Value};
 
 use super::Simplifier;
 use crate::features::Features;
-
-/// The keys are small integers that the input does not choose, so one multiplication mixes enough.
-struct Mixer(u64);
-
-impl Hasher for Mixer {
-    #[inline]
-    fn finish(&self) -> u64 {
-        self.0
-    }
-
-    #[inline]
-    fn write(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
-    }
-
-    #[inline]
-    fn write_u32(&mut self, word: u32) {
-        self.write_u64(word.into());
-    }
-
-    #[inline]
-    fn write_usize(&mut self, word: usize) {
-        self.write_u64(word as u64);
-    }
-
-    #[inline]
-    fn write_u64(&mut self, word: u64) {
-        self.0 = (self.0.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    }
-}
+use crate::mixer::Mixer;
 
 /// Where to look for an instruction, its flags and type aside.
 #[derive(Clone, Copy, Debug)]
@@ -58,7 +29,7 @@ pub(super) struct Key {
 impl Key {
     #[inline(always)]
     pub(super) fn of(instruction: &Instruction<'_>) -> Self {
-        let mut mixer = Mixer(0);
+        let mut mixer = Mixer::default();
         match instruction.operation {
             Operation::Alu(op) => mixer.write_u32(op as u32),
             _ => mixer = Self::mix_other(instruction),
@@ -68,11 +39,11 @@ impl Key {
             operand.hash(&mut mixer);
             newest = newest.max(operand.value.index() as u32);
         }
-        Self { hash: (mixer.0 >> 32) as u32, newest }
+        Self { hash: (mixer.finish() >> 32) as u32, newest }
     }
 
     fn mix_other(instruction: &Instruction<'_>) -> Mixer {
-        let mut mixer = Mixer(0);
+        let mut mixer = Mixer::default();
         instruction.operation.hash(&mut mixer);
         mixer.write_u32(instruction.attributes.iter().fold(0, |all, word| all.rotate_left(7) ^ word));
         mixer
@@ -167,7 +138,9 @@ impl Simplifier<'_> {
     ) -> Value {
         let key = Key::of(&instruction);
         let twin = self.twin(key, &instruction);
-        if let Some(twin) = twin.filter(|&twin| self.is_available(twin) && usable(self, twin)) {
+        if let Some(twin) = twin.filter(|&twin| self.is_available(twin) && usable(self, twin))
+            && self.context.fire("number")
+        {
             return self.share(twin, &instruction);
         }
         let value = self.builder.emit(instruction).value;
@@ -187,10 +160,10 @@ impl Simplifier<'_> {
         let movable = movable && self.features.contains(Features::HOIST);
         if movable
             && let Some(twin) = twin
-            && let Some(shared) =
-                self.body().block(twin).and_then(|block| self.state.dominators.shared_with(block))
+            && let Some(block) = self.body().block(twin).filter(|_| !self.is_available(twin))
             && self.context.fire("hoist-twin")
         {
+            let shared = self.state.dominators.shared_with(block);
             self.body_mut().move_to(twin, shared, None);
             return self.share(twin, &instruction);
         }

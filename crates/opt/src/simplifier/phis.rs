@@ -26,16 +26,21 @@ impl Simplifier<'_> {
         {
             return source;
         }
-        if let Some(simpler) = self.only_operand(phi).or_else(|| self.condition_of(phi))
+        if let Some((simpler, negated)) =
+            self.only_operand(phi).map(|only| (only, false)).or_else(|| self.condition_of(phi))
             && self.context.fire("needless-phi")
         {
+            // The negation is built after the phis that are still to come.
+            let simpler = if negated { self.inot(simpler) } else { simpler };
             return simpler.swizzled(source.swizzle);
         }
         let instruction = self.body().instruction(phi);
         let key = Key::of(&instruction);
         match self.twin(key, &instruction) {
-            Some(twin) if self.body().block(twin) == self.body().block(phi) => {
-                let flags = self.body().flags(twin).merge(instruction.flags);
+            Some(twin)
+                if self.body().block(twin) == self.body().block(phi) && self.context.fire("number") =>
+            {
+                let flags = self.body().flags(twin).merge(self.body().flags(phi));
                 self.body_mut().set_flags(twin, flags);
                 Source { value: twin, ..source }
             }
@@ -46,7 +51,7 @@ impl Simplifier<'_> {
         }
     }
 
-    fn only_operand(&mut self, phi: Value) -> Option<Source> {
+    fn only_operand(&self, phi: Value) -> Option<Source> {
         let body = self.body();
         let unmoved = |operand: &Source| match body.operation(operand.value) {
             Operation::Alu(AluOp::Imov) => body.operands(operand.value)[0],
@@ -61,8 +66,8 @@ impl Simplifier<'_> {
         (defined.all(|other| other == first) && self.is_available(first.value)).then_some(first)
     }
 
-    /// The condition of the `if` before `phi`, or its negation, if that is all that `phi` says.
-    fn condition_of(&mut self, phi: Value) -> Option<Source> {
+    /// The condition of the `if` before `phi`, and whether it is negated, if that is all that `phi` says.
+    fn condition_of(&self, phi: Value) -> Option<(Source, bool)> {
         let body = self.body();
         let merge = body.block(phi)?;
         let Role::Merge(construct) = body.role(merge) else { return None };
@@ -84,13 +89,6 @@ impl Simplifier<'_> {
             truth.map(|truth| truth == taken)
         });
         let agrees = agreements.next()??;
-        if !agreements.all(|other| other == Some(agrees)) {
-            return None;
-        }
-        if agrees {
-            return Some(condition.into());
-        }
-        // The negation is built after the phis that are still to come.
-        Some(self.inot(condition))
+        agreements.all(|other| other == Some(agrees)).then_some((condition.into(), !agrees))
     }
 }

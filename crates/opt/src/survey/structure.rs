@@ -1,25 +1,26 @@
 //! The shape of a function's control flow.
 
 use nacre_ir::{
-    AluOp, Block, Body, Construct, ConstructKind, Deref, Function, Globals, Hint, Instruction, Module,
-    Motion, Operation, Role, Target, Terminator, Value,
+    Block, Body, Construct, ConstructKind, Deref, Effects, Function, Globals, Instruction, Module, Motion,
+    Operation, Role, SideTable, Target, Terminator, Value,
 };
 
+use super::flattening::flattened_cost;
+use super::tails::{Exit, Tail, exit_after};
+use super::threads::can_thread;
+use crate::cost::cost;
 use crate::features::Features;
 use crate::memory::{Regions, bounded_length};
 
-/// The most that an `if` may cost, selects included, and still become straight-line code.
-const FLATTEN_LIMIT: u64 = 8;
-const HINTED_FLATTEN_LIMIT: u64 = 128;
 /// Each guard nests all that follows it one level deeper.
-const MOST_GUARDS: u8 = 4;
+const MOST_GUARDS: u8 = 8;
 
 /// What is inside a construct, or a whole function.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Shape {
     /// Instructions, with those of the functions that it calls.
     pub(crate) size: u64,
-    /// About how many instructions the target would run, were every arm taken.
+    /// Its [`cost`], were every arm taken once.
     pub(crate) cost: u64,
     pub(crate) written: Regions,
     pub(crate) has_loop: bool,
@@ -29,8 +30,16 @@ pub(crate) struct Shape {
     pub(crate) counted_length: Option<u32>,
     /// Something leaves it from inside a nested construct, and so needs a real jump.
     pub(crate) left_early: bool,
-    /// How many of its exits are from a [`leaving_arm`] directly inside it. They are not early.
-    pub(crate) guards: u8,
+    /// Which of its arms end at the tail of the scope or function around it.
+    pub(crate) tail: Tail,
+    /// Such an arm takes that exit. For the scope or function itself: a nested construct does.
+    pub(crate) has_tail_exits: bool,
+    /// For a scope or function, how many guards its tail exits need.
+    guards: u8,
+    /// The jumps out of it can be threaded through the construct that follows.
+    pub(crate) threads: bool,
+    /// Something in it depends on which invocations run it together.
+    is_convergent: bool,
     /// Something starts a loop's next trip from inside a nested construct.
     pub(crate) repeated_early: bool,
     /// It can be replaced by its arms and selects.
@@ -53,7 +62,11 @@ impl Default for Shape {
             indexed_length: 0,
             counted_length: None,
             left_early: false,
+            tail: Tail::None,
+            has_tail_exits: false,
             guards: 0,
+            threads: false,
+            is_convergent: false,
             repeated_early: false,
             flattens: false,
             is_empty: false,
@@ -69,6 +82,7 @@ impl Shape {
         self.cost = self.cost.saturating_add(inner.cost);
         self.written |= inner.written;
         self.has_loop |= inner.has_loop;
+        self.is_convergent |= inner.is_convergent;
         self.indexed_length = self.indexed_length.max(inner.indexed_length);
     }
 }
@@ -76,23 +90,11 @@ impl Shape {
 #[derive(Debug, Default)]
 pub(crate) struct Outline {
     pub(crate) whole: Shape,
-    constructs: Vec<Shape>,
+    constructs: SideTable<Construct, Shape>,
 }
 
-fn lanes_cost(lanes: u8, native: u8) -> u64 {
-    lanes.div_ceil(native.max(1)).max(1).into()
-}
-
-fn cost(body: &Body, instruction: &Instruction<'_>, target: &Target) -> u64 {
-    match instruction.operation {
-        Operation::Alu(op) if op == AluOp::Imov || op.is_vec() => 0,
-        Operation::Alu(op) => {
-            let first = body.source_type(instruction.operands[0]);
-            lanes_cost(first.lanes().max(instruction.ty.lanes()), target.lanes(op, first.bits()))
-        }
-        Operation::Deref(_) | Operation::Phi => 0,
-        _ => 1,
-    }
+pub(crate) fn falls_through(body: &Body, switch: Construct) -> bool {
+    body.arms(switch).iter().any(|&arm| body.predecessors(arm).len() > 1)
 }
 
 fn is_speculatable(instruction: &Instruction<'_>, motion: Motion, target: &Target) -> bool {
@@ -104,48 +106,13 @@ fn is_speculatable(instruction: &Instruction<'_>, motion: Motion, target: &Targe
     }
 }
 
-/// Whether the jump at the end of `block` gets out of `target`'s arm with no construct in the
-/// way, but for scopes that nothing leaves and that a walk drops.
-fn is_direct(body: &Body, mut block: Block, target: Option<Construct>, features: Features) -> bool {
-    const DEPTH: usize = 4;
-    for _ in 0..DEPTH {
-        match body.parent(block) {
-            parent if parent == target => return true,
-            Some(parent)
-                if features.contains(Features::PRUNE)
-                    && body.kind(parent) == ConstructKind::Scope
-                    && !body.is_reachable(body.merge(parent)) =>
-            {
-                block = body.header(parent);
-            }
-            _ => break,
-        }
-    }
-    false
-}
-
-/// The arm of an `if` that ends by leaving the scope or function directly around it, if only the
-/// end of the other arm can lead past the `if`.
-pub(crate) fn leaving_arm(body: &Body, branch: Construct) -> Option<usize> {
-    let exit = match body.parent(body.header(branch)) {
-        None => Terminator::Return,
-        Some(scope) if body.kind(scope) == ConstructKind::Scope => Terminator::Break(scope),
-        Some(_) => return None,
-    };
-    let is_end = |&block: &Block| body.parent(block) == Some(branch);
-    if body.kind(branch) != ConstructKind::If || !body.predecessors(body.merge(branch)).iter().all(is_end) {
-        return None;
-    }
-    (0..2).find(|&arm| body.terminator(Block::from_index(body.arm_end(branch, arm).index() - 1)) == exit)
-}
-
 impl Outline {
     pub(crate) fn shape(&self, construct: Construct) -> &Shape {
-        &self.constructs[construct.index()]
+        &self.constructs[construct]
     }
 
     fn shape_mut(&mut self, construct: Option<Construct>) -> &mut Shape {
-        construct.map_or(&mut self.whole, |construct| &mut self.constructs[construct.index()])
+        construct.map_or(&mut self.whole, |construct| &mut self.constructs[construct])
     }
 
     /// Surveys `function`. Code outside all constructs matters only if there are `calls`.
@@ -153,7 +120,7 @@ impl Outline {
         &mut self,
         module: &Module,
         function: Function,
-        callees: &[Self],
+        callees: &SideTable<Function, Self>,
         target: &Target,
         features: Features,
         calls: bool,
@@ -161,14 +128,14 @@ impl Outline {
         self.whole = Shape::default();
         self.constructs.clear();
         let Some(body) = &module.functions()[function].body else {
-            self.whole.written = Regions::all();
+            (self.whole.written, self.whole.is_convergent) = (Regions::all(), true);
             return;
         };
         self.constructs.resize(body.constructs().len(), Shape::default());
         for block in body.blocks() {
             let parent = body.parent(block);
             if let Role::Merge(construct) = body.role(block) {
-                self.close(body, construct, target, features);
+                self.close(module.globals(), body, construct, target, features);
             }
             if parent.is_some() || calls {
                 for value in body.instructions(block) {
@@ -179,17 +146,24 @@ impl Outline {
                 }
             }
             let reach = match body.terminator(block) {
+                Terminator::Enter(construct) => {
+                    if features.contains(Features::PRUNE)
+                        && let Some(exit) = self.exit_after(body, block)
+                    {
+                        self.constructs[construct].tail = Tail::of(body, construct, exit);
+                    }
+                    continue;
+                }
                 Terminator::Break(construct) => {
-                    self.note_exit(body, block, Some(construct), features);
+                    self.note_exit(body, block, Some(construct));
                     Some(body.header(construct))
                 }
                 Terminator::Continue(construct) => {
-                    self.shape_mut(Some(construct)).repeated_early |=
-                        !is_direct(body, block, Some(construct), features);
+                    self.shape_mut(Some(construct)).repeated_early |= parent != Some(construct);
                     Some(body.header(construct))
                 }
                 Terminator::Return => {
-                    self.note_exit(body, block, None, features);
+                    self.note_exit(body, block, None);
                     None
                 }
                 Terminator::Unreachable if body.is_reachable(block) => None,
@@ -202,22 +176,32 @@ impl Outline {
         self.whole.size = self.whole.size.saturating_add(body.blocks().len() as u64);
     }
 
+    fn exit_after(&self, body: &Body, block: Block) -> Option<Exit> {
+        exit_after(body, block, |construct| self.constructs[construct].tail)
+    }
+
     /// Notes that `block` leaves a construct, or else the function.
-    fn note_exit(&mut self, body: &Body, block: Block, left: Option<Construct>, features: Features) {
-        if is_direct(body, block, left, features) {
+    fn note_exit(&mut self, body: &Body, block: Block, left: Option<Construct>) {
+        let mut around = body.parent(block);
+        if around == left {
             return;
         }
-        let is_guard =
-            |branch| body.parent(body.header(branch)) == left && leaving_arm(body, branch).is_some();
-        let shape = self.shape_mut(left);
-        if features.contains(Features::PRUNE)
-            && shape.guards < MOST_GUARDS
-            && body.parent(block).is_some_and(is_guard)
-        {
-            shape.guards += 1;
-        } else {
-            shape.left_early = true;
+        if self.exit_after(body, block) != Some(left.map_or(Exit::Function, Exit::Scope)) {
+            self.shape_mut(left).left_early = true;
+            return;
         }
+        let mut guards = self.shape_mut(left).guards;
+        while let Some(construct) =
+            around.filter(|&it| Some(it) != left && !self.constructs[it].has_tail_exits)
+        {
+            let shape = &mut self.constructs[construct];
+            shape.has_tail_exits = true;
+            guards = guards.saturating_add(matches!(shape.tail, Tail::Guard(..)).into());
+            around = body.parent(body.header(construct));
+        }
+        let shape = self.shape_mut(left);
+        (shape.has_tail_exits, shape.guards) = (true, guards);
+        shape.left_early |= guards > MOST_GUARDS;
     }
 
     fn note_index(&mut self, globals: &Globals, body: &Body, element: Value, parent: Option<Construct>) {
@@ -236,39 +220,37 @@ impl Outline {
     }
 
     /// Judges a construct whose blocks have all been seen, and adds it to the one around it.
-    fn close(&mut self, body: &Body, construct: Construct, target: &Target, features: Features) {
+    fn close(
+        &mut self,
+        globals: &Globals,
+        body: &Body,
+        construct: Construct,
+        target: &Target,
+        features: Features,
+    ) {
         let (kind, merge) = (body.kind(construct), body.merge(construct));
         let shape = self.shape_mut(Some(construct));
         let self_contained =
             shape.outermost_target >= Some(body.header(construct)) && body.is_reachable(merge);
         shape.is_empty = self_contained && shape.size == 0 && body.phis(merge).next().is_none();
-        if kind == ConstructKind::If
-            && features.contains(Features::FLATTEN)
-            && body
-                .block_operand(body.header(construct))
-                .is_some_and(|condition| body.ty(condition).bits() == 1)
+        if features.contains(Features::FLATTEN)
             && self_contained
             && shape.speculatable
             && !shape.left_early
+            && let Some(cost) = flattened_cost(globals, body, construct, shape.cost, target)
         {
-            let limit = match body.hint(construct) {
-                Hint::Never => 0,
-                Hint::Always => HINTED_FLATTEN_LIMIT,
-                _ => FLATTEN_LIMIT,
-            };
-            let select = |phi: Value| match body.ty(phi) {
-                ty if ty.is_number() && target.has(AluOp::Bcsel, ty.bits()) => {
-                    lanes_cost(ty.lanes(), target.lanes(AluOp::Bcsel, ty.bits()))
-                }
-                _ => u64::MAX,
-            };
-            let cost = body.phis(merge).map(select).fold(shape.cost, u64::saturating_add);
-            shape.flattens = cost <= limit;
-            if shape.flattens {
-                shape.cost = cost;
-            }
+            (shape.flattens, shape.cost) = (true, cost);
         }
         let inner = *shape;
+        // Threaded, an arm is run by the same invocations, but a switch may have split them into groups.
+        if features.contains(Features::THREAD)
+            && !(inner.flattens || inner.is_empty || inner.is_convergent)
+            && let Role::Merge(first) = body.role(body.header(construct))
+            && let before = &mut self.constructs[first]
+            && !(before.flattens || before.is_empty)
+        {
+            before.threads = can_thread(body, first, construct);
+        }
         let outer = self.shape_mut(body.parent(merge));
         outer.add_contents(&inner);
         outer.has_loop |= kind == ConstructKind::Loop && !inner.is_empty;
@@ -286,18 +268,19 @@ fn add_instruction(
     globals: &Globals,
     body: &Body,
     value: Value,
-    callees: &[Outline],
+    callees: &SideTable<Function, Outline>,
     target: &Target,
 ) {
     let instruction = body.instruction(value);
     shape.size = shape.size.saturating_add(1);
-    shape.cost = shape.cost.saturating_add(cost(body, &instruction, target));
+    shape.cost = shape.cost.saturating_add(cost(body, &instruction, target).into());
     if let Operation::Call(callee) = instruction.operation {
-        shape.add_contents(&callees[callee.index()].whole);
+        shape.add_contents(&callees[callee].whole);
         shape.speculatable = false;
         return;
     }
     let motion = globals.motion(body, &instruction);
     shape.written |= Regions::written(body, &instruction, motion.effects());
+    shape.is_convergent |= motion.effects().contains(Effects::CONVERGENT);
     shape.speculatable = shape.speculatable && is_speculatable(&instruction, motion, target);
 }

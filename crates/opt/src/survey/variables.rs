@@ -1,5 +1,6 @@
 //! How each private variable is used, across calls, and what can therefore be done with it.
 
+use nacre_ir::attribute::{ACCESS, SOURCE_ACCESS};
 use nacre_ir::{
     Access, AddressSpace, Body, ConstantData, Deref, Function, Globals, Intrinsic, Linkage, Module,
     Operation, Type, TypeKind, Value, Variable, VariableData,
@@ -86,11 +87,11 @@ fn can_be_promoted(globals: &Globals, variable: &VariableData) -> bool {
 
 impl Survey {
     pub(crate) fn fate(&self, variable: Variable) -> Fate {
-        self.fates.get(variable.index()).copied().unwrap_or_default()
+        self.fates.get(variable).copied().unwrap_or_default()
     }
 
     pub(crate) fn usage(&self, variable: Variable) -> Usage {
-        self.usages.get(variable.index()).copied().unwrap_or(Usage::all())
+        self.usages.get(variable).copied().unwrap_or(Usage::all())
     }
 
     pub(super) fn survey_variables(&mut self, module: &Module, features: Features) {
@@ -111,21 +112,21 @@ impl Survey {
             let data = &module.functions()[function];
             let is_entry = || module.entry_points().iter().any(|entry| entry.function == function);
             has_exports |= matches!(data.linkage, Linkage::Export | Linkage::LinkOnce) && !is_entry();
-            self.parameters[function.index()].clear();
+            self.parameters.entry(function).clear();
             if let Some(body) = &data.body {
-                self.parameters[function.index()].resize(data.parameters.len(), Usage::empty());
+                self.parameters[function].resize(data.parameters.len(), Usage::empty());
                 has_calls |= self.survey_body(globals, function, body, inlines);
             }
         }
         for (_, constant) in globals.constants() {
-            if let ConstantData::Address { variable, .. } = constant {
-                self.usages[variable.index()] = Usage::all();
+            if let ConstantData::Address { variable, .. } = *constant {
+                self.usages[variable] = Usage::all();
             }
         }
         for (variable, data) in globals.variables().filter(|(_, data)| data.space.is_private()) {
-            let usage = self.usages[variable.index()];
+            let usage = self.usages[variable];
             let is_local = data.space == AddressSpace::Function || !(has_exports || has_calls);
-            self.fates[variable.index()] =
+            self.fates[variable] =
                 if usage.is_empty() || usage.contains(Usage::ESCAPES) || data.linkage != Linkage::Internal {
                     Fate::Kept
                 } else if !usage.contains(Usage::READ)
@@ -164,13 +165,11 @@ impl Survey {
                 else {
                     continue;
                 };
-                let plain = |attribute: usize| {
-                    !Access::from_attribute(body.attributes(value)[attribute]).contains(Access::VOLATILE)
-                };
+                let plain = |access| !body.attribute::<Access>(value, access).contains(Access::VOLATILE);
                 let usage = match (operation, index) {
-                    (Operation::Intrinsic(Intrinsic::LOAD), 0) if plain(0) => Usage::READ,
-                    (Operation::Intrinsic(Intrinsic::STORE), 0) if plain(0) => Usage::WRITTEN,
-                    (Operation::Intrinsic(Intrinsic::COPY), _) if plain(0) && plain(3) => {
+                    (Operation::Intrinsic(Intrinsic::LOAD), 0) if plain(ACCESS) => Usage::READ,
+                    (Operation::Intrinsic(Intrinsic::STORE), 0) if plain(ACCESS) => Usage::WRITTEN,
+                    (Operation::Intrinsic(Intrinsic::COPY), _) if plain(ACCESS) && plain(SOURCE_ACCESS) => {
                         let direction = if index == 0 { Usage::WRITTEN } else { Usage::READ };
                         if globals.types().leaves(pointee) > LEAF_LIMIT {
                             direction | Usage::INDEXED
@@ -179,7 +178,7 @@ impl Survey {
                         }
                     }
                     (Operation::Call(callee), _) if inlines => {
-                        self.parameters[callee.index()].get(index).copied().unwrap_or(Usage::all())
+                        self.parameters[callee].get(index).copied().unwrap_or(Usage::all())
                     }
                     _ => Usage::all(),
                 };
@@ -217,9 +216,9 @@ impl Survey {
                     };
                     usage.set(Usage::INDEXED, usage.contains(Usage::INDEXED) || !known);
                 }
-                Operation::Variable(variable) => return self.usages[variable.index()] |= usage,
+                Operation::Variable(variable) => return self.usages[variable] |= usage,
                 Operation::Parameter(index) => {
-                    return self.parameters[function.index()][index as usize] |= usage;
+                    return self.parameters[function][index as usize] |= usage;
                 }
                 _ => return,
             }

@@ -1,5 +1,6 @@
 //! How often a loop runs, and whether it pays to unroll it.
 
+mod plan;
 mod set;
 mod slice;
 
@@ -9,6 +10,7 @@ use nacre_ir::{
     Value,
 };
 
+pub(crate) use self::plan::Unroll;
 pub(crate) use self::set::Set;
 use self::slice::{Most, Slice};
 use crate::survey::{Outline, Shape};

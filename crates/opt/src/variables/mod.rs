@@ -10,9 +10,10 @@ use std::cell::OnceCell;
 use hashbrown::HashMap;
 use nacre_ir::{
     Body, Build, Builder, Deref, Edit, Globals, Instruction, Intrinsic, Linkage, Module, Operation,
-    PassContext, Source, Value, Variable, rebuild,
+    PassContext, SideTable, Source, Value, Variable, rebuild,
 };
 
+use crate::features::Features;
 use crate::memory::chain_variable;
 use crate::survey::{Fate, Survey, Usage};
 
@@ -52,20 +53,24 @@ struct Scene<'a> {
     body: &'a Body,
     survey: &'a Survey,
     variables: &'a HashMap<Variable, Accesses>,
-    lanes_read: OnceCell<Vec<u16>>,
+    lanes_read: OnceCell<SideTable<Value, u16>>,
 }
 
 /// A pass: decides what should replace a variable.
 #[derive(Clone, Copy)]
-pub(crate) struct Remedy {
+struct Remedy {
     name: &'static str,
+    feature: Features,
     find: fn(&mut Scene<'_>, &Accesses) -> Option<Replacement>,
 }
 
-pub(crate) const TABLES: Remedy = Remedy { name: "constant-tables", find: tables::find };
-pub(crate) const COPIES: Remedy = Remedy { name: "remove-copies", find: copies::find };
-pub(crate) const SPLIT: Remedy = Remedy { name: "split-variables", find: split::find };
-pub(crate) const SHRINK: Remedy = Remedy { name: "shrink-variables", find: shrink::find };
+/// In the order in which they are tried.
+const REMEDIES: [Remedy; 4] = [
+    Remedy { name: "constant-tables", feature: Features::CONSTANT_TABLES, find: tables::find },
+    Remedy { name: "remove-copies", feature: Features::REMOVE_COPIES, find: copies::find },
+    Remedy { name: "split-variables", feature: Features::SPLIT_VARIABLES, find: split::find },
+    Remedy { name: "shrink-variables", feature: Features::SHRINK_VARIABLES, find: shrink::find },
+];
 
 fn is_candidate(globals: &Globals, survey: &Survey, variable: Variable) -> bool {
     let data = &globals[variable];
@@ -76,13 +81,13 @@ fn is_candidate(globals: &Globals, survey: &Survey, variable: Variable) -> bool 
         && !survey.usage(variable).contains(Usage::ESCAPES)
 }
 
-/// Tries the remedies, in order, on each variable that only one function uses. The survey must
+/// Tries the remedies among `features` on each variable that only one function uses. The survey must
 /// have counted an argument of a call as escaping, or there must be no calls.
 pub(crate) fn improve(
     module: &mut Module,
     survey: &Survey,
     context: &mut PassContext,
-    remedies: &[Remedy],
+    features: Features,
 ) -> bool {
     let (globals, functions) = module.parts_mut();
     let mut users = HashMap::<Variable, u32>::new();
@@ -105,11 +110,12 @@ pub(crate) fn improve(
         // A variable that stands in for another stays as it is until the next run.
         let mut pinned = hashbrown::HashSet::new();
         for accesses in body.variables().filter_map(|(variable, _)| variables.get(&variable)) {
-            if pinned.contains(&accesses.variable) {
+            // A remedy makes its variables before it asks for fuel.
+            if pinned.contains(&accesses.variable) || context.fuel == Some(0) {
                 continue;
             }
-            let found =
-                remedies.iter().find_map(|remedy| Some((remedy.name, (remedy.find)(&mut scene, accesses)?)));
+            let mut remedies = REMEDIES.iter().filter(|remedy| features.contains(remedy.feature));
+            let found = remedies.find_map(|remedy| Some((remedy.name, (remedy.find)(&mut scene, accesses)?)));
             let Some((name, replacement)) = found else { continue };
             if let Replacement::Existing(other, _) = replacement {
                 if replacements.contains_key(&other) {

@@ -8,7 +8,7 @@
 //! ```
 
 use nacre_ir::matcher::IntegerRange;
-use nacre_ir::{Body, Build, Builder, Extent, Intrinsic, Operation, Source, TypeKind, Value};
+use nacre_ir::{Body, Build, Builder, Extent, Intrinsic, Operation, SideTable, Source, TypeKind, Value};
 
 use super::{Accesses, Replacement, Scene};
 
@@ -21,11 +21,11 @@ fn index_of(body: &Body, access: Value) -> Option<Value> {
 }
 
 /// By value, the lanes that its users read.
-fn lanes_read(body: &Body) -> Vec<u16> {
-    let mut lanes = vec![0; body.value_bound()];
+fn lanes_read(body: &Body) -> SideTable<Value, u16> {
+    let mut lanes = body.value_table(0);
     let block_operands = body.blocks().filter_map(|block| body.block_operand(block)).map(Source::from);
     for operand in body.values().flat_map(|user| body.operands(user)).copied().chain(block_operands) {
-        lanes[operand.value.index()] |= body.explicit(operand).swizzle.mask();
+        lanes[operand.value] |= body.explicit(operand).swizzle.mask();
     }
     lanes
 }
@@ -41,7 +41,7 @@ pub(super) fn find(scene: &mut Scene<'_>, accesses: &Accesses) -> Option<Replace
     let (mut needed, mut read) = (1, 0);
     for &load in &accesses.reads {
         needed = needed.max(end(index_of(body, load)?));
-        read |= if width > 1 { scene.lanes_read.get_or_init(|| lanes_read(body))[load.index()] } else { 1 };
+        read |= if width > 1 { scene.lanes_read.get_or_init(|| lanes_read(body))[load] } else { 1 };
     }
     // A store to a known place past the end is dropped; any other must stay in bounds.
     for &store in &accesses.writes {

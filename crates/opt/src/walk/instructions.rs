@@ -1,20 +1,18 @@
 //! Carrying one instruction over into the new body.
 
 use arrayvec::ArrayVec;
-use nacre_ir::{
-    AluOp, Build, Deref, Flags, Instruction, Intrinsic, Operation, Source, Swizzle, Value, ValueType,
-};
+use nacre_ir::{AluOp, Build, Instruction, Intrinsic, Operation, Source, Swizzle, Value, ValueType};
 use smallvec::SmallVec;
 
 use super::Walk;
-use super::values::{Mapped, lane_of};
+use super::values::Mapped;
 use crate::features::Features;
 use crate::simplifier::{Sources, unsized_bits};
 
 impl Walk<'_> {
     #[inline]
     pub(super) fn instruction(&mut self, value: Value) {
-        let body = self.frame.body;
+        let body = self.body;
         let instruction = body.instruction(value);
         self.out.plain().set_location(body.location(value));
         match instruction.operation {
@@ -43,14 +41,13 @@ impl Walk<'_> {
             if let Some(mapped) = self.moved_lanes(op, &instruction) {
                 return self.define(value, mapped);
             }
-        } else if count > 1 && self.out.wants_scalars(op, unsized_bits(self.frame.body, op, operands)) {
+        } else if count > 1 && self.out.wants_scalars(op, unsized_bits(self.body, op, operands)) {
             let mapped: ArrayVec<Mapped, 4> =
                 operands.iter().map(|operand| self.mapped(operand.value)).collect();
-            let pool = &self.scratch.lanes;
             let operand =
-                |index: usize, lane| lane_of(pool, mapped[index], operands[index].swizzle.get(lane));
+                |index: usize, lane| self.values.lane(mapped[index], operands[index].swizzle.get(lane));
             let lanes = self.out.split(op, &instruction, count, operand);
-            let lanes = self.lanes(&lanes);
+            let lanes = self.values.join(&lanes);
             return self.define(value, lanes);
         }
         if instruction.ty.lanes() > 1
@@ -75,9 +72,9 @@ impl Walk<'_> {
             if op == AluOp::Imov && matches!(mapped, Mapped::Source(_)) {
                 return None;
             }
-            lanes.extend(operand.swizzle.iter().map(|lane| self.lane_of(mapped, lane)));
+            lanes.extend(operand.swizzle.iter().map(|lane| self.values.lane(mapped, lane)));
         }
-        Some(self.lanes(&lanes))
+        Some(self.values.join(&lanes))
     }
 
     /// Builds only the lanes that are read.
@@ -87,7 +84,7 @@ impl Walk<'_> {
     /// store @out, %a.yw              =>     store @out, %a
     /// ```
     fn narrow(&mut self, value: Value, op: AluOp, instruction: &Instruction<'_>) -> Option<Source> {
-        let live = *self.live_lanes.get(value.index()).filter(|_| self.callers.is_empty())?;
+        let live = *self.live_lanes.filter(|_| self.calls.depth() == 0)?.get(value)?;
         let count = instruction.ty.lanes();
         let is_per_lane = op.info().output().lanes() == 0 && op != AluOp::Imov;
         if live.count_ones() as u8 >= count || live == 0 || count > 5 || !(is_per_lane || op.is_vec()) {
@@ -114,31 +111,13 @@ impl Walk<'_> {
         Some(narrowed.swizzled(Swizzle::new(&(0..count).map(position).collect::<ArrayVec<u8, 5>>())?))
     }
 
-    /// An instruction's flags, and its operands' `NON_UNIFORM`, which simplifying them may lose.
-    #[inline]
-    fn inherited_flags(&self, instruction: &Instruction<'_>) -> Flags {
-        let operands = instruction.operands.iter().map(|operand| self.frame.body.flags(operand.value));
-        operands.fold(instruction.flags, |flags, operand| flags | (operand & Flags::NON_UNIFORM))
-    }
-
-    #[inline]
-    fn deref(&mut self, value: Value, step: Deref, instruction: Instruction<'_>) {
-        match self.mapped(instruction.operand(0)) {
-            Mapped::Dropped => self.define(value, Mapped::Dropped),
-            Mapped::Place(place) => {
-                let index = instruction.operands.get(1).map(|&index| self.source(index));
-                let inner = self.place_deref(place, step, index);
-                self.define(value, inner);
-            }
-            _ => self.other(value, instruction.with_flags(self.inherited_flags(&instruction))),
-        }
-    }
-
-    fn other(&mut self, value: Value, instruction: Instruction<'_>) {
+    pub(super) fn other(&mut self, value: Value, instruction: Instruction<'_>) {
         let mut operands = SmallVec::<[Source; 8]>::new();
         for &operand in instruction.operands {
             operands.push(if operand.swizzle == Swizzle::WHOLE {
-                self.whole(operand.value).into()
+                let source = self.source(operand);
+                let source = self.out.with_facts(source);
+                self.out.value(source).into()
             } else {
                 let source = self.source(operand);
                 self.out.resolve(source)
@@ -146,29 +125,5 @@ impl Walk<'_> {
         }
         let result = self.out.emit(instruction.with_operands(&operands));
         self.define(value, Mapped::Source(result));
-    }
-
-    #[inline]
-    pub(super) fn load(&mut self, pointer: Mapped, like: Instruction<'_>) -> Mapped {
-        match pointer {
-            Mapped::Place(place) => self.read_place(place, like.ty),
-            Mapped::Source(pointer) if !self.is_overrun(pointer.value) => {
-                Mapped::Source(self.out.emit_load(like.with_operands(&[pointer.value.into()])))
-            }
-            _ => Mapped::Source(self.out.undef(like.ty).into()),
-        }
-    }
-
-    #[inline]
-    pub(super) fn store(&mut self, pointer: Mapped, stored: Mapped, like: Instruction<'_>) {
-        match pointer {
-            Mapped::Place(place) => self.write_place(place, stored),
-            Mapped::Source(pointer) if !self.is_overrun(pointer.value) => {
-                let stored = self.source_of(stored, Swizzle::WHOLE);
-                let stored = self.out.value(stored);
-                self.out.emit(like.with_operands(&[pointer.value.into(), stored.into()]));
-            }
-            _ => {}
-        }
     }
 }

@@ -3,32 +3,45 @@
 //! Every instruction goes through the [`Simplifier`] with its operands already in their new form.
 //! Inlining walks the callee in the call's place, unrolling walks a body again, and pruning skips
 //! an arm; so each exposes its constants to all the others at once. Nothing recurses: the walk is
-//! a loop over [`Step`]s.
+//! a loop over [`Step`]s. `docs/optimizer.md` follows a shader through it.
+//!
+//! Each part of the walk's state is private to one file, which says what holds of it.
 
+mod choice;
 mod control;
 mod flatten;
+mod frames;
 mod guards;
 mod inline;
 mod instructions;
+mod phis;
+mod places;
 mod promote;
+mod thread;
 mod unroll;
 mod values;
 
-use hashbrown::HashMap;
 use nacre_ir::{
     Block, Body, Build, Builder, Construct, ConstructKind, FloatMode, Function, Functions, Globals,
-    Operation, PassContext, Source, Value, Variable,
+    Operation, PassContext, Source, Swizzle, Value, Variable,
 };
 
+use self::choice::Chooser;
+pub(crate) use self::choice::Left;
 use self::control::Became;
-pub(crate) use self::control::{falls_through, two_choices};
-use self::inline::Call;
-use self::promote::Place;
-use self::unroll::Unrolling;
-use self::values::{Cell, Mapped};
+use self::frames::Stacked;
+use self::guards::Guards;
+use self::inline::Calls;
+use self::phis::PhiCells;
+use self::places::Places;
+use self::thread::Threads;
+use self::unroll::Unrollings;
+use self::values::{Mapped, ValueMap};
 use crate::features::Features;
 use crate::simplifier::{self, Simplifier};
-use crate::survey::{Outline, Survey};
+use crate::survey::{Fate, Outline, Survey};
+use crate::sweep::LiveLanes;
+use crate::trips::Set;
 
 /// What the walk does next.
 #[derive(Clone, Copy, Debug)]
@@ -45,72 +58,29 @@ enum Step {
     Return,
 }
 
-/// A function that is being walked, and where its side tables start in [`Tables`].
-#[derive(Clone, Copy)]
-struct Frame<'a> {
-    body: &'a Body,
-    outline: &'a Outline,
-    values: usize,
-    blocks: usize,
-    constructs: usize,
-}
-
-#[derive(Debug, Default)]
-struct Tables {
-    /// By value, block and construct of each frame.
-    values: Vec<Mapped>,
-    first_phi_cell: Vec<u32>,
-    constructs: Vec<Became>,
-    lanes: Vec<Source>,
-    places: Vec<Place>,
-    phi_cells: Vec<Cell>,
-    /// By instance and leaf of a promoted variable.
-    cells: HashMap<u64, Cell>,
-    unrolling: Vec<Unrolling>,
-}
-
-impl Tables {
-    fn clear(&mut self) {
-        self.values.clear();
-        self.first_phi_cell.clear();
-        self.constructs.clear();
-        self.lanes.clear();
-        self.places.clear();
-        self.phi_cells.clear();
-        self.cells.clear();
-        self.cells.shrink_to(64);
-    }
-
-    fn push_frame<'a>(&mut self, body: &'a Body, outline: &'a Outline) -> Frame<'a> {
-        let (values, blocks, constructs) =
-            (self.values.len(), self.first_phi_cell.len(), self.constructs.len());
-        self.values.resize(values + body.value_bound(), Mapped::Unset);
-        self.first_phi_cell.resize(blocks + body.blocks().len(), 0);
-        self.constructs.resize(constructs + body.constructs().len(), Became::Dropped(None));
-        Frame { body, outline, values, blocks, constructs }
-    }
-
-    fn pop_frame(&mut self, frame: &Frame<'_>) {
-        self.values.truncate(frame.values);
-        self.first_phi_cell.truncate(frame.blocks);
-        self.constructs.truncate(frame.constructs);
-    }
-}
-
 /// The memory of a walk, which is kept from one to the next to save allocating it.
 #[derive(Debug, Default)]
 pub(crate) struct Scratch {
-    tables: Tables,
     simplifier: simplifier::State,
+    values: ValueMap,
+    phis: PhiCells,
+    became: Stacked<Construct, Became>,
+    places: Places,
+    unrollings: Unrollings,
+    threads: Threads,
 }
 
 /// What a walk is to do.
+#[derive(Clone, Copy)]
 pub(crate) struct Plan<'a> {
     pub(crate) function: Function,
     pub(crate) features: Features,
+    /// Of the module as it is now.
     pub(crate) survey: &'a Survey,
-    /// By value, the lanes that are read; or nothing, to keep all.
-    pub(crate) live_lanes: &'a [u16],
+    /// The lanes that are read, if the others are to go.
+    pub(crate) live_lanes: Option<&'a LiveLanes>,
+    /// Whether the constructs that do nothing have to go, whatever the features and the fuel.
+    pub(crate) drops_empty: bool,
     /// The promoted variables that have initializers.
     pub(crate) initialized: &'a [Variable],
     /// How many instructions unrolling may add.
@@ -119,23 +89,31 @@ pub(crate) struct Plan<'a> {
 
 pub(crate) struct Outcome {
     pub(crate) body: Body,
-    /// Whether a loop's phi proved redundant only once the loop was built, and so hid something.
-    pub(crate) unsettled: bool,
+    /// Whether a call or a variable has gone, which nothing brings back.
+    pub(crate) is_surely_new: bool,
+    /// What it had to leave that no look at the new body shows. [`left`] tells the rest.
+    pub(crate) left: Left,
     pub(crate) unroll_budget: u64,
 }
 
 struct Walk<'a> {
     out: Simplifier<'a>,
-    scratch: &'a mut Tables,
     functions: &'a Functions,
     survey: &'a Survey,
-    live_lanes: &'a [u16],
+    live_lanes: Option<&'a LiveLanes>,
+    drops_empty: bool,
     float_mode: FloatMode,
-    frame: Frame<'a>,
-    callers: Vec<Call<'a>>,
-    /// How many copies of promoted local variables there have been.
-    instances: u32,
-    unroll_budget: u64,
+    /// The function that is being walked: the plan's, or the innermost that is being inlined.
+    body: &'a Body,
+    outline: &'a Outline,
+    calls: Calls<'a>,
+    values: ValueMap,
+    phis: PhiCells,
+    became: Stacked<Construct, Became>,
+    places: Places,
+    unrollings: Unrollings,
+    guards: Guards,
+    threads: Threads,
 }
 
 /// Builds the better copy of a function, unless it is an import.
@@ -146,34 +124,68 @@ pub(crate) fn walk(
     scratch: &mut Scratch,
     context: &mut PassContext,
 ) -> Option<Outcome> {
-    let Plan { function, features, survey, live_lanes, initialized, unroll_budget } = *plan;
+    use std::mem::take;
+
+    let Plan { function, features, survey, live_lanes, drops_empty, initialized, unroll_budget } = *plan;
     let (body, float_mode) = (functions[function].body.as_ref()?, functions[function].float_mode);
     let outline = survey.outline(function);
     let growth = if context.target.scalar && !features.contains(Features::LATE_RULES) { 2 } else { 1 };
     let size = body.value_bound().max(outline.whole.size.min(1 << 16) as usize) * growth + 8;
+    scratch.values.reset(body);
+    scratch.phis.reset(body);
+    scratch.became.reset(body.constructs().len(), Became::Unreached);
+    scratch.threads.reset(body);
+    scratch.places.reset(globals.variable_bound());
+    scratch.unrollings.reset(unroll_budget);
     let builder = Builder::with_capacity(globals, size, body.blocks().len());
-    scratch.tables.clear();
     let mut walk = Walk {
         out: Simplifier::new(builder, &mut scratch.simplifier, survey, context, features, float_mode, size),
-        frame: scratch.tables.push_frame(body, outline),
-        scratch: &mut scratch.tables,
         functions,
         survey,
         live_lanes,
+        drops_empty,
         float_mode,
-        callers: Vec::new(),
-        instances: 0,
-        unroll_budget,
+        body,
+        outline,
+        calls: Calls::default(),
+        values: take(&mut scratch.values),
+        phis: take(&mut scratch.phis),
+        became: take(&mut scratch.became),
+        places: take(&mut scratch.places),
+        unrollings: take(&mut scratch.unrollings),
+        guards: Guards::default(),
+        threads: take(&mut scratch.threads),
     };
     walk.initialize(initialized);
     walk.run();
+    debug_assert!(walk.unrollings.is_empty() && walk.guards.is_empty());
+    let is_surely_new = walk.calls.have_been_made() || walk.places.have_been_made();
+    let Walk { out, values, phis, became, places, unrollings, threads, .. } = walk;
+
+    // A loop's phi that proves redundant only once the loop is built has hidden its value until then.
     let count_loop_phis = |body: &Body| {
         let loops = body.constructs().filter(|&construct| body.kind(construct) == ConstructKind::Loop);
         loops.flat_map(|construct| body.phis(body.arms(construct)[0])).count()
     };
-    let (loop_phis, unroll_budget) = (count_loop_phis(walk.out.body()), walk.unroll_budget);
-    let body = walk.out.finish();
-    Some(Outcome { unsettled: count_loop_phis(&body) < loop_phis, unroll_budget, body })
+    let (loop_phis, unroll_budget) = (count_loop_phis(out.body()), unrollings.budget());
+    let body = out.finish();
+    let left = if count_loop_phis(&body) < loop_phis { Left::Gains } else { Left::Nothing };
+    (scratch.values, scratch.phis, scratch.became) = (values, phis, became);
+    (scratch.places, scratch.unrollings, scratch.threads) = (places, unrollings, threads);
+    Some(Outcome { body, is_surely_new, left, unroll_budget })
+}
+
+/// What a walk by `plan` would do to the function's variables and constructs.
+pub(crate) fn left(functions: &Functions, plan: &Plan<'_>, context: &PassContext) -> Left {
+    let Plan { function, features, survey, unroll_budget, .. } = *plan;
+    let Some(body) = &functions[function].body else { return Left::Nothing };
+    let vanishes = |variable| !matches!(survey.fate(variable), Fate::Kept | Fate::Constant);
+    if body.variables().any(|(variable, _)| vanishes(variable)) {
+        return Left::Gains;
+    }
+    let (outline, float_mode) = (survey.outline(function), functions[function].float_mode);
+    let outside = &|source| Set::of(body, source);
+    Chooser { body, outline, features, target: &context.target, float_mode, unroll_budget, outside }.left()
 }
 
 impl Walk<'_> {
@@ -183,10 +195,7 @@ impl Walk<'_> {
             step = match step {
                 Step::Block(block) => Step::Resume(block, self.read_phis(block)),
                 Step::Resume(block, next) => self.block_from(block, next),
-                Step::After(construct) if self.out.is_reachable() => {
-                    Step::Block(self.frame.body.merge(construct))
-                }
-                Step::After(construct) => Step::EndOfList(self.frame.body.merge(construct)),
+                Step::After(construct) => self.after(construct),
                 Step::EndOfList(block) => self.end_of_list(block),
                 Step::Return => match self.leave_call() {
                     Some(step) => step,
@@ -197,7 +206,7 @@ impl Walk<'_> {
     }
 
     fn block_from(&mut self, block: Block, mut next: Option<Value>) -> Step {
-        let body = self.frame.body;
+        let body = self.body;
         while let Some(value) = next {
             if let Operation::Call(callee) = body.operation(value)
                 && self.out.features.contains(Features::INLINE)
@@ -209,5 +218,49 @@ impl Walk<'_> {
             next = body.next(value);
         }
         self.terminator(block)
+    }
+
+    /// What a value of the old body has become.
+    #[inline(always)]
+    fn mapped(&mut self, value: Value) -> Mapped {
+        match self.values.get(&mut self.out, value) {
+            Some(mapped) => mapped,
+            None => self.import(value),
+        }
+    }
+
+    #[inline(never)]
+    fn import(&mut self, value: Value) -> Mapped {
+        let mapped = match self.body.operation(value) {
+            Operation::Variable(variable) => self.map_variable(variable),
+            operation if operation.floats() => {
+                Mapped::Source(self.out.body_mut().import_floating(self.body, value).into())
+            }
+            // Only a phi's operand on an edge that has been pruned comes to this.
+            _ => return Mapped::Source(self.out.undef(self.body.ty(value)).into()),
+        };
+        self.values.set(value, mapped);
+        mapped
+    }
+
+    #[inline(always)]
+    fn define(&mut self, value: Value, mapped: Mapped) {
+        self.values.define(&mut self.out, value, self.body.use_count(value), mapped);
+    }
+
+    /// What an operand of the old body reads.
+    #[inline(always)]
+    fn source(&mut self, operand: impl Into<Source>) -> Source {
+        let operand = operand.into();
+        // By far the most common case, which is worth keeping out of the calls below.
+        if let Some(Mapped::Source(source)) = self.values.peek(operand.value) {
+            return source.swizzled(operand.swizzle);
+        }
+        self.other_source(operand.value, operand.swizzle)
+    }
+
+    fn other_source(&mut self, value: Value, swizzle: Swizzle) -> Source {
+        let mapped = self.mapped(value);
+        self.values.source(&mut self.out, mapped, swizzle)
     }
 }

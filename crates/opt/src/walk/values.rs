@@ -2,28 +2,30 @@
 
 use nacre_ir::{Block, Body, Build, Flags, Slot, Source, Swizzle, Value, ValueType};
 
-use super::Walk;
-use crate::simplifier::Sources;
+use super::frames::{Below, Stacked};
+use super::places::Place;
+use crate::simplifier::{Simplifier, Sources};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Mapped {
-    /// Not reached yet, or a floating value that has not been needed.
-    Unset,
     Source(Source),
-    /// Scalars in the pool of lanes, which become a vector only if one is needed.
-    Lanes {
-        start: u32,
-        count: u8,
-    },
-    /// Defined in an unrolled loop, whose trip decides what it is.
-    Cell(Cell),
-    /// A pointer into a promoted variable, by its index in the pool of places.
-    Place(u32),
+    /// Scalars, which become a vector only if one is needed.
+    Lanes(Lanes),
+    /// A pointer into a promoted variable.
+    Place(Place),
     /// A pointer into a variable that is never read.
     Dropped,
 }
 
-/// A slot, or one for each lane of a vector that is split.
+/// Two or more scalars in the pool of a [`ValueMap`].
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Lanes {
+    start: u32,
+    count: u8,
+}
+
+/// A mutable local of the new body: a slot, or one for each lane of a vector that is split. What
+/// goes through a cell gets phis wherever the new control flow needs them.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Cell {
     first: Slot,
@@ -31,174 +33,164 @@ pub(super) struct Cell {
 }
 
 impl Cell {
+    pub(super) fn new(out: &mut Simplifier<'_>, ty: ValueType, flags: Flags) -> Self {
+        let count = if out.wants_scalar_phis(ty) { ty.lanes() } else { 1 };
+        let ty = if count > 1 { ValueType::number(ty.bits(), 1) } else { ty };
+        out.set_flags(flags);
+        let first = out.plain().add_slot(ty);
+        (1..count).for_each(|_| _ = out.plain().add_slot(ty));
+        Self { first, count }
+    }
+
+    /// Makes a new cell undefined at `block` each time that control gets there, as if it were written.
+    pub(super) fn start_at(self, out: &mut Simplifier<'_>, block: Block) {
+        (0..self.count).for_each(|lane| out.plain().start_slot_at(self.slot(lane), block));
+    }
+
     fn slot(self, lane: u8) -> Slot {
         Slot::from_index(self.first.index() + usize::from(lane))
     }
 }
 
-impl<'a> Walk<'a> {
+#[derive(Clone, Copy, Debug)]
+enum Entry {
+    /// Not reached yet, or a floating value that has not been needed.
+    Unset,
+    Is(Mapped),
+    /// Defined in an unrolled loop, whose last trip decides what it is.
+    InCell(Cell),
+}
+
+/// The new form of each value of the function that is being walked.
+///
+/// A value is defined again each time that the walk passes it, as in the trips of an unrolled loop.
+/// The old body is in SSA form, so the latest definition is the one that a use means.
+#[derive(Debug, Default)]
+pub(super) struct ValueMap {
+    entries: Stacked<Value, Entry>,
+    /// The scalars of all [`Lanes`]. It only grows, so an argument or a result outlives its frame.
+    pool: Vec<Source>,
+}
+
+impl ValueMap {
+    pub(super) fn reset(&mut self, body: &Body) {
+        self.entries.reset(body.value_bound(), Entry::Unset);
+        self.pool.clear();
+    }
+
+    pub(super) fn enter(&mut self, callee: &Body) -> Below {
+        self.entries.enter(callee.value_bound(), Entry::Unset)
+    }
+
+    pub(super) fn leave(&mut self, below: Below) {
+        self.entries.leave(below);
+    }
+
+    /// What `value` is here, if it has been defined.
     #[inline(always)]
-    pub(super) fn mapped(&mut self, value: Value) -> Mapped {
-        match self.scratch.values[self.frame.values + value.index()] {
-            Mapped::Unset => self.import(value),
-            Mapped::Cell(cell) => self.read_cell(cell),
-            mapped => mapped,
+    pub(super) fn get(&mut self, out: &mut Simplifier<'_>, value: Value) -> Option<Mapped> {
+        match self.entries[value] {
+            Entry::Is(mapped) => Some(mapped),
+            Entry::InCell(cell) => Some(self.read(out, cell)),
+            Entry::Unset => None,
         }
     }
 
-    #[inline(never)]
-    fn import(&mut self, value: Value) -> Mapped {
-        let body = self.frame.body;
-        let mapped = match body.operation(value) {
-            nacre_ir::Operation::Variable(variable) => self.map_variable(variable),
-            operation if operation.floats() => {
-                Mapped::Source(self.out.body_mut().import_floating(body, value).into())
-            }
-            // Only a phi's operand on an edge that has been pruned comes to this.
-            _ => return Mapped::Source(self.out.undef(body.ty(value)).into()),
-        };
-        self.scratch.values[self.frame.values + value.index()] = mapped;
-        mapped
+    /// The same, if that takes no building.
+    #[inline(always)]
+    pub(super) fn peek(&self, value: Value) -> Option<Mapped> {
+        if let Entry::Is(mapped) = self.entries[value] { Some(mapped) } else { None }
     }
 
     #[inline(always)]
-    pub(super) fn define(&mut self, value: Value, mapped: Mapped) {
-        let uses = self.frame.body.use_count(value);
+    pub(super) fn set(&mut self, value: Value, mapped: Mapped) {
+        self.entries[value] = Entry::Is(mapped);
+    }
+
+    /// Says that `value` is what `cell` holds where it is used.
+    pub(super) fn set_to_cell(&mut self, value: Value, cell: Cell) {
+        self.entries[value] = Entry::InCell(cell);
+    }
+
+    /// Sets `value`, and tells the simplifier that its new form will get its uses.
+    #[inline(always)]
+    pub(super) fn define(&mut self, out: &mut Simplifier<'_>, value: Value, uses: u32, mapped: Mapped) {
         match mapped {
-            Mapped::Source(source) => self.out.add_uses(source.value, uses),
-            Mapped::Lanes { start, count } => {
-                for lane in &self.scratch.lanes[start as usize..][..count.into()] {
-                    self.out.add_uses(lane.value, uses);
-                }
+            Mapped::Source(source) => out.add_uses(source.value, uses),
+            Mapped::Lanes(lanes) => {
+                self.scalars(lanes).iter().for_each(|lane| out.add_uses(lane.value, uses))
             }
-            _ => {}
+            Mapped::Place(_) | Mapped::Dropped => {}
         }
-        self.scratch.values[self.frame.values + value.index()] = mapped;
+        self.set(value, mapped);
     }
 
-    pub(super) fn lanes(&mut self, lanes: &[Source]) -> Mapped {
-        if let [only] = lanes {
+    /// The number that has these lanes.
+    pub(super) fn join(&mut self, scalars: &[Source]) -> Mapped {
+        if let [only] = scalars {
             return Mapped::Source(*only);
         }
-        let start = self.scratch.lanes.len() as u32;
-        self.scratch.lanes.extend_from_slice(lanes);
-        Mapped::Lanes { start, count: lanes.len() as u8 }
+        let start = self.pool.len() as u32;
+        self.pool.extend_from_slice(scalars);
+        Mapped::Lanes(Lanes { start, count: scalars.len() as u8 })
+    }
+
+    #[inline]
+    fn scalars(&self, lanes: Lanes) -> &[Source] {
+        &self.pool[lanes.start as usize..][..lanes.count.into()]
     }
 
     /// One lane of a number.
     #[inline]
-    pub(super) fn lane_of(&self, mapped: Mapped, lane: u8) -> Source {
-        lane_of(&self.scratch.lanes, mapped, lane)
+    pub(super) fn lane(&self, mapped: Mapped, lane: u8) -> Source {
+        match mapped {
+            Mapped::Source(source) => source.lane(lane),
+            Mapped::Lanes(lanes) => {
+                debug_assert!(lane < lanes.count);
+                self.pool[lanes.start as usize + usize::from(lane)]
+            }
+            Mapped::Place(_) | Mapped::Dropped => unreachable!("only numbers have lanes"),
+        }
     }
 
     /// `mapped` seen through a swizzle.
     #[inline]
-    pub(super) fn source_of(&mut self, mapped: Mapped, swizzle: Swizzle) -> Source {
+    pub(super) fn source(&self, out: &mut Simplifier<'_>, mapped: Mapped, swizzle: Swizzle) -> Source {
         match mapped {
             Mapped::Source(source) => source.swizzled(swizzle),
-            Mapped::Lanes { .. } if swizzle.count() == 1 => self.lane_of(mapped, swizzle.get(0)),
-            Mapped::Lanes { count, .. } => {
+            Mapped::Lanes(_) if swizzle.count() == 1 => self.lane(mapped, swizzle.get(0)),
+            Mapped::Lanes(Lanes { count, .. }) => {
                 let swizzle = if swizzle == Swizzle::WHOLE { Swizzle::identity(count) } else { swizzle };
-                let lanes: Sources = swizzle.iter().map(|lane| self.lane_of(mapped, lane)).collect();
-                self.out.set_flags(Flags::NONE);
-                let vector = self.out.vector(&lanes);
-                self.out.body().explicit(vector)
+                let lanes: Sources = swizzle.iter().map(|lane| self.lane(mapped, lane)).collect();
+                out.set_flags(Flags::NONE);
+                let vector = out.vector(&lanes);
+                out.body().explicit(vector)
             }
-            _ => unreachable!("the survey lets no pointer to a vanishing variable be used as a value"),
+            Mapped::Place(_) | Mapped::Dropped => {
+                unreachable!("the survey lets no pointer to a vanishing variable be used as a value")
+            }
         }
     }
 
-    /// What an operand of the old body reads.
-    #[inline(always)]
-    pub(super) fn source(&mut self, operand: impl Into<Source>) -> Source {
-        let operand = operand.into();
-        // By far the most common case, which is worth keeping out of the calls below.
-        if let Mapped::Source(source) = self.scratch.values[self.frame.values + operand.value.index()] {
-            return source.swizzled(operand.swizzle);
-        }
-        let mapped = self.mapped(operand.value);
-        self.source_of(mapped, operand.swizzle)
-    }
-
-    /// The same as one value, with what is known about it here.
-    #[inline]
-    pub(super) fn whole(&mut self, value: Value) -> Value {
-        let source = self.source(value);
-        let source = self.out.with_facts(source);
-        self.out.value(source)
-    }
-
-    pub(super) fn add_cell(&mut self, ty: ValueType, flags: Flags) -> Cell {
-        let count = if self.out.wants_scalar_phis(ty) { ty.lanes() } else { 1 };
-        let ty = if count > 1 { ValueType::number(ty.bits(), 1) } else { ty };
-        self.out.set_flags(flags);
-        let first = self.out.plain().add_slot(ty);
-        (1..count).for_each(|_| _ = self.out.plain().add_slot(ty));
-        Cell { first, count }
-    }
-
-    pub(super) fn write_cell(&mut self, cell: Cell, mapped: Mapped) {
+    pub(super) fn write(&self, out: &mut Simplifier<'_>, cell: Cell, mapped: Mapped) {
         if cell.count == 1 {
-            let source = self.source_of(mapped, Swizzle::WHOLE);
-            return self.out.plain().write_slot(cell.first, source);
+            let source = self.source(out, mapped, Swizzle::WHOLE);
+            return out.plain().write_slot(cell.first, source);
         }
         for lane in 0..cell.count {
-            let source = self.out.without_copies(self.lane_of(mapped, lane));
-            self.out.plain().write_slot(cell.slot(lane), source);
+            let source = out.without_copies(self.lane(mapped, lane));
+            out.plain().write_slot(cell.slot(lane), source);
         }
     }
 
-    pub(super) fn read_cell(&mut self, cell: Cell) -> Mapped {
+    pub(super) fn read(&mut self, out: &mut Simplifier<'_>, cell: Cell) -> Mapped {
         let mut lanes = Sources::new();
         for lane in 0..cell.count {
-            let before = self.out.body().value_bound();
-            let source = self.out.plain().read_slot(cell.slot(lane));
-            let source = if source.value.index() >= before { self.out.simplify_phi(source) } else { source };
+            let first_new = Value::from_index(out.body().value_bound());
+            let source = out.plain().read_slot(cell.slot(lane));
+            let source = if source.value >= first_new { out.simplify_phi(source) } else { source };
             lanes.push(if cell.count > 1 { source.lane(0) } else { source });
         }
-        self.lanes(&lanes)
-    }
-
-    /// Makes a cell for each phi of `block`.
-    pub(super) fn add_phi_cells(&mut self, block: Block) {
-        let body = self.frame.body;
-        self.scratch.first_phi_cell[self.frame.blocks + block.index()] = self.scratch.phi_cells.len() as u32;
-        for phi in body.phis(block) {
-            let cell = self.add_cell(body.ty(phi), body.flags(phi));
-            self.scratch.phi_cells.push(cell);
-        }
-    }
-
-    fn phi_cells(&self, block: Block) -> impl Iterator<Item = (Value, usize)> + use<'a> {
-        let body: &'a Body = self.frame.body;
-        body.phis(block).zip(self.scratch.first_phi_cell[self.frame.blocks + block.index()] as usize..)
-    }
-
-    /// Hands the phis of `block` their operands for one edge.
-    pub(super) fn write_phis(&mut self, block: Block, edge: usize) {
-        for (phi, cell) in self.phi_cells(block) {
-            let mapped = self.mapped(self.frame.body.operand(phi, edge));
-            self.write_cell(self.scratch.phi_cells[cell], mapped);
-        }
-    }
-
-    /// Defines the phis of `block`, and gives its first other instruction.
-    pub(super) fn read_phis(&mut self, block: Block) -> Option<Value> {
-        let mut next = self.frame.body.first(block);
-        for (phi, cell) in self.phi_cells(block) {
-            let mapped = self.read_cell(self.scratch.phi_cells[cell]);
-            self.define(phi, mapped);
-            next = self.frame.body.next(phi);
-        }
-        next
-    }
-}
-
-#[inline]
-pub(super) fn lane_of(pool: &[Source], mapped: Mapped, lane: u8) -> Source {
-    match mapped {
-        Mapped::Source(source) => source.lane(lane),
-        Mapped::Lanes { start, .. } => pool[start as usize + usize::from(lane)],
-        _ => unreachable!("only numbers have lanes"),
+        self.join(&lanes)
     }
 }

@@ -103,6 +103,16 @@ impl Builder<'_> {
         self.slots.data.push(SlotData { ty, flags, writes: SmallVec::new(), latest: None })
     }
 
+    /// Makes a slot that has not been used yet undefined in `block`, which dominates all its uses. In
+    /// a loop, it then carries nothing from one trip to the next.
+    #[doc(hidden)]
+    pub fn start_slot_at(&mut self, slot: Slot, block: Block) {
+        let undef = self.undef(self.slots.data[slot].ty);
+        let data = &mut self.slots.data[slot];
+        debug_assert!(data.latest.is_none(), "the slot has been used");
+        data.writes.push((block, undef.into()));
+    }
+
     /// Assigns to a slot.
     #[inline]
     pub fn write_slot(&mut self, slot: Slot, source: impl Into<Source>) {

@@ -1,0 +1,68 @@
+//! What it takes to unroll a loop whose limit is known.
+
+use hashbrown::HashMap;
+use nacre_ir::{AddressSpace, Block, Body, Construct, Terminator, Value, ValueType};
+
+use super::{Ending, Limit};
+use crate::survey::Shape;
+
+#[derive(Debug)]
+pub(crate) struct Unroll {
+    pub(crate) limit: Limit,
+    /// About how many instructions the function gains.
+    pub(crate) growth: u64,
+    /// Whether the last trip simply runs into what follows, so that no jump is needed.
+    pub(crate) runs_out: bool,
+    /// The values that are used after the loop, if there are several ways out of it.
+    pub(crate) escaping: Vec<Value>,
+}
+
+impl Unroll {
+    /// None if the loop would grow by more than `budget`, or a value could not follow its exits.
+    pub(crate) fn new(
+        body: &Body,
+        repeated: Construct,
+        shape: &Shape,
+        limit: Limit,
+        budget: u64,
+    ) -> Option<Self> {
+        let size = shape.size.saturating_add(body.blocks_in(repeated).len() as u64);
+        let growth = Some(size.saturating_mul(limit.repeats.into())).filter(|&growth| growth <= budget)?;
+        let last = Block::from_index(body.arm_end(limit.exit, limit.arm).index() - 1);
+        let leaves = |block| match body.terminator(block) {
+            Terminator::Break(target) => target <= repeated,
+            Terminator::Continue(target) => target < repeated,
+            _ => false,
+        };
+        let one_way_out = limit.ending == Ending::Exact
+            && body.blocks_in(repeated).all(|block| block == last || !leaves(block));
+        let runs_out =
+            one_way_out && !shape.repeated_early && body.parent(body.header(limit.exit)) == Some(repeated);
+        let escaping = if one_way_out { Vec::new() } else { escaping_values(body, repeated)? };
+        Some(Self { limit, growth, runs_out, escaping })
+    }
+}
+
+/// The values of a loop that are used after it; none at all if one cannot go through a phi.
+fn escaping_values(body: &Body, repeated: Construct) -> Option<Vec<Value>> {
+    let values = || body.blocks_in(repeated).flat_map(|block| body.instructions(block));
+    let mut uses = HashMap::<Value, u32>::new();
+    let operands = values().flat_map(|value| body.operands(value)).map(|operand| operand.value);
+    let exit_operands =
+        body.blocks_in(repeated).filter_map(|block| body.jump(block)).flat_map(|(target, edge)| {
+            body.phis(target)
+                .filter(move |_| !body.contains(repeated, target))
+                .map(move |phi| body.operand(phi, edge))
+        });
+    let block_operands = body.blocks_in(repeated).filter_map(|block| body.block_operand(block));
+    operands
+        .chain(exit_operands)
+        .chain(block_operands)
+        .for_each(|value| *uses.entry(value).or_default() += 1);
+    let escaping: Vec<Value> =
+        values().filter(|value| body.use_count(*value) > uses.get(value).copied().unwrap_or(0)).collect();
+    let fits_phi = |ty: ValueType| {
+        ty.is_number() || matches!(ty.pointer(), Some((AddressSpace::Physical | AddressSpace::Global, _)))
+    };
+    escaping.iter().all(|&value| fits_phi(body.ty(value))).then_some(escaping)
+}
