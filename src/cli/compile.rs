@@ -56,6 +56,7 @@ impl Arguments {
         if matches!(self.emit, Form::Spirv | Form::Spvasm) {
             plan.context.target = plan.context.target.for_spirv();
             plan.options.frontend.keep_inverse_trigonometry = true;
+            plan.options.frontend.keep_source_description = true;
         } else if self.drop_unused {
             return Err(Failure::usage("`--drop-unused` needs `--emit spirv` or `--emit spvasm`"));
         }

@@ -6,15 +6,23 @@
 use nacre_spirv::{BuiltIn, Decoration, ExecutionMode};
 use smallvec::SmallVec;
 
-/// A set of decorations that take at most one literal, in order of their numbers.
+/// A set of decorations that take at most one literal, in order of their numbers, and a list of
+/// those that take a string.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Decorations(SmallVec<[(Decoration, u32); 3]>);
+pub struct Decorations {
+    literals: SmallVec<[(Decoration, u32); 3]>,
+    /// Seldom any, and never an empty list.
+    strings: Option<Box<Strings>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+struct Strings(Vec<(Decoration, Box<str>)>);
 
 impl Decorations {
     /// The literal of `decoration`, which is 0 for one that takes none.
     #[inline]
     pub fn get(&self, decoration: Decoration) -> Option<u32> {
-        self.0.iter().find(|entry| entry.0 == decoration).map(|entry| entry.1)
+        self.literals.iter().find(|entry| entry.0 == decoration).map(|entry| entry.1)
     }
 
     /// Whether `decoration` is present.
@@ -25,25 +33,41 @@ impl Decorations {
 
     /// Adds `decoration`, or changes its literal.
     pub fn set(&mut self, decoration: Decoration, literal: u32) {
-        match self.0.binary_search_by_key(&decoration, |entry| entry.0) {
-            Ok(position) => self.0[position].1 = literal,
-            Err(position) => self.0.insert(position, (decoration, literal)),
+        match self.literals.binary_search_by_key(&decoration, |entry| entry.0) {
+            Ok(position) => self.literals[position].1 = literal,
+            Err(position) => self.literals.insert(position, (decoration, literal)),
         }
     }
 
-    /// Takes `decoration` away.
+    /// Takes `decoration` away, with its literal or its strings.
     pub fn remove(&mut self, decoration: Decoration) {
-        self.0.retain(|entry| entry.0 != decoration);
+        self.literals.retain(|entry| entry.0 != decoration);
+        self.strings.take_if(|strings| {
+            strings.0.retain(|entry| entry.0 != decoration);
+            strings.0.is_empty()
+        });
     }
 
     /// Each decoration with its literal.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (Decoration, u32)> + '_ {
-        self.0.iter().copied()
+        self.literals.iter().copied()
     }
 
     /// Whether there is no decoration.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.literals.is_empty() && self.strings.is_none()
+    }
+
+    /// Adds a decoration that takes a string, such as `UserSemantic`. It may be given many times.
+    pub fn add_string(&mut self, decoration: Decoration, text: &str) {
+        self.strings.get_or_insert_default().0.push((decoration, text.into()));
+    }
+
+    /// Each decoration that takes a string, in the order added. They are for reflection, and mean
+    /// nothing to the code.
+    pub fn strings(&self) -> impl ExactSizeIterator<Item = (Decoration, &str)> {
+        let strings = self.strings.as_ref().map_or(&[][..], |strings| &strings.0);
+        strings.iter().map(|(decoration, text)| (*decoration, &**text))
     }
 
     /// The built-in that this stands for.

@@ -29,13 +29,27 @@ pub struct VariableData {
     pub decorations: Decorations,
     /// How other modules see it, under `name`.
     pub linkage: Linkage,
+    /// For reflection: the buffer that holds this one's counter, as `CounterBuffer` names it. It
+    /// does not keep that variable, and is cleared when that is removed.
+    pub counter: Option<Variable>,
+    /// For reflection: what the source calls its image, sampler or acceleration structure type.
+    pub type_name: Option<Box<str>>,
 }
 
 impl VariableData {
     /// A variable with no name, initializer or decoration.
     pub fn new(space: AddressSpace, ty: Type) -> Self {
         let decorations = Decorations::default();
-        Self { name: None, space, ty, initializer: None, decorations, linkage: Linkage::Internal }
+        Self {
+            name: None,
+            space,
+            ty,
+            initializer: None,
+            decorations,
+            linkage: Linkage::Internal,
+            counter: None,
+            type_name: None,
+        }
     }
 
     /// The type of a pointer to it.
@@ -159,7 +173,17 @@ impl Globals {
 
     /// Removes the variables that `keep` refuses, which nothing may mention any longer.
     pub fn retain_variables(&mut self, mut keep: impl FnMut(Variable, &VariableData) -> bool) {
-        self.variables.retain(|key, data| keep(Variable(key), data));
+        let mut counted = Vec::new();
+        self.variables.retain(|key, data| {
+            counted.extend(data.counter.map(|counter| (key, counter)));
+            keep(Variable(key), data)
+        });
+        for (key, counter) in counted {
+            if let (false, Some(data)) = (self.variables.contains_key(counter.0), self.variables.get_mut(key))
+            {
+                data.counter = None;
+            }
+        }
     }
 
     /// Adds a constant.

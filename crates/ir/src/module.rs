@@ -2,7 +2,9 @@
 
 use std::ops::{Deref, DerefMut};
 
-use nacre_spirv::{AddressingModel, Capability, ExecutionMode, ExecutionModel, MemoryModel, Version};
+use nacre_spirv::{
+    AddressingModel, Capability, ExecutionMode, ExecutionModel, MemoryModel, SourceLanguage, Version,
+};
 
 use crate::named::named_enum;
 use crate::{Body, ExecutionModes, Function, Functions, Globals, Variable};
@@ -109,6 +111,8 @@ pub struct Header {
     pub extensions: Vec<Box<str>>,
     /// The ids of the specialization constants that were fixed at their defaults.
     pub defaulted_specializations: Vec<u32>,
+    /// The language that it was compiled from, and that language's version.
+    pub source: Option<(SourceLanguage, u32)>,
 }
 
 /// Any number of entry points, exported functions and imports, and what they share.
@@ -137,6 +141,7 @@ impl Module {
                 capabilities: Vec::new(),
                 extensions: Vec::new(),
                 defaulted_specializations: Vec::new(),
+                source: None,
             },
             globals: Globals::new(addressing),
             functions: Functions::default(),

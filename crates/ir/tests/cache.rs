@@ -11,7 +11,14 @@ use nacre_ir::{Module, Scalar};
 
 /// The text sample as version 1 of the cache form has it. It is never changed.
 fn stored_sample() -> Vec<u8> {
-    let digits: String = include_str!("cache/version1.hex").split_whitespace().collect();
+    from_hex(include_str!("cache/version1.hex"))
+}
+
+/// All that version 2 adds.
+const REFLECTION: &str = include_str!("text/reflection.nacre");
+
+fn from_hex(text: &str) -> Vec<u8> {
+    let digits: String = text.split_whitespace().collect();
     (0..digits.len()).step_by(2).map(|at| u8::from_str_radix(&digits[at..at + 2], 16).unwrap()).collect()
 }
 
@@ -37,6 +44,39 @@ fn reads_back(module: &Module) {
 fn the_sample_of_version_1_is_still_read() {
     assert!(cache::is_cache(&stored_sample()) && !cache::is_cache(SAMPLE.as_bytes()));
     assert_eq!(read(&stored_sample()).unwrap().to_string(), parse(SAMPLE).to_string());
+}
+
+#[test]
+fn the_sample_of_version_2_is_still_read() {
+    assert_eq!(read(&from_hex(include_str!("cache/version2.hex"))).unwrap().to_string(), REFLECTION);
+    assert_eq!(parse(REFLECTION).to_string(), REFLECTION);
+}
+
+#[test]
+fn only_reflection_takes_version_2() {
+    let version = |text: &str| {
+        reads_back(&parse(text));
+        cache::write(&parse(text))[12]
+    };
+    assert_eq!(version(SAMPLE), 1);
+    for declaration in [
+        "source GLSL 450",
+        "var @x: input u32 [UserSemantic \"A\"]",
+        "var @x: resource sampler type_name \"s\"",
+        "var @x: storage u32; var @y: storage u32 counter @x",
+        "struct $S { u32 [UserSemantic \"A\"] }; var @x: input $S",
+        "fn @f(%x: 32 [UserSemantic \"A\"]) { }",
+    ] {
+        assert_eq!(version(&format!("nacre 1; {declaration}")), 2, "{declaration}");
+    }
+}
+
+#[test]
+fn a_counter_that_is_removed_is_no_longer_named() {
+    let mut module = parse(REFLECTION);
+    module.remove_unused_variables(|variable| variable.name.as_deref() == Some("count"));
+    assert!(!module.to_string().contains("count"), "{module}");
+    reads_back(&module);
 }
 
 #[test]
@@ -76,8 +116,8 @@ fn every_flipped_bit_and_every_cut_is_noticed() {
 fn a_later_version_and_an_unknown_operation_are_named() {
     let mut bytes = stored_sample();
     assert_eq!(cache::read(&bytes).unwrap_err(), CacheError::UnknownName("acme.blend".into()));
-    bytes[12] = 2;
-    assert_eq!(read(&sealed(bytes)).unwrap_err(), CacheError::Version(2));
+    bytes[12] = 3;
+    assert_eq!(read(&sealed(bytes)).unwrap_err(), CacheError::Version(3));
 }
 
 #[test]
@@ -97,8 +137,8 @@ fn a_texture_instructions_operands_may_be_stored_in_any_order() {
 
 #[test]
 fn crafted_bytes_are_an_error_or_a_module_that_reads_back() {
-    let (bytes, mut accepted) = (stored_sample(), 0);
-    for at in 12..bytes.len() {
+    let (samples, mut accepted) = ([stored_sample(), from_hex(include_str!("cache/version2.hex"))], 0);
+    for (bytes, at) in samples.iter().flat_map(|bytes| (12..bytes.len()).map(move |at| (bytes, at))) {
         assert!(read(&sealed(bytes[..at].to_vec())).is_err());
         let mut crafted = bytes.clone();
         crafted[at] = [bytes[at].wrapping_add(1), 0, bytes[at] ^ 4, 0xff][at % 4];

@@ -169,13 +169,16 @@ impl<'a> Frontend<'a> {
         let header = module.header_mut();
         header.capabilities.clone_from(&index.capabilities);
         header.extensions.clone_from(&index.extensions);
+        header.source = index.source;
         header.defaulted_specializations.clone_from(&self.defaulted);
         module
     }
 
     fn finish(&mut self, mut module: Module) -> Result<Module> {
-        Importer { index: &self.index, tables: &mut self.tables, globals: module.globals_mut() }
-            .initialize_variables()?;
+        let mut importer =
+            Importer { index: &self.index, tables: &mut self.tables, globals: module.globals_mut() };
+        importer.initialize_variables()?;
+        importer.connect_counters();
         Ok(module)
     }
 }

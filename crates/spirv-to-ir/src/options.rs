@@ -111,6 +111,9 @@ pub struct Options {
     /// Whether `Asin`, `Acos`, `Atan` and `Atan2` become `cl_asin` and its kin rather than
     /// polynomials. Code that goes back to SPIR-V then keeps the driver's own approximations.
     pub keep_inverse_trigonometry: bool,
+    /// Whether to keep the source's language and the names of image and sampler types, which only
+    /// tools that read SPIR-V output look at.
+    pub keep_source_description: bool,
     /// How large an input may be.
     pub limits: Limits,
 }

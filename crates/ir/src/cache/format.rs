@@ -1,4 +1,4 @@
-//! The layout of version 1. A number that is given here never changes its meaning.
+//! The layout of versions 1 and 2. A number that is given here never changes its meaning.
 //!
 //! ```text
 //! file        = magic, CRC-32 of the rest, version, header, counts of variables and functions,
@@ -12,6 +12,12 @@
 //! Numbers are unsigned LEB128, and a list starts with its length. An enum's name and a template
 //! are spelled out where they first occur, and are a number from then on. The blocks that control
 //! reaches come in program order, and their ends imply the tree.
+//!
+//! Version 2 adds reflection. The header ends with the source's language, a list of decorations is
+//! followed by one of string decorations, and a variable ends with its counter and its type's name.
+
+/// The first version that holds reflection.
+pub(super) const WITH_REFLECTION: u32 = 2;
 
 pub(super) const MAGIC: [u8; 8] = *b"\x89Nacre\r\n";
 /// Where the bytes that the checksum covers start.

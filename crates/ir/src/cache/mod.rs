@@ -24,8 +24,9 @@ use std::sync::Arc;
 use self::format::{CHECKED_FROM, MAGIC};
 use crate::{Module, Registry, ValidationError};
 
-/// The version of the cache form that is written. Every earlier one is still read.
-pub const VERSION: u32 = 1;
+/// The newest version of the cache form. Every earlier one is still read, and a module is written
+/// in the earliest that can hold it.
+pub const VERSION: u32 = 2;
 
 /// Why bytes could not be read as a module.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -166,6 +166,8 @@ impl<'a> Importer<'a> {
     fn declare_variable(&mut self, variable: Variable) -> Result<VariableData, LinkError> {
         let mut data = self.library.globals()[variable].clone();
         (data.ty, data.initializer, data.linkage) = (self.ty(data.ty)?, None, hidden(data.linkage));
+        // The counter is a variable of the library, and naming it is no reason to copy it.
+        data.counter = None;
         Ok(data)
     }
 

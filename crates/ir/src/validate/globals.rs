@@ -154,6 +154,9 @@ fn check_variable(globals: &Globals, data: &VariableData, fitted: &mut HashSet<(
         require!(types.leaves(data.ty) != u64::MAX, "a {space} variable needs a fixed size");
     }
     check_built_in(&data.decorations)?;
+    let is_global =
+        |counter| globals.variable(counter).is_some_and(|data| data.space != AddressSpace::Function);
+    require!(data.counter.is_none_or(is_global), "its counter is no global variable");
     require!(data.linkage == Linkage::Internal || data.name.is_some(), "linking needs a name");
     if let Some(initializer) = data.initializer {
         require!(space != AddressSpace::Function, "a function's variable has no initializer");

@@ -2,13 +2,14 @@
 
 use std::f64::consts::{LN_2, LOG2_E, PI};
 
-use nacre_ir::{AddressSpace, AluOp, Build, Flags, Intrinsic, Scalar, Source};
+use nacre_ir::{AddressSpace, AluOp, Build, Flags, Intrinsic, Operation, Scalar, Source, Swizzle, Value};
 use nacre_ir_opcodes::Denormals;
 use nacre_spirv::{Capability, GlslStd450 as Glsl};
 
 use super::common::{self, clamp, resize, resize_float, scale};
 use super::transcendental::{self as math, widened};
 use super::{Call, geometry};
+use crate::Error;
 use crate::error::Result;
 use crate::ty::Sort;
 
@@ -258,16 +259,34 @@ pub(super) fn interpolate(
     call.expect_result(
         result.sort == Sort::Float || intrinsic == Intrinsic::INTERPOLATE_AT_VERTEX && result.is_number(),
     )?;
-    let pointer = call.context.pointer(call.arguments[0])?;
-    let input = call.context.typed_pointer(pointer, result)?;
+    let (input, lanes) = interpolant(call)?;
     let builder = call.builder();
-    ensure!(
-        matches!(builder.ty(input).pointer(), Some((AddressSpace::Input, _))),
-        "only an input can be interpolated"
-    );
-    let value = match place {
-        Some(place) => builder.intrinsic(intrinsic, result.number(), &[input.into(), place], &[]),
-        None => builder.intrinsic(intrinsic, result.number(), &[input.into()], &[]),
+    let Some((AddressSpace::Input, pointee)) = builder.ty(input).pointer() else {
+        return Err(not_an_input());
     };
-    call.define(value)
+    let ty = builder.globals().types().value_type(pointee).unwrap_or(result.number());
+    let value = match place {
+        Some(place) => builder.intrinsic(intrinsic, ty, &[input.into(), place], &[]),
+        None => builder.intrinsic(intrinsic, ty, &[input.into()], &[]),
+    };
+    call.define(Source { value, swizzle: lanes })
+}
+
+fn not_an_input() -> Error {
+    unsupported!("interpolating what is not plainly an input, which needs HLSL legalization")
+}
+
+/// The pointer that is to be interpolated, and which lanes of that are wanted. Before legalization,
+/// an HLSL compiler gives the value that it has loaded in its place.
+fn interpolant(call: &mut Call<'_, '_>) -> Result<(Value, Swizzle)> {
+    let (context, id) = (&mut *call.context, call.arguments[0]);
+    if context.operand(id)?.1.sort == Sort::Pointer {
+        let pointer = context.pointer(id)?;
+        return Ok((context.typed_pointer(pointer, call.result)?, Swizzle::WHOLE));
+    }
+    let (loaded, body) = (context.like(id, call.result)?, context.builder.body());
+    if body.operation(loaded.value) != Operation::Intrinsic(Intrinsic::LOAD) {
+        return Err(not_an_input());
+    }
+    Ok((body.operand(loaded.value, 0), loaded.swizzle))
 }

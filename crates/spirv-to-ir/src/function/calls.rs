@@ -5,6 +5,7 @@ use nacre_spirv::{Decoration, FunctionParameterAttribute, StorageClass};
 use smallvec::SmallVec;
 
 use super::MemoryOperands;
+use crate::Error;
 use crate::context::{Context, Held};
 use crate::error::Result;
 use crate::import::Importer;
@@ -65,7 +66,8 @@ impl Context<'_> {
         let mut arguments = SmallVec::<[Source; 8]>::new();
         for (&argument, &parameter) in given.iter().zip(wanted) {
             let parameter = index.ty(parameter)?;
-            let held = self.typed(argument, parameter)?;
+            let held =
+                self.typed(argument, parameter).map_err(|error| self.explain(error, argument, parameter))?;
             if index.is_small(parameter) {
                 self.each_leaf(held, parameter, &mut |_, source| arguments.push(source))?;
                 continue;
@@ -88,6 +90,22 @@ impl Context<'_> {
         } else {
             Ok(Some(Held::Memory(temporary)))
         }
+    }
+
+    /// The error for an argument that does not fit, which HLSL compilers write on purpose if it is
+    /// only in another storage class.
+    #[cold]
+    fn explain(&self, error: Error, argument: u32, parameter: Ty) -> Error {
+        let (index, given) = (self.index, self.index.definitions[argument as usize].ty);
+        if given.sort != Sort::Pointer || parameter.sort != Sort::Pointer {
+            return error;
+        }
+        let (class, wanted) = (index.storage_class(given), index.storage_class(parameter));
+        if class == wanted || wanted != StorageClass::Function {
+            return error;
+        }
+        let name = index.name(argument).map_or_else(|| format!("%{argument}"), |name| format!("{name:?}"));
+        unsupported!("passing {name}, a {class} pointer, for a {wanted} one, which needs HLSL legalization")
     }
 
     pub(super) fn return_from(&mut self, id: Option<u32>) -> Result<()> {

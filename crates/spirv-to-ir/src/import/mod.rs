@@ -48,7 +48,8 @@ pub(crate) struct Tables {
     module_stamp: u32,
     /// The stamp of the functions that the present entry points may share.
     functions_stamp: u32,
-    variables: Vec<Variable>,
+    /// The global variables, each with its id.
+    variables: Vec<(u32, Variable)>,
     functions: Vec<Function>,
     /// The variables that wait for their initializers, which may point to other variables.
     uninitialized: Vec<(u32, Variable)>,

@@ -30,7 +30,7 @@ struct Depth {
 impl Index<'_> {
     /// A decoration's literal as [`Decorations`] holds it, unless it is not of that form.
     #[inline]
-    pub(super) fn kept_literal(&self, note: &Note) -> Option<u32> {
+    fn kept_literal(&self, note: &Note) -> Option<u32> {
         let operands = self.note_operands(note);
         let is_plain =
             |kind| !matches!(kind, OperandKind::IdRef | OperandKind::IdScope | OperandKind::LiteralString);
@@ -47,8 +47,30 @@ impl Index<'_> {
         }
     }
 
+    /// Adds a decoration to `decorations`, if it takes at most one literal.
+    #[inline]
+    pub(super) fn keep(&self, note: &Note, decorations: &mut Decorations) {
+        if let Some(literal) = self.kept_literal(note) {
+            decorations.set(note.decoration, literal);
+        }
+    }
+
+    /// The string decorations of `id` in the module's order, each with its member or [`Note::WHOLE`].
+    pub(super) fn string_decorations(&self, id: u32) -> Vec<(u32, Decoration, String)> {
+        if !self.has_string_decorations {
+            return Vec::new();
+        }
+        let notes = self
+            .notes(id)
+            .filter(|note| matches!(note.decoration, Decoration::UserSemantic | Decoration::UserTypeGOOGLE));
+        let mut found: Vec<_> =
+            notes.map(|note| (note.member, note.decoration, text_of(self.note_operands(note)))).collect();
+        found.reverse();
+        found
+    }
+
     /// The type inside any arrays of `ty`.
-    fn without_arrays(&self, mut ty: Ty) -> Result<Ty> {
+    pub(super) fn without_arrays(&self, mut ty: Ty) -> Result<Ty> {
         while matches!(ty.sort, Sort::Array | Sort::RuntimeArray) {
             ty = self.part_type(ty, 0)?;
         }
@@ -194,9 +216,7 @@ impl Importer<'_> {
         let mut layouts: SmallVec<[MatrixLayout; 16]> = smallvec![(0, false); members.len()];
         for note in index.notes(id) {
             if note.member == Note::WHOLE {
-                if let Some(literal) = index.kept_literal(note) {
-                    decorations.set(note.decoration, literal);
-                }
+                index.keep(note, &mut decorations);
                 continue;
             }
             let position = note.member as usize;
@@ -211,12 +231,12 @@ impl Importer<'_> {
                 Decoration::MatrixStride => layouts[position].0 = index.note_operands(note)[0],
                 Decoration::RowMajor => layouts[position].1 = true,
                 Decoration::ColMajor => {}
-                decoration => {
-                    if let Some(literal) = index.kept_literal(note) {
-                        member.decorations.set(decoration, literal);
-                    }
-                }
+                _ => index.keep(note, &mut member.decorations),
             }
+        }
+        for (position, decoration, text) in index.string_decorations(id) {
+            let member = members.get_mut(position as usize);
+            member.map_or(&mut decorations, |member| &mut member.decorations).add_string(decoration, &text);
         }
         for (member, layout) in members.iter_mut().zip(layouts).filter(|(_, layout)| layout.0 != 0) {
             member.ty = with_matrix_layout(self.globals.types_mut(), member.ty, layout);

@@ -7,7 +7,7 @@ use super::Importer;
 use crate::context::mismatch;
 use crate::error::Result;
 use crate::index::{Index, Kind, Note};
-use crate::ty::Ty;
+use crate::ty::{Sort, Ty};
 
 impl Index<'_> {
     /// The name and the way by which other modules see `id`, if they do.
@@ -29,22 +29,24 @@ impl Index<'_> {
     pub(super) fn decorations(&self, id: u32) -> Result<Decorations> {
         let mut decorations = Decorations::default();
         for note in self.notes(id).filter(|note| note.member == Note::WHOLE) {
-            match (note.decoration, self.kept_literal(note)) {
-                (Decoration::AlignmentId, _) => {
+            match note.decoration {
+                Decoration::AlignmentId => {
                     decorations.set(Decoration::Alignment, self.word_constant(self.note_operands(note)[0])?);
                 }
                 // A parameter may have several of these, but there is room for one.
-                (Decoration::FuncParamAttr, Some(attribute)) => match FunctionParameterAttribute(attribute) {
+                Decoration::FuncParamAttr => match FunctionParameterAttribute(self.note_operands(note)[0]) {
                     FunctionParameterAttribute::NoAlias => decorations.set(Decoration::Restrict, 0),
                     FunctionParameterAttribute::NoWrite => decorations.set(Decoration::NonWritable, 0),
                     FunctionParameterAttribute::ByVal => {
-                        decorations.set(Decoration::FuncParamAttr, attribute)
+                        decorations.set(Decoration::FuncParamAttr, FunctionParameterAttribute::ByVal.0)
                     }
                     _ => {}
                 },
-                (decoration, Some(literal)) => decorations.set(decoration, literal),
-                _ => {}
+                _ => self.keep(note, &mut decorations),
             }
+        }
+        for (_, decoration, text) in self.string_decorations(id) {
+            decorations.add_string(decoration, &text);
         }
         Ok(decorations)
     }
@@ -76,11 +78,11 @@ impl Importer<'_> {
     #[inline]
     pub(crate) fn variable(&mut self, id: u32) -> Result<Variable> {
         if let Some(place) = self.made(id) {
-            return Ok(self.tables.variables[place as usize]);
+            return Ok(self.tables.variables[place as usize].1);
         }
         let variable = self.new_variable(id).map_err(|error| self.blame(id, error))?;
         self.remember(id, self.tables.variables.len());
-        self.tables.variables.push(variable);
+        self.tables.variables.push((id, variable));
         Ok(variable)
     }
 
@@ -97,6 +99,10 @@ impl Importer<'_> {
         };
         let mut data = VariableData::new(space, ty);
         (data.name, data.decorations) = (index.name(id), index.decorations(id)?);
+        if let (true, Some(content)) = (index.keep_source_description, content) {
+            let inner = index.without_arrays(content)?;
+            data.type_name = if inner.sort == Sort::Handle { index.name(inner.id) } else { None };
+        }
         let is_global = space != AddressSpace::Function;
         // A kernel declares its built-ins as imports, but no module defines them.
         if is_global
@@ -122,6 +128,20 @@ impl Importer<'_> {
             self.initialize(id, variable).map_err(|error| self.blame(id, error))?;
         }
         Ok(())
+    }
+
+    /// Follows each `CounterBuffer`, where the module has come to hold both buffers.
+    pub(crate) fn connect_counters(&mut self) {
+        if !self.index.has_counters {
+            return;
+        }
+        for &(id, variable) in &self.tables.variables {
+            let counter = self.index.literal(id, Decoration::CounterBuffer);
+            let counter =
+                counter.filter(|&counter| self.index.definitions[counter as usize].kind == Kind::Variable);
+            self.globals[variable].counter =
+                counter.and_then(|id| self.made(id)).map(|place| self.tables.variables[place as usize].1);
+        }
     }
 
     fn initialize(&mut self, id: u32, variable: Variable) -> Result<()> {

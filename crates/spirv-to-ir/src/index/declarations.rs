@@ -3,7 +3,7 @@
 use nacre_ir::Stage;
 use nacre_spirv::{
     AddressingModel, Capability, Decoration, ExecutionMode, ExecutionModel, ExtendedSet, Extension,
-    Instruction, MemoryModel, Op, StorageClass,
+    Instruction, MemoryModel, Op, SourceLanguage, StorageClass,
 };
 
 use super::{Index, Indexer, Kind, Marks};
@@ -84,6 +84,11 @@ impl Indexer<'_, '_> {
             Op::String => {
                 instruction.string(1)?;
                 self.define(words[1], Kind::String, Ty::NONE, 0)
+            }
+            // A language that the grammar lacks could not be written again.
+            Op::Source if self.index.keep_source_description && SourceLanguage(words[1]).info().is_some() => {
+                self.index.source.get_or_insert((SourceLanguage(words[1]), words[2]));
+                Ok(())
             }
             Op::Nop
             | Op::Source

@@ -139,6 +139,8 @@ impl Indexer<'_, '_> {
             Decoration::NoSignedWrap => flags = Flags::NO_SIGNED_WRAP,
             Decoration::NoUnsignedWrap => flags = Flags::NO_UNSIGNED_WRAP,
             Decoration::NonUniform => (flags, self.index.has_non_uniform) = (Flags::NON_UNIFORM, true),
+            Decoration::CounterBuffer => self.index.has_counters = true,
+            Decoration::UserSemantic | Decoration::UserTypeGOOGLE => self.index.has_string_decorations = true,
             Decoration::BufferBlock => self.has_buffer_blocks = true,
             Decoration::FPFastMathMode => marks = Marks::FAST_MATH,
             Decoration::Invariant => self.index.has_invariant = !self.options.leave_invariance_to_optimizer,

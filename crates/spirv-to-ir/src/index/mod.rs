@@ -16,7 +16,7 @@ use std::fmt;
 use nacre_ir::{Access, Flags, FloatMode};
 use nacre_spirv::{
     AddressingModel, Capability, ExtendedSet, Features, Instruction, LiteralString, MemoryModel, Missing, Op,
-    Reader, Requirements,
+    Reader, Requirements, SourceLanguage,
 };
 
 pub(crate) use self::constants::{Known, KnownId};
@@ -150,6 +150,9 @@ pub(crate) struct Index<'a> {
     pub(crate) limits: Limits,
     pub(crate) keep_source_lines: bool,
     pub(crate) keep_inverse_trigonometry: bool,
+    pub(crate) keep_source_description: bool,
+    /// The language and its version, from the first `OpSource`, if that is kept.
+    pub(crate) source: Option<(SourceLanguage, u32)>,
     strip_names: bool,
     allow_undeclared: bool,
     pub(crate) addressing: AddressingModel,
@@ -178,6 +181,8 @@ pub(crate) struct Index<'a> {
     /// Whether anything is `Invariant`, and it falls to the frontend to protect that.
     pub(crate) has_invariant: bool,
     has_non_uniform: bool,
+    pub(crate) has_counters: bool,
+    pub(crate) has_string_decorations: bool,
     pub(crate) has_relaxed: bool,
     /// The constant that is the built-in `WorkgroupSize`.
     pub(crate) workgroup_size: Option<u32>,
@@ -237,6 +242,8 @@ impl<'a> Index<'a> {
             limits,
             keep_source_lines: options.keep_source_lines,
             keep_inverse_trigonometry: options.keep_inverse_trigonometry,
+            keep_source_description: options.keep_source_description,
+            source: None,
             strip_names: options.strip_names,
             allow_undeclared: options.allow_undeclared,
             addressing: AddressingModel::Logical,
@@ -261,6 +268,8 @@ impl<'a> Index<'a> {
             qualifiers: Marks::empty(),
             has_invariant: false,
             has_non_uniform: false,
+            has_counters: false,
+            has_string_decorations: false,
             has_relaxed: false,
             workgroup_size: None,
             expansion: 0,

@@ -4,6 +4,7 @@ mod accesses;
 mod control;
 mod errors;
 mod harness;
+mod hlsl;
 mod limits;
 mod newer;
 mod options;

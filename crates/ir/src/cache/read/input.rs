@@ -12,11 +12,18 @@ pub(super) struct Input<'a> {
     rest: &'a [u8],
     length: usize,
     pub(super) names: Vec<&'a str>,
+    /// Whether the file's version holds reflection.
+    pub(super) has_reflection: bool,
 }
 
 impl<'a> Input<'a> {
     pub(super) fn new(bytes: &'a [u8], start: usize) -> Self {
-        Self { rest: &bytes[start..], length: bytes.len(), names: Vec::with_capacity(32) }
+        Self {
+            rest: &bytes[start..],
+            length: bytes.len(),
+            names: Vec::with_capacity(32),
+            has_reflection: false,
+        }
     }
 
     pub(super) fn remaining(&self) -> usize {
@@ -157,6 +164,11 @@ impl<'a> Input<'a> {
                 return Err(self.malformed("decorations are out of order"));
             }
             decorations.set(decoration, self.number()?);
+        }
+        if self.has_reflection {
+            for _ in 0..self.count()? {
+                decorations.add_string(Decoration(self.number()?), self.string()?);
+            }
         }
         Ok(decorations)
     }

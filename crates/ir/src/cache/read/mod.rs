@@ -8,13 +8,13 @@ use std::sync::Arc;
 use nacre_ir_opcodes::Rounding;
 use nacre_spirv::{
     AccessQualifier, AddressingModel, Capability, CooperativeMatrixUse, Dim, ExecutionMode, ImageFormat,
-    MemoryModel, Scope, Version,
+    MemoryModel, Scope, SourceLanguage, Version,
 };
 use smallvec::SmallVec;
 
 use self::code::Template;
 use self::input::{Input, Read};
-use super::format::{CHECKED_FROM, FLOAT_WIDTHS, definition as tag, extent, value_type};
+use super::format::{CHECKED_FROM, FLOAT_WIDTHS, WITH_REFLECTION, definition as tag, extent, value_type};
 use super::{CacheError, VERSION};
 use crate::text::syntax::DENORMALS;
 use crate::{
@@ -39,12 +39,18 @@ fn header(input: &mut Input<'_>) -> Read<Module> {
     if !(1..=VERSION).contains(&version) {
         return Err(Box::new(CacheError::Version(version)));
     }
+    input.has_reflection = version >= WITH_REFLECTION;
     let spirv = Version::new(input.number()?, input.number()?);
     let mut module = Module::new(spirv, AddressingModel(input.number()?), MemoryModel(input.number()?));
     let header = module.header_mut();
     header.capabilities = input.list(|input| input.number().map(Capability))?;
     header.extensions = input.list(|input| input.string().map(Into::into))?;
     header.defaulted_specializations = input.list(Input::number)?;
+    if input.has_reflection
+        && let Some(language) = input.optional()?
+    {
+        header.source = Some((SourceLanguage(language), input.number()?));
+    }
     Ok(module)
 }
 
@@ -222,7 +228,7 @@ impl Reader<'_> {
     }
 
     fn variable(&mut self) -> Read<VariableData> {
-        Ok(VariableData {
+        let mut data = VariableData {
             name: self.input.optional_string()?,
             space: self.space()?,
             ty: self.ty()?,
@@ -233,7 +239,15 @@ impl Reader<'_> {
                 .transpose()?,
             decorations: self.input.decorations()?,
             linkage: self.input.linkage()?,
-        })
+            counter: None,
+            type_name: None,
+        };
+        if self.input.has_reflection {
+            let counter = self.input.optional()?;
+            data.counter = counter.map(|at| self.input.look_up(&self.variables, at as usize)).transpose()?;
+            data.type_name = self.input.optional_string()?;
+        }
+        Ok(data)
     }
 
     fn function(&mut self, globals: &mut Globals) -> Read<FunctionData> {

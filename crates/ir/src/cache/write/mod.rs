@@ -7,12 +7,11 @@ use hashbrown::HashMap;
 
 use self::code::Template;
 use self::definitions::Definitions;
-use super::VERSION;
-use super::format::{self, CHECKED_FROM, FLOAT_WIDTHS, MAGIC, definition, value_type};
+use super::format::{self, CHECKED_FROM, FLOAT_WIDTHS, MAGIC, WITH_REFLECTION, definition, value_type};
 use crate::text::syntax::DENORMALS;
 use crate::{
     Decorations, EntryPoint, FloatMode, Function, FunctionData, Hint, Linkage, Module, SideTable, Type,
-    ValueType, VariableData,
+    TypeKind, ValueType, VariableData,
 };
 
 /// Bytes that are read from start to end, with the names that they have spelled out.
@@ -20,6 +19,7 @@ use crate::{
 struct Stream {
     bytes: Vec<u8>,
     names: Vec<&'static str>,
+    has_reflection: bool,
 }
 
 impl Stream {
@@ -83,6 +83,13 @@ impl Stream {
     fn decorations(&mut self, decorations: &Decorations) {
         self.count(decorations.iter().len());
         decorations.iter().for_each(|(decoration, literal)| self.numbers([decoration.0, literal]));
+        if self.has_reflection {
+            self.count(decorations.strings().len());
+            for (decoration, text) in decorations.strings() {
+                self.number(decoration.0);
+                self.string(text);
+            }
+        }
     }
 }
 
@@ -96,25 +103,45 @@ struct Writer<'a> {
     templates: HashMap<Template<'a>, u64>,
 }
 
+/// Whether the module has anything that version 1 cannot hold.
+fn has_reflection(module: &Module) -> bool {
+    let (globals, has_strings) =
+        (module.globals(), |decorations: &Decorations| decorations.strings().len() > 0);
+    let mut parameters = module.functions().iter().flat_map(|(_, data)| &data.parameters);
+    module.header().source.is_some()
+        || globals.variables().any(|(_, data)| data.counter.is_some() || data.type_name.is_some() || has_strings(&data.decorations))
+        || parameters.any(|parameter| has_strings(&parameter.decorations))
+        || globals.types().iter().any(|(_, kind)| {
+            matches!(kind, TypeKind::Struct(record)
+                if has_strings(&record.decorations) || record.members.iter().any(|member| has_strings(&member.decorations)))
+        })
+}
+
 /// The whole file, with a blank for the checksum.
 pub(super) fn module(module: &Module) -> Vec<u8> {
     let (globals, functions, header) = (module.globals(), module.functions(), module.header());
-    let mut start = Stream::default();
+    let has_reflection = has_reflection(module);
+    let mut start = Stream { has_reflection, ..Stream::default() };
     start.bytes.extend_from_slice(&MAGIC);
     start.bytes.resize(CHECKED_FROM, 0);
-    start.numbers([VERSION, header.version.major.into(), header.version.minor.into()]);
+    start.number(if has_reflection { WITH_REFLECTION } else { 1 });
+    start.numbers([header.version.major, header.version.minor]);
     start.numbers([globals.types().addressing().0, header.memory_model.0]);
     start.list(header.capabilities.iter().map(|capability| capability.0));
     start.count(header.extensions.len());
     header.extensions.iter().for_each(|extension| start.string(extension));
     start.list(header.defaulted_specializations.iter().copied());
+    if has_reflection {
+        start.optional(header.source.map(|(language, _)| language.0));
+        start.numbers(header.source.map(|(_, version)| version));
+    }
     start.count(globals.variables().len());
     start.count(functions.iter().len());
 
     let mut writer = Writer {
         module,
         definitions: Definitions::new(globals, start),
-        out: Stream::default(),
+        out: Stream { has_reflection, ..Stream::default() },
         functions: functions.table(u32::MAX),
         templates: HashMap::new(),
     };
@@ -160,6 +187,10 @@ impl<'a> Writer<'a> {
         self.out.optional(data.initializer.map(|constant| self.definitions.constant(constant)));
         self.out.decorations(&data.decorations);
         self.out.linkage(data.linkage);
+        if self.out.has_reflection {
+            self.out.optional(data.counter.map(|counter| self.definitions.variable(counter)));
+            self.out.optional_string(data.type_name.as_deref());
+        }
     }
 
     fn function(&mut self, data: &'a FunctionData) {

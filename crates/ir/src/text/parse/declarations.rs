@@ -2,7 +2,7 @@
 
 use nacre_ir_opcodes::Rounding;
 use nacre_spirv::{
-    AddressingModel, Capability, Decoration, ExecutionMode, MemoryModel, OperandKind, Version,
+    AddressingModel, Capability, Decoration, ExecutionMode, MemoryModel, OperandKind, SourceLanguage, Version,
 };
 use smallvec::SmallVec;
 
@@ -23,8 +23,8 @@ pub(super) struct PendingBody<'a> {
     pub(super) lexer: Lexer<'a>,
 }
 
-const HEADER_WORDS: [&str; 6] =
-    ["spirv", "addressing", "memory_model", "capability", "extension", "defaulted"];
+const HEADER_WORDS: [&str; 7] =
+    ["spirv", "addressing", "memory_model", "source", "capability", "extension", "defaulted"];
 
 pub(super) fn header(lexer: &mut Lexer<'_>) -> Parsed<Module> {
     lexer.skip_separators();
@@ -51,13 +51,17 @@ pub(super) fn header(lexer: &mut Lexer<'_>) -> Parsed<Module> {
                 "memory_model" => {
                     header.memory_model = MemoryModel(lexer.enumerant(OperandKind::MemoryModel)?)
                 }
+                "source" => {
+                    header.source =
+                        Some((SourceLanguage(lexer.enumerant(OperandKind::SourceLanguage)?), lexer.number()?))
+                }
                 "capability" => {
                     header.capabilities.push(Capability(lexer.enumerant(OperandKind::Capability)?))
                 }
                 "extension" => header.extensions.push(lexer.string()?.into()),
                 _ => header.defaulted_specializations.push(lexer.number()?),
             }
-            if HEADER_WORDS[..3].contains(&keyword) || !lexer.comma() {
+            if HEADER_WORDS[..4].contains(&keyword) || !lexer.comma() {
                 break;
             }
         }
@@ -85,12 +89,13 @@ fn marking(lexer: &mut Lexer<'_>, kind: OperandKind) -> Parsed<(u32, SmallVec<[u
 }
 
 pub(super) fn decorations(lexer: &mut Lexer<'_>) -> Parsed<Decorations> {
-    let mut entries = Vec::new();
+    let (mut entries, mut strings) = (Vec::new(), Vec::new());
     lexer.list("[", "]", |lexer| {
         let at = lexer.next;
         let (value, operands) = marking(lexer, OperandKind::Decoration)?;
         let needs_one = Decoration(value).info().is_some_and(|info| !info.parameters().is_empty());
         match operands[..] {
+            [] if lexer.next.kind == Kind::String => strings.push((Decoration(value), lexer.string()?)),
             [] if needs_one => return Err(at.fault(format_args!("{at} needs an operand"))),
             [] => entries.push((Decoration(value), 0, at)),
             [literal] => entries.push((Decoration(value), literal, at)),
@@ -102,7 +107,10 @@ pub(super) fn decorations(lexer: &mut Lexer<'_>) -> Parsed<Decorations> {
     if let Some([_, (_, _, again)]) = entries.windows(2).find(|pair| pair[0].0 == pair[1].0) {
         return Err(again.fault(format_args!("{again} is given twice")));
     }
-    Ok(entries.into_iter().map(|(decoration, literal, _)| (decoration, literal)).collect())
+    let mut decorations: Decorations =
+        entries.into_iter().map(|(decoration, literal, _)| (decoration, literal)).collect();
+    strings.iter().for_each(|(decoration, text)| decorations.add_string(*decoration, text));
+    Ok(decorations)
 }
 
 fn function_option(lexer: &mut Lexer<'_>, function: &mut FunctionData) -> Parsed {
@@ -210,6 +218,13 @@ impl<'a> Parser<'a> {
         self.lexer.expect(":")?;
         let mut data = VariableData::new(self.space()?, self.ty(globals)?);
         (data.name, data.linkage, data.decorations) = (name, linkage, decorations(&mut self.lexer)?);
+        if self.lexer.eat("type_name") {
+            data.type_name = Some(self.lexer.string()?.into());
+        }
+        if self.lexer.eat("counter") {
+            let counter = self.lexer.expect_kind(Kind::Symbol(b'@'), "a variable")?;
+            data.counter = Some(look_up(&self.symbols.variables, counter, "variable")?);
+        }
         if self.lexer.eat("=") {
             data.initializer = Some(self.constant(globals)?);
         }

@@ -56,6 +56,11 @@ impl Printer<'_> {
                 this.enumerant(OperandKind::MemoryModel, model.0);
             });
         }
+        self.header_line("source", header.source.as_slice(), |this, (language, version)| {
+            this.enumerant(OperandKind::SourceLanguage, language.0);
+            this.plain(" ");
+            this.show(Token::Literal, version);
+        });
         self.header_line("capability", &header.capabilities, |this, capability| {
             this.enumerant(OperandKind::Capability, capability.0);
         });
@@ -133,6 +138,12 @@ impl Printer<'_> {
             self.item(&mut list);
             let shown = literal != 0 || decoration.info().is_some_and(|info| !info.parameters().is_empty());
             self.marking(OperandKind::Decoration, decoration.0, &[literal][..usize::from(shown)]);
+        }
+        for (decoration, text) in decorations.strings() {
+            self.item(&mut list);
+            self.enumerant(OperandKind::Decoration, decoration.0);
+            self.plain(" ");
+            self.string(text);
         }
         self.close(&list, "]");
     }
@@ -423,6 +434,16 @@ impl Printer<'_> {
         self.keyword(data.space.name());
         self.ty(data.ty);
         self.decorations(&data.decorations);
+        if let Some(name) = &data.type_name {
+            self.plain(" ");
+            self.keyword("type_name");
+            self.string(name);
+        }
+        if let Some(counter) = data.counter {
+            self.plain(" ");
+            self.keyword("counter");
+            self.variable_symbol(counter);
+        }
         if let Some(initializer) = data.initializer {
             self.plain(" = ");
             self.constant(initializer, Some(data.ty));
