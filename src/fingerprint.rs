@@ -11,8 +11,8 @@ fn hash(description: &str) -> u128 {
 }
 
 impl Pipeline {
-    /// A hash of Nacre's version, the [target](crate::ir::Target::fingerprint), the limits, the fuel
-    /// and the passes in order. It is the same in every process
+    /// A hash of Nacre's version, the [target](crate::ir::Target::fingerprint), the limits, the fuel,
+    /// the passes in order and the steps that they [skip](Self::skip). It is the same in every process
     /// and on every host. Compute it once, when the pipeline has its shape.
     ///
     /// A driver's own pass counts by its name alone, so the driver adds its own version to the key,
@@ -21,7 +21,7 @@ impl Pipeline {
         let mut context = self.context().clone();
         let target = std::mem::take(&mut context.target).fingerprint();
         context.counts = None;
-        let passes: Vec<_> = self.passes().map(|pass| pass.name()).collect();
+        let passes: Vec<_> = self.passes().map(|pass| pass.name()).zip(self.skipped_steps()).collect();
         hash(&format!("{}\n{target:032x}\n{context:?}\n{passes:?}", env!("CARGO_PKG_VERSION")))
     }
 }

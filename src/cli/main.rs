@@ -62,7 +62,7 @@ enum Command {
     As(assembly::Assemble),
     Dis(assembly::Disassemble),
     Ops(ops::Arguments),
-    /// List the passes that `--passes` takes
+    /// List the passes that `--passes` and `--skip` take
     Passes,
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(nacre completions bash)")]

@@ -1,12 +1,13 @@
 //! The options that `compile`, `stats` and `run` share.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use nacre::Pipeline;
 use nacre::frontend::Specialization;
 use nacre::ir::{Module, PassContext, Target};
 
-use crate::failure::{Failure, Outcome};
+use crate::failure::{Failure, Outcome, say, warning};
 use crate::files;
 
 #[derive(clap::Args)]
@@ -20,6 +21,9 @@ pub(crate) struct Settings {
     /// Run just these passes, in order; `nacre passes` lists them
     #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = PASSES)]
     passes: Vec<String>,
+    /// Leave out these passes, or steps of the optimizer; `nacre passes` lists them
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = PASSES)]
+    skip: Vec<String>,
     /// Take it that these passes have already run on the input
     #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = PASSES)]
     assume: Vec<String>,
@@ -106,6 +110,11 @@ fn limit(text: &str) -> Result<(String, u32), &'static str> {
     parts.ok_or("expected NAME=N, such as nesting=100")
 }
 
+/// The names in a list such as `a, b,`.
+fn names(list: &[String]) -> impl Iterator<Item = &str> {
+    list.iter().map(|name| name.trim()).filter(|name| !name.is_empty())
+}
+
 /// The settings, checked and in the library's terms.
 pub(crate) struct Plan<'a> {
     pub(crate) settings: &'a Settings,
@@ -168,8 +177,8 @@ impl Settings {
         options.frontend.leave_invariance_to_optimizer = self.wants_whole_pipeline();
 
         let plan = Plan { settings: self, options, context, libraries, math };
-        if !self.passes.is_empty() {
-            plan.pipeline()?;
+        if !self.passes.is_empty() || !self.skip.is_empty() {
+            plan.pipeline_with(&mut say)?;
         }
         Ok(plan)
     }
@@ -177,17 +186,32 @@ impl Settings {
 
 impl Plan<'_> {
     pub(crate) fn pipeline(&self) -> Outcome<Pipeline> {
+        // Its warnings were given when the plan was made.
+        self.pipeline_with(&mut |_| {})
+    }
+
+    fn pipeline_with(&self, say: &mut dyn FnMut(&str)) -> Outcome<Pipeline> {
         let (settings, target) = (self.settings, self.context.target.clone());
         let whole = settings.wants_whole_pipeline();
         let mut pipeline = if whole { Pipeline::for_target(target) } else { Pipeline::empty(target) };
         pipeline.context_mut().clone_from(&self.context);
         pipeline.context_mut().counts = settings.rule_counts.then(Default::default);
         pipeline.set_validation(settings.validate);
-        for name in settings.passes.iter().map(|name| name.trim()).filter(|name| !name.is_empty()) {
-            let unknown = |error| Failure::usage(format_args!("{error}; `nacre passes` lists them"));
+        let unknown = |error| Failure::usage(format_args!("{error}; `nacre passes` lists them"));
+        for name in names(&settings.passes) {
             pipeline.push_named(name).map_err(unknown)?;
         }
-        for name in &settings.assume {
+        for name in names(&settings.skip).collect::<BTreeSet<_>>() {
+            if !pipeline.skip(name).map_err(unknown)? {
+                say(&warning(match pipeline.passes().find(|pass| pass.includes().contains(&name)) {
+                    Some(whole) => {
+                        format!("`{name}` cannot be left out of `{}`, which does its work", whole.name())
+                    }
+                    None => format!("there is no `{name}` to leave out: these options do not run it"),
+                }));
+            }
+        }
+        for name in names(&settings.assume) {
             pipeline.assume(name);
         }
         pipeline

@@ -3,6 +3,7 @@
 mod run;
 mod shape;
 
+use std::any::Any;
 use std::fmt;
 
 use nacre_ir::analysis::CloseLoops;
@@ -63,11 +64,16 @@ struct Entry {
 }
 
 enum Worker {
-    /// The optimizer is kept apart because it can report and leave out each of its steps.
+    /// The optimizer, where an observer is to see each of its steps.
     Optimize(Box<Optimize>),
     Reserved(Reserved),
-    Other(Box<dyn Pass>),
+    Other(Box<dyn OwnedPass>),
 }
+
+/// A pass whose type can be asked for, since it may be an optimizer with options.
+trait OwnedPass: Pass + Any {}
+
+impl<P: Pass + Any> OwnedPass for P {}
 
 impl Worker {
     fn pass(&self) -> &dyn Pass {
@@ -75,6 +81,22 @@ impl Worker {
             Self::Optimize(optimize) => &**optimize,
             Self::Reserved(reserved) => reserved,
             Self::Other(pass) => &**pass,
+        }
+    }
+
+    fn optimizer(&self) -> Option<&Optimize> {
+        match self {
+            Self::Optimize(optimize) => Some(optimize),
+            Self::Reserved(_) => None,
+            Self::Other(pass) => (&**pass as &dyn Any).downcast_ref(),
+        }
+    }
+
+    fn optimizer_mut(&mut self) -> Option<&mut Optimize> {
+        match self {
+            Self::Optimize(optimize) => Some(optimize),
+            Self::Reserved(_) => None,
+            Self::Other(pass) => (&mut **pass as &mut dyn Any).downcast_mut(),
         }
     }
 }
@@ -154,7 +176,7 @@ impl Pipeline {
         }
         let pass = passes().into_iter().find(|pass| pass.name() == name);
         let pass = pass.ok_or_else(|| Error::UnknownPass(name.into()))?;
-        Ok(self.append(Worker::Other(pass)))
+        Ok(self.push(pass))
     }
 
     /// Promises that the pass `name` has run on every module before it gets here.
@@ -172,6 +194,12 @@ impl Pipeline {
     /// The passes, in order.
     pub fn passes(&self) -> impl ExactSizeIterator<Item = &dyn Pass> {
         self.entries.iter().map(|entry| self.workers[entry.worker].pass())
+    }
+
+    /// For each pass in order, the steps that it leaves out.
+    pub(crate) fn skipped_steps(&self) -> impl Iterator<Item = Vec<&'static str>> {
+        let optimizers = self.entries.iter().map(|entry| self.workers[entry.worker].optimizer());
+        optimizers.map(|optimize| optimize.into_iter().flat_map(Optimize::skipped).collect())
     }
 
     /// The target, the limits, and the fuel and counts so far.
@@ -194,7 +222,7 @@ impl Default for Pipeline {
 
 impl Extend<Box<dyn Pass>> for Pipeline {
     fn extend<I: IntoIterator<Item = Box<dyn Pass>>>(&mut self, passes: I) {
-        passes.into_iter().for_each(|pass| _ = self.append(Worker::Other(pass)));
+        passes.into_iter().for_each(|pass| _ = self.push(pass));
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use nacre_ir::Pass;
 
-use super::{Entry, Pipeline, Reserved, Worker};
+use super::{Entry, Pipeline, Reserved, Worker, passes};
 use crate::Error;
 
 /// Which of the passes that share a name. The optimizer and some lowerings run in several rounds.
@@ -133,6 +133,32 @@ impl Pipeline {
             self.entries.remove(position);
         }
         Ok(self.tidy())
+    }
+
+    /// Leaves out `name` wherever it runs now: as a step of the optimizer, or as a pass of its own.
+    /// Returns whether it ran anywhere.
+    ///
+    /// ```
+    /// let mut pipeline = nacre::Pipeline::default();
+    /// assert!(pipeline.skip("unroll")?);
+    /// assert!(!pipeline.skip("lower-booleans")?, "the generic target has no need of it");
+    /// # Ok::<(), nacre::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If neither the pipeline nor the built-in [`passes`] have the name.
+    pub fn skip(&mut self, name: &str) -> Result<bool, Error> {
+        let mut found = self.remove(name, Occurrence::Every).is_ok();
+        for optimize in self.workers.iter_mut().filter_map(Worker::optimizer_mut) {
+            found |= optimize.skip(name);
+        }
+        // A later pass may require the step.
+        self.checked = false;
+        if found || passes().iter().any(|pass| pass.name() == name) {
+            Ok(found)
+        } else {
+            Err(Error::UnknownPass(name.into()))
+        }
     }
 
     /// Where the chosen passes are in `entries`: at least one position, in ascending order.

@@ -195,6 +195,43 @@ fn each_column_of_the_page_opens_on_the_code() {
 }
 
 #[test]
+fn a_skipped_step_leaves_its_work_undone() {
+    let compile = |rest: &[&str]| nacre(&[&["compile", POWER], rest].concat());
+    assert!(!compile(&[]).ok().out.contains("loop {"));
+    assert!(compile(&["--skip", "sink, unroll"]).ok().out.contains("loop {"));
+    assert_eq!(compile(&["--skip", "optimize"]).ok().out, compile(&["-O0"]).out);
+    assert_eq!(compile(&["--passes", "unroll", "--skip", "unroll"]).ok().out, compile(&["-O0"]).out);
+    assert!(compile(&["--target", "minimal"]).ok().out.contains("load_system_value"));
+    let skipped =
+        compile(&["--target", "minimal", "--skip", "lower-interface", "--skip", "lower-system-values"]);
+    assert!(!skipped.ok().out.contains("load_system_value"));
+}
+
+#[test]
+fn a_skip_that_cannot_be_made_is_reported() {
+    let skip = |target, name| nacre(&["compile", POWER, "--target", target, "--skip", name]);
+    skip("generic", "unravel").fails(2, "there is no pass called `unravel`");
+    skip("minimal", "lower-layout").fails(2, "`lower-addresses` needs `lower-layout`");
+    let warning = "warning: there is no `lower-width` to leave out: these options do not run it\n";
+    assert_eq!(skip("generic", "lower-width,lower-width").ok().errors, warning);
+    assert!(
+        skip("minimal", "lower-division").ok().errors.contains("cannot be left out of `lower-operations`")
+    );
+}
+
+#[test]
+fn results_stay_right_without_any_one_pass() {
+    let list = nacre(&["passes"]).ok().out;
+    let names: Vec<_> = list.lines().filter_map(|line| line.split(' ').next()).collect();
+    assert!(names.contains(&"unroll") && names.contains(&"lower-width"));
+    for (name, target) in names.iter().flat_map(|&name| [(name, "generic"), (name, "minimal")]) {
+        let options = ["--target", target, "--skip", name, "--assume", name, "--validate"];
+        let ran = nacre(&[&["run", POWER, "--buffer", "0:0=1,2,3,4"][..], &options].concat());
+        assert_eq!(ran.out, "0:0=00000001,00000008,0000001b,00000040\n", "{name}, {target}: {}", ran.errors);
+    }
+}
+
+#[test]
 fn the_graph_has_a_back_edge_for_a_loop() {
     let back_edges =
         |level| nacre(&["compile", POWER, level, "--emit", "dot"]).ok().out.matches("dashed").count();

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use nacre::frontend::Specialization;
 use nacre::ir::Target;
+use nacre::opt::Optimize;
 use nacre::{Occurrence, Options, Pipeline, Place};
 
 use crate::{TINT, idle};
@@ -35,6 +36,14 @@ fn whatever_shapes_a_pipeline_is_in_its_hash() {
             |pipeline| _ = pipeline.push(idle("own", &[])),
             |pipeline| _ = pipeline.push(idle("other", &[])),
             |pipeline| _ = pipeline.insert(Place::StartOfRound(0), idle("own", &[])).unwrap(),
+            |pipeline| _ = pipeline.skip("unroll").unwrap(),
+            |pipeline| _ = pipeline.skip("hoist").unwrap(),
+            |pipeline| _ = pipeline.push(Optimize::default()),
+            |pipeline| {
+                let mut optimize = Optimize::default();
+                optimize.skip("hoist");
+                pipeline.push(optimize);
+            },
             |pipeline| _ = pipeline.remove("optimize", Occurrence::Every).unwrap(),
         ],
     );

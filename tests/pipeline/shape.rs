@@ -81,6 +81,23 @@ fn a_replacement_meets_the_requirements_that_a_removal_breaks() {
 }
 
 #[test]
+fn a_skipped_step_is_left_out_however_it_was_added() {
+    let mut pipeline = three_rounds();
+    pipeline.push(nacre::opt::Optimize::default()).push_named("inline").unwrap();
+    assert!(pipeline.skip("inline").unwrap() && pipeline.skip("a").unwrap());
+    assert!(matches!(pipeline.skip("a"), Err(Error::UnknownPass(_))));
+    assert_eq!(outline(&mut pipeline), "Ob | O | ObO");
+    let mut module = nacre::load(TINT).unwrap();
+    pipeline.run(&mut module).unwrap();
+    assert!(module.to_string().contains("call"));
+
+    let mut pipeline = Pipeline::default();
+    pipeline.push(idle("select", &["inline"])).run(&mut module).unwrap();
+    pipeline.skip("inline").unwrap();
+    assert!(matches!(pipeline.run(&mut module), Err(Error::Order { required: "inline", .. })));
+}
+
+#[test]
 fn one_pass_runs_at_all_its_places_and_is_dropped_with_the_last() {
     struct Count(Arc<AtomicUsize>);
     impl Pass for Count {

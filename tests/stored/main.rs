@@ -1,6 +1,6 @@
 //! IR text and caches that a release wrote still open, and hold what they held.
 
-use nacre::ir::Intrinsic;
+use nacre::ir::{Intrinsic, Shape};
 
 fn bytes(hexadecimal: &str) -> Vec<u8> {
     let digits: String = hexadecimal.split_whitespace().collect();
@@ -27,12 +27,16 @@ fn intrinsics_keep_their_names_operands_and_attributes() {
     for line in include_str!("intrinsics-0.1.0.txt").lines().skip(1) {
         let (name, _) = line.split_once('(').unwrap();
         let info = Intrinsic::from_name(name).unwrap_or_else(|| panic!("`{name}` is gone")).info();
-        let operands: Vec<_> = info.operands().iter().map(|(name, _)| *name).collect();
-        let attributes: Vec<_> = info.attributes().iter().map(|attribute| attribute.name()).collect();
-        let signature =
-            |count| format!("{name}({}) [{}]", operands.join(", "), attributes[..count].join(", "));
-        // New attributes may follow the old ones.
-        let all = attributes.len();
-        assert!((0..=all).any(|count| signature(count) == line), "{line} is now {}", signature(all));
+        let signature = |(operands, attributes): (usize, usize)| {
+            let operands: Vec<_> = info.operands()[..operands].iter().map(|(name, _)| *name).collect();
+            let attributes: Vec<_> = info.attributes()[..attributes].iter().map(|it| it.name()).collect();
+            format!("{name}({}) [{}]", operands.join(", "), attributes.join(", "))
+        };
+        // What may be left out can have been added: attributes at the end, and a list of any length.
+        let (operands, attributes) = (info.operands().len(), info.attributes().len());
+        let fixed = info.operands().iter().filter(|(_, shape)| *shape != Shape::REST).count();
+        let mut earlier =
+            (0..=attributes).flat_map(|count| [(operands, count), (fixed, count)]).map(signature);
+        assert!(earlier.any(|it| it == line), "{line} is now {}", signature((operands, attributes)));
     }
 }
