@@ -58,8 +58,8 @@ pub(crate) fn sweep(globals: &Globals, body: &mut Body) {
     }
 }
 
-/// Like [`nacre_ir::rewrite`], for an edit that can fail. What it leaves unused is removed, and a body
-/// in which it keeps everything stays as it was.
+/// Like [`nacre_ir::rewrite`], for an edit of intrinsics and texture instructions that can fail. What
+/// it leaves unused is removed, and a body in which it keeps everything stays as it was.
 pub(crate) fn try_rewrite(
     module: &mut Module,
     wanted: impl Fn(&Globals, &Body, &Instruction<'_>) -> bool,
@@ -71,7 +71,8 @@ pub(crate) fn try_rewrite(
         let Some(body) = &mut data.body else { continue };
         let mut picked = SideTable::new();
         for value in body.values() {
-            if body.block(value).is_some() && wanted(globals, body, &body.instruction(value)) {
+            let is_offered = matches!(body.operation(value), Operation::Intrinsic(_) | Operation::Texture(_));
+            if is_offered && wanted(globals, body, &body.instruction(value)) {
                 *picked.entry(value) = true;
             }
         }

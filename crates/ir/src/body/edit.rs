@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::control::BlockData;
 use super::lists::BlockList;
 use super::{Body, Record, Terminator};
-use crate::{Block, Construct, Flags, Instruction, Location, Operation, Source, Value, ValueType};
+use crate::{Block, Construct, Flags, Instruction, Location, Operation, Source, Swizzle, Value, ValueType};
 
 impl Body {
     #[inline]
@@ -129,6 +129,11 @@ impl Body {
     /// If the phi has been removed, or there are more sources than predecessors.
     pub fn set_phi_sources(&mut self, phi: Value, sources: &[Source]) {
         let block = self.block(phi).expect("a phi is in a block");
+        if sources.iter().all(|source| source.swizzle == Swizzle::WHOLE)
+            && sources.len() <= self.predecessors(block).len()
+        {
+            return self.set_operands(phi, sources);
+        }
         let operands: SmallVec<[Source; 8]> = (sources.iter().enumerate())
             .map(|(edge, &source)| self.materialize(self.predecessors(block)[edge], None, source).into())
             .collect();

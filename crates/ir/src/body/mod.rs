@@ -222,6 +222,11 @@ impl Body {
         self.rare.as_ref()?.locations.get(value.index()).copied().flatten()
     }
 
+    #[inline]
+    pub(crate) fn has_locations(&self) -> bool {
+        self.rare.as_ref().is_some_and(|rare| !rare.locations.is_empty())
+    }
+
     /// The type of what `source` reads.
     #[inline]
     pub fn source_type(&self, source: Source) -> ValueType {

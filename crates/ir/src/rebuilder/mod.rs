@@ -102,8 +102,13 @@ pub struct Rebuilder<'a> {
     constructs: SideTable<Construct, Option<Construct>>,
     /// The old block that was started last, if control gets there, and the new block that starts it.
     started: Option<(Block, Block)>,
+    /// The present block, as long as the new control flow has been the old one block for block. Each
+    /// definition then still dominates its uses, and nothing needs a test.
+    intact: Option<Block>,
     incoming: Incoming,
     repairs: Repairs,
+    /// Memory for the operands of one instruction.
+    operands: Vec<Source>,
 }
 
 impl<'a> Deref for Rebuilder<'a> {
@@ -132,8 +137,10 @@ impl<'a> Rebuilder<'a> {
             further_parts: HashMap::new(),
             constructs: old.construct_table(None),
             started: None,
+            intact: None,
             incoming: Incoming::default(),
             repairs: Repairs::default(),
+            operands: Vec::with_capacity(8),
         }
     }
 
@@ -146,10 +153,17 @@ impl<'a> Rebuilder<'a> {
     /// If the hooks do not close what they open, or keep an instruction whose operand they have split.
     pub fn run<H: Rebuild>(mut self, hooks: &mut H) -> Result<Body, H::Error> {
         self.start(hooks)?;
-        for block in self.old.blocks() {
+        let (old, mut is_intact) = (self.old, true);
+        for block in old.blocks() {
+            // A hook changes the control flow by adding a block, or by ending one.
+            let expected = old.is_reachable(block).then_some(block);
             self.start_block(block);
+            is_intact &= self.builder.current_block() == expected;
+            self.intact = expected.filter(|_| is_intact);
             self.copy_instructions(block, hooks)?;
-            self.end_block(block, hooks)?;
+            self.offer_terminator(block, hooks)?;
+            is_intact &= self.builder.current_block() == expected;
+            self.copy_terminator(block, hooks)?;
         }
         Ok(self.finish())
     }
@@ -167,10 +181,11 @@ impl<'a> Rebuilder<'a> {
     }
 
     /// What stands here for a source of the old body. One that has not been copied is undefined.
-    #[inline]
+    #[inline(always)]
     pub fn get(&mut self, old: impl Into<Source>) -> Source {
         let Source { value, swizzle } = old.into();
         let copy = match self.copies[value] {
+            Some(copy) if self.intact == self.builder.current_block() => copy,
             Some(copy) => self.repaired(copy),
             None => self.without_copy(value),
         };
@@ -308,20 +323,26 @@ impl<'a> Rebuilder<'a> {
         {
             hooks.after(self, construct)?;
         }
-        let mut operands = SmallVec::<[Source; 8]>::new();
+        let (mut operands, has_locations) = (std::mem::take(&mut self.operands), old.has_locations());
         while let Some(value) = next.filter(|_| self.builder.is_reachable()) {
             next = old.next(value);
             let original = old.instruction(value);
             self.builder.set_flags(original.flags.without(Flags::PERMISSIONS));
-            self.builder.set_location(old.location(value).map(|location| hooks.location(location)));
-            operands.clear();
-            for &operand in original.operands {
-                let copy = self.get(operand);
-                // Only arithmetic reads through a swizzle, and its operands all have one.
-                let needs_move = operand.swizzle == Swizzle::WHOLE && copy.swizzle != Swizzle::WHOLE;
-                operands.push(if needs_move { self.builder.value(copy).into() } else { copy });
+            if has_locations {
+                self.builder.set_location(old.location(value).map(|location| hooks.location(location)));
             }
-            let instruction = original.with_operands(&operands);
+            if operands.len() < original.operands.len() {
+                operands.resize(original.operands.len(), value.into());
+            }
+            let copies = &mut operands[..original.operands.len()];
+            for (copy, &operand) in copies.iter_mut().zip(original.operands) {
+                *copy = self.get(operand);
+                // Only arithmetic reads through a swizzle, and its operands all have one.
+                if operand.swizzle == Swizzle::WHOLE && copy.swizzle != Swizzle::WHOLE {
+                    *copy = self.builder.value(*copy).into();
+                }
+            }
+            let instruction = original.with_operands(copies);
             self.copies[value] = match hooks.instruction(self, value, instruction)? {
                 Edit::Keep => {
                     self.expect_whole(original.operands.iter().map(|operand| operand.value));
@@ -331,6 +352,7 @@ impl<'a> Rebuilder<'a> {
                 Edit::Remove => None,
             };
         }
+        self.operands = operands;
         self.builder.set_flags(Flags::NONE);
         Ok(())
     }
@@ -340,10 +362,17 @@ impl<'a> Rebuilder<'a> {
     /// # Errors
     /// The first that a hook gives.
     pub fn end_block<H: Rebuild>(&mut self, block: Block, hooks: &mut H) -> Result<(), H::Error> {
+        self.offer_terminator(block, hooks)?;
+        self.copy_terminator(block, hooks)
+    }
+
+    #[inline]
+    fn offer_terminator<H: Rebuild>(&mut self, block: Block, hooks: &mut H) -> Result<(), H::Error> {
+        if self.builder.is_reachable() { hooks.terminator(self, block) } else { Ok(()) }
+    }
+
+    fn copy_terminator<H: Rebuild>(&mut self, block: Block, hooks: &mut H) -> Result<(), H::Error> {
         let (old, terminator) = (self.old, self.old.terminator(block));
-        if self.builder.is_reachable() {
-            hooks.terminator(self, block)?;
-        }
         if !self.builder.is_reachable() {
             if let Terminator::Enter(construct) = terminator {
                 // The builder only counts such a construct, so that its arms and its end match up.

@@ -3,8 +3,6 @@
 //! Each old phi has a slot for each of its parts. A jump writes the slots, and the phi reads them. So
 //! the builder works out the operands, also for edges that are new and for jumps that take a detour.
 
-use smallvec::SmallVec;
-
 use super::{Rebuild, Rebuilder};
 use crate::{
     Block, Build, Construct, Flags, Operation, Role, SideTable, Slot, Source, Terminator, Value, ValueType,
@@ -35,13 +33,12 @@ pub(super) struct Incoming {
 }
 
 impl Rebuilder<'_> {
+    #[inline]
     fn slots_of(&mut self, phi: Value, hooks: &mut impl Rebuild) -> Slots {
-        if self.incoming.slots.bound() == 0 {
-            self.incoming.slots = self.old.value_table(None);
-        }
-        if let Some(slots) = self.incoming.slots[phi] {
-            return slots;
-        }
+        self.incoming.slots.get(phi).copied().flatten().unwrap_or_else(|| self.add_slots(phi, hooks))
+    }
+
+    fn add_slots(&mut self, phi: Value, hooks: &mut impl Rebuild) -> Slots {
         let (old_type, flags) = (self.old.ty(phi), self.old.flags(phi));
         let mut types = std::mem::take(&mut self.incoming.types);
         types.clear();
@@ -55,21 +52,26 @@ impl Rebuilder<'_> {
         }
         let slots = Slots { first: first.expect("a phi has a type"), count: types.len() as u32 };
         self.incoming.types = types;
+        if self.incoming.slots.bound() == 0 {
+            self.incoming.slots = self.old.value_table(None);
+        }
         *self.incoming.slots[phi].insert(slots)
     }
 
     /// Gives the old `phi` a source for each of its parts, for a jump of the pass's own that follows.
     ///
     /// # Panics
-    /// If the sources do not have the phi's [types](Rebuild::phi_types).
+    /// Unless there is a source for each of the phi's [types](Rebuild::phi_types).
     pub fn give(&mut self, phi: Value, sources: &[Source], hooks: &mut impl Rebuild) {
-        let slots = self.slots_of(phi, hooks).iter();
+        let slots = self.slots_of(phi, hooks);
+        self.write(slots, sources);
+    }
+
+    #[inline]
+    fn write(&mut self, slots: Slots, sources: &[Source]) {
+        let slots = slots.iter();
         assert!(slots.len() == sources.len(), "a phi and its operand are split differently");
         for (slot, &source) in slots.zip(sources) {
-            assert!(
-                self.builder.ty(source) == self.builder.slot_type(slot),
-                "a phi's operand has another type"
-            );
             self.builder.write_slot(slot, source);
         }
     }
@@ -94,12 +96,12 @@ impl Rebuilder<'_> {
     fn take_edge<H: Rebuild>(&mut self, target: Block, edge: usize, hooks: &mut H) -> Result<(), H::Error> {
         let old = self.old;
         for phi in old.phis(target) {
-            self.slots_of(phi, hooks);
+            let slots = self.slots_of(phi, hooks);
             let (operand, mut sources) = (old.operand(phi, edge), std::mem::take(&mut self.incoming.sources));
             sources.clear();
             self.add_parts(operand, &mut sources);
             hooks.phi_operand(self, phi, operand, &mut sources)?;
-            self.give(phi, &sources, hooks);
+            self.write(slots, &sources);
             self.incoming.sources = sources;
         }
         Ok(())
@@ -115,6 +117,9 @@ impl Rebuilder<'_> {
         let old = self.old;
         let is_phi = |&value: &Value| old.operation(value) == Operation::Phi;
         let (mut next, mut last_made) = (old.first(block), None);
+        if next.filter(is_phi).is_none() {
+            return Ok(next);
+        }
         while let Some(phi) = next.filter(is_phi).filter(|_| self.builder.is_reachable()) {
             self.copy_phi(block, phi, &mut last_made, hooks);
             next = old.next(phi);
@@ -140,25 +145,22 @@ impl Rebuilder<'_> {
     ) {
         let (old, slots) = (self.old, self.slots_of(phi, hooks));
         let is_at_start = self.started == self.builder.current_block().map(|current| (block, current));
+        // A path that writes nothing must not bring along what an earlier trip of a loop wrote.
         let entered = match old.role(block) {
             Role::Merge(construct) => self.incoming.entered.get(construct).copied().flatten(),
             _ => None,
         };
-        let mut parts = SmallVec::<[Source; 4]>::new();
+        let mut parts = std::mem::take(&mut self.incoming.sources);
+        parts.clear();
         for slot in slots.iter() {
-            // A path that writes nothing must not bring along what an earlier trip of a loop wrote.
-            if let Some(entered) =
-                entered.filter(|_| !(is_at_start && self.builder.is_written_on_every_edge(slot)))
-            {
-                self.builder.forget_slot_at(slot, entered);
-            }
             parts.push(if is_at_start {
-                let copy = self.builder.add_phi_of_slot(slot, *last_made);
+                let copy = self.builder.add_phi_of_slot(slot, *last_made, entered);
                 if let Some(location) = old.location(phi) {
                     self.builder.body_mut().set_location(copy, hooks.location(location));
                 }
                 (*last_made.insert(copy)).into()
             } else {
+                self.builder.forget_slot_at(slot, entered);
                 let source = self.builder.read_slot(slot);
                 // No phi may have been needed to carry the flag.
                 self.builder.body_mut().inherit_non_uniform(source.value, old.flags(phi));
@@ -166,5 +168,6 @@ impl Rebuilder<'_> {
             });
         }
         _ = self.split(phi, &parts);
+        self.incoming.sources = parts;
     }
 }

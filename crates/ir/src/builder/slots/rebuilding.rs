@@ -8,13 +8,15 @@ use crate::{Block, Build, Builder, ConstructKind, Role, Slot, Value, ValueType};
 
 impl Builder<'_> {
     #[inline]
-    pub(crate) fn slot_type(&self, slot: Slot) -> ValueType {
+    fn slot_type(&self, slot: Slot) -> ValueType {
         self.slots.data[slot].ty
     }
 
-    /// Makes a slot undefined at the end of `block`, unless it has been written by then.
-    pub(crate) fn forget_slot_at(&mut self, slot: Slot, block: Block) {
-        if self.slots.data[slot].writes.first().is_none_or(|first| block < first.0) {
+    /// Makes a slot undefined at the end of `block`, if there is one, unless it is written by then.
+    pub(crate) fn forget_slot_at(&mut self, slot: Slot, block: Option<Block>) {
+        if let Some(block) = block
+            && self.slots.data[slot].writes.first().is_none_or(|first| block < first.0)
+        {
             let nothing = self.undef(self.slot_type(slot));
             self.slots.data[slot].writes.insert(0, (block, nothing.into()));
         }
@@ -41,15 +43,15 @@ impl Builder<'_> {
         slot
     }
 
-    /// Whether the slot is written in each block that leads to the present one, and in no other.
-    pub(crate) fn is_written_on_every_edge(&self, slot: Slot) -> bool {
-        let written = self.slots.data[slot].writes.iter().map(|write| &write.0);
-        self.current.is_some_and(|block| written.eq(self.body.predecessors(block)))
-    }
-
     /// Adds a phi of the slot's values to the present block, after the phi `after` or else first. It
-    /// stays even if it is redundant, as a phi that closes a loop is.
-    pub(crate) fn add_phi_of_slot(&mut self, slot: Slot, after: Option<Value>) -> Value {
+    /// stays even if it is redundant, as a phi that closes a loop is. What was written before the block
+    /// `entered` does not reach it.
+    pub(crate) fn add_phi_of_slot(
+        &mut self,
+        slot: Slot,
+        after: Option<Value>,
+        entered: Option<Block>,
+    ) -> Value {
         let block = self.current.expect("control gets here");
         let phi = self.body.add_phi(block, after, self.slot_type(slot));
         self.body.set_flags(phi, self.slots.data[slot].flags);
@@ -60,11 +62,21 @@ impl Builder<'_> {
             self.open[position].waiting.push((slot, phi));
             // A back edge that writes nothing leaves the phi as it is.
             self.write_slot(slot, phi);
-        } else if self.is_written_on_every_edge(slot) {
-            let sources: SmallVec<[_; 8]> =
-                self.slots.data[slot].writes.iter().map(|write| write.1).collect();
-            self.body.set_phi_sources(phi, &sources);
+            return phi;
+        }
+        // Nearly always each predecessor has written the slot, and no other block has.
+        let (writes, predecessors) = (&self.slots.data[slot].writes[..], self.body.predecessors(block));
+        if writes.len() == predecessors.len()
+            && writes.iter().zip(predecessors).all(|(write, &from)| write.0 == from)
+        {
+            match *writes {
+                [(_, first), (_, second)] => self.body.set_phi_sources(phi, &[first, second]),
+                _ => self
+                    .body
+                    .set_phi_sources(phi, &writes.iter().map(|write| write.1).collect::<SmallVec<[_; 8]>>()),
+            }
         } else {
+            self.forget_slot_at(slot, entered);
             self.complete_phis(vec![(slot, phi)]);
         }
         phi
