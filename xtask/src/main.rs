@@ -7,20 +7,22 @@ use std::error::Error;
 use std::process::{Command, ExitCode};
 
 const USAGE: &str = "usage: cargo xtask api [--check]
+       cargo xtask flow [COUNT [FIRST]]
        cargo xtask grammar DIR [--check]
        cargo xtask prove [FILE.rules...] [NAME...]";
 
-/// This task is a package of its own, so that `cargo test` does not build its dependencies.
-fn api(arguments: &[String]) -> Result<(), Box<dyn Error>> {
+/// Runs a task that is a package of its own, so that the others do not wait for its dependencies.
+fn package(name: &str, arguments: &[String]) -> Result<(), Box<dyn Error>> {
     let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
-    let status = cargo.args(["run", "--quiet", "--package", "xtask-api", "--"]).args(arguments).status()?;
+    let status = cargo.args(["run", "--quiet", "--package", name, "--"]).args(arguments).status()?;
     std::process::exit(status.code().unwrap_or(1))
 }
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let result = match arguments.split_first() {
-        Some((task, rest)) if task == "api" => api(rest),
+        Some((task, rest)) if task == "api" => package("xtask-api", rest),
+        Some((task, rest)) if task == "flow" => package("xtask-flow", rest),
         Some((task, rest)) if task == "grammar" => grammar::run(rest),
         Some((task, rest)) if task == "prove" => prove::run(rest).map_err(|error| error as _),
         _ => Err(USAGE.into()),

@@ -6,15 +6,20 @@
 
 #![forbid(unsafe_code)]
 
-#[macro_use]
+// Each line of this list uses only those above it.
+// - `number`, `profile` and `selection` are facts: about types, the source, and ALU operations.
+// - `module` writes all that is outside functions, and `graph` holds a function's blocks.
+// - `code` adds instructions to those, and `alu` chooses the ones for arithmetic.
+// - `function` walks the IR, and `verify` reads the result.
 mod alu;
-mod constants;
+mod code;
 mod function;
-mod interface;
+mod graph;
+mod module;
 mod number;
-mod output;
-mod requirements;
-mod types;
+mod profile;
+mod selection;
+mod verify;
 
 use nacre_ir::Module;
 
@@ -23,7 +28,8 @@ use nacre_ir::Module;
 #[non_exhaustive]
 pub struct Options {
     /// Leaves out the inputs, outputs and resources that no code uses. Those that matter by their
-    /// mere presence stay: inputs that ask for per-sample shading, and captured outputs.
+    /// mere presence stay: inputs that ask for per-sample shading, and outputs that are captured
+    /// or have an initializer.
     pub drop_unused_interface: bool,
     /// Leaves out the names of variables, types, members and functions.
     pub strip_names: bool,
@@ -75,12 +81,12 @@ pub fn write(module: &Module, options: &Options) -> Result<Vec<u32>, Error> {
     if module.globals().types().is_physical() {
         return Err(Error::Unsupported("an OpenCL kernel".into()));
     }
-    let mut out = output::Output::new(module, *options);
-    out.declare_interface();
-    for function in module.call_order() {
-        function::write(&mut out, function);
-        out.check()?;
-    }
-    out.entry_points();
-    out.finish()
+    let profile = profile::Profile::of(module.header());
+    let mut writer = module::ModuleWriter::new(module, &profile, *options);
+    writer.declare_interface();
+    function::write_all(&mut writer)?;
+    writer.entry_points();
+    let words = writer.finish()?;
+    verify::check(&words, &profile)?;
+    Ok(words)
 }

@@ -23,7 +23,7 @@ pub fn is_reduction(op: AluOp) -> bool {
 }
 
 /// For a comparison of whole vectors: how lanes are compared, and how the answers are combined.
-fn comparison(op: AluOp) -> Option<(AluOp, AluOp)> {
+pub fn comparison(op: AluOp) -> Option<(AluOp, AluOp)> {
     Some(match op {
         BallFequal2 | BallFequal3 | BallFequal4 | B32allFequal2 | B32allFequal3 | B32allFequal4 => {
             (Feq, Iand)

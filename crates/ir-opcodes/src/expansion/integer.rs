@@ -106,6 +106,9 @@ fn binary<'a>(op: AluOp, a: Term<'a>, b: Term<'a>) -> Option<Term<'a>> {
             a_high * b_high + (first >> 16) + (second >> 16)
         }
         ImulHigh => a.umul_high(b) - (a.ishr(size - 1) & b) - (b.ishr(size - 1) & a),
+        Umul2x32_64 | Imul2x32_64 if a.formula.machine.has(Imul, 64) => {
+            a.resize(op == Imul2x32_64, 64) * b.resize(op == Imul2x32_64, 64)
+        }
         Umul2x32_64 => (a * b).join(a.umul_high(b)),
         Imul2x32_64 => (a * b).join(a.with(ImulHigh, b)),
         UaddSat => a.umin(!b) + b,

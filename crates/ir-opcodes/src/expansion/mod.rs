@@ -23,7 +23,7 @@ mod integer;
 mod term;
 
 pub use self::formula::{Formula, Step};
-pub use self::horizontal::{expand as across_lanes, is_reduction};
+pub use self::horizontal::{comparison, expand as across_lanes, is_reduction};
 pub use self::term::{Operand, Term};
 use crate::AluOp;
 

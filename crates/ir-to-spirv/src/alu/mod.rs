@@ -1,292 +1,238 @@
-//! ALU operations: those that are one SPIR-V instruction, and the way to the others.
-
-/// Applies a tree of operations, whose leaves are numbers and the literals `int(..)` and `real(..)`.
-macro_rules! alu {
-    ($out:ident, int($value:expr)) => { $crate::number::Number::int($value) };
-    ($out:ident, real($value:expr)) => { $crate::number::Number::real($value) };
-    ($out:ident, $number:ident) => { $number };
-    ($out:ident, $op:ident($($head:ident $(($($inner:tt)*))?),*)) => {{
-        let sources = [$(alu!($out, $head $(($($inner)*))?)),*];
-        $out.apply(nacre_ir::AluOp::$op, &sources)
-    }};
-}
+//! Writes ALU operations: as the instruction that is selected for one, or else as its expansion.
 
 mod convert;
-mod emulate;
+mod expand;
 mod float;
 mod integer;
 mod pack;
 
-use nacre_ir::{AluOp, Flags};
+use nacre_ir::{AluOp, Flags, FloatMode, Relaxation};
+use nacre_ir_opcodes::expansion::unsized_bits;
 use nacre_ir_opcodes::{AluOperand, BaseType};
-use nacre_spirv::{Capability, GlslStd450 as Glsl, Op};
+use nacre_spirv::{Capability, Op};
 use smallvec::SmallVec;
 
-pub(crate) use self::pack::is_bitcast;
-use crate::number::{Class, Number, Shape};
-use crate::output::{Output, Words};
+use crate::code::{Code, FloatUse};
+use crate::number::{Class, Id, Number, Shape, Words, common_class};
+use crate::selection::{Selection, Single, is_bitcast, is_count, is_sign_neutral, select};
 
 /// An operation on its way to being written.
 #[derive(Clone, Copy)]
-pub(crate) struct Request {
+struct Request {
     op: AluOp,
     /// The size of the unsized operands.
     bits: u8,
-    /// Sized, and as wide as the operation takes them. The last repeats to fill the array.
+    /// As wide as the operation takes them. The last repeats to fill the array.
     sources: [Number; 4],
     /// The result. Where the operation leaves its class open, this is the one preferred.
     shape: Shape,
+    /// It passes only to an instruction that does the whole operation, never to a step of it.
+    relaxation: Option<Relaxation>,
 }
 
 impl Request {
     fn inputs(&self) -> impl Iterator<Item = (AluOperand, Number)> + use<> {
         self.op.info().inputs().iter().copied().zip(self.sources)
     }
+
+    /// The one class of its integer operands and its integer result, counts apart.
+    fn integer_class(&self) -> Class {
+        let info = self.op.info();
+        if !is_sign_neutral(self.op) {
+            let mut bases = info.inputs().iter().copied().chain([info.output()]).map(AluOperand::base);
+            return bases.find(|base| *base != BaseType::Float).map_or(Class::Uint, Class::of_base);
+        }
+        let operands = self.inputs().enumerate().filter(|(index, _)| !is_count(self.op, *index));
+        let held = operands.filter_map(|(_, (_, source))| source.id().map(|_| source.shape.class));
+        let mut classes = held.filter(|class| class.is_integer());
+        let first = classes.next();
+        match (self.relaxation, first) {
+            (Some(Relaxation::Signed), _) => Class::Int,
+            (Some(Relaxation::Unsigned), _) => Class::Uint,
+            (_, Some(first)) if classes.all(|class| class == first) => first,
+            _ if self.shape.class.is_integer() => self.shape.class,
+            _ => first.unwrap_or(Class::Uint),
+        }
+    }
 }
 
-enum Direct {
-    Core(Op),
-    Extended(Glsl),
+/// Writes the arithmetic of one instruction of the IR.
+pub(crate) struct Alu<'c, 'a, 'm> {
+    code: &'c mut Code<'a, 'm>,
+    /// The restrictions on every float instruction that it writes.
+    flags: Flags,
+    mode: FloatMode,
 }
 
-fn class_of(base: BaseType) -> Class {
-    if base == BaseType::Float { Class::Float } else { Class::Uint }
-}
-
-fn logical(op: AluOp) -> Option<Op> {
-    Some(match op {
-        AluOp::Iand => Op::LogicalAnd,
-        AluOp::Ior => Op::LogicalOr,
-        AluOp::Inot => Op::LogicalNot,
-        AluOp::Ieq => Op::LogicalEqual,
-        AluOp::Ixor | AluOp::Ine => Op::LogicalNotEqual,
-        _ => return None,
-    })
-}
-
-/// The one core instruction that does `op`.
-pub(crate) fn core_instruction(op: AluOp) -> Option<Op> {
-    use AluOp::*;
-    Some(match op {
-        Fneg => Op::FNegate,
-        Fadd => Op::FAdd,
-        Fsub => Op::FSub,
-        Fmul => Op::FMul,
-        Fdiv => Op::FDiv,
-        Fmod => Op::FMod,
-        Frem => Op::FRem,
-        Fdot2 | Fdot3 | Fdot4 => Op::Dot,
-        Fddx => Op::DPdx,
-        Fddy => Op::DPdy,
-        FddxFine => Op::DPdxFine,
-        FddyFine => Op::DPdyFine,
-        FddxCoarse => Op::DPdxCoarse,
-        FddyCoarse => Op::DPdyCoarse,
-        Feq => Op::FOrdEqual,
-        Fne => Op::FUnordNotEqual,
-        Flt => Op::FOrdLessThan,
-        Fge => Op::FOrdGreaterThanEqual,
-        Fneo => Op::FOrdNotEqual,
-        Fequ => Op::FUnordEqual,
-        Fltu => Op::FUnordLessThan,
-        Fgeu => Op::FUnordGreaterThanEqual,
-        Ineg => Op::SNegate,
-        Iadd => Op::IAdd,
-        Isub => Op::ISub,
-        Imul => Op::IMul,
-        Idiv => Op::SDiv,
-        Udiv => Op::UDiv,
-        Umod => Op::UMod,
-        Irem => Op::SRem,
-        Imod => Op::SMod,
-        Inot => Op::Not,
-        Iand => Op::BitwiseAnd,
-        Ior => Op::BitwiseOr,
-        Ixor => Op::BitwiseXor,
-        Ishl => Op::ShiftLeftLogical,
-        Ishr => Op::ShiftRightArithmetic,
-        Ushr => Op::ShiftRightLogical,
-        BitfieldReverse => Op::BitReverse,
-        Ieq => Op::IEqual,
-        Ine => Op::INotEqual,
-        Ilt => Op::SLessThan,
-        Ige => Op::SGreaterThanEqual,
-        Ult => Op::ULessThan,
-        Uge => Op::UGreaterThanEqual,
-        _ => return None,
-    })
-}
-
-impl Output<'_> {
-    /// The one instruction that does `op` at a size.
-    fn direct(&self, op: AluOp, bits: u8) -> Option<Direct> {
-        use AluOp::*;
-        let keep_nan = self.flags.contains(Flags::KEEP_NAN);
-        Some(Direct::Extended(match op {
-            Fquantize2f16 if bits == 32 => return Some(Direct::Core(Op::QuantizeToF16)),
-            BitCount if bits == 32 => return Some(Direct::Core(Op::BitCount)),
-            Ffma if self.has(Capability::FMAKHR) => return Some(Direct::Core(Op::FmaKHR)),
-            Ffma => Glsl::Fma,
-            Fabs => Glsl::FAbs,
-            Fsqrt => Glsl::Sqrt,
-            Frsq => Glsl::InverseSqrt,
-            Fsign if !keep_nan => Glsl::FSign,
-            Ffloor => Glsl::Floor,
-            Fceil => Glsl::Ceil,
-            Ftrunc => Glsl::Trunc,
-            FroundEven => Glsl::RoundEven,
-            Ffract => Glsl::Fract,
-            Flrp => Glsl::FMix,
-            Fexp2 if bits < 64 => Glsl::Exp2,
-            Flog2 if bits < 64 => Glsl::Log2,
-            Fpow if bits < 64 => Glsl::Pow,
-            Fsin if bits < 64 => Glsl::Sin,
-            Fcos if bits < 64 => Glsl::Cos,
-            ClAsin if bits < 64 => Glsl::Asin,
-            ClAcos if bits < 64 => Glsl::Acos,
-            ClAtan if bits < 64 => Glsl::Atan,
-            ClAtan2 if bits < 64 => Glsl::Atan2,
-            Ldexp => Glsl::Ldexp,
-            Fmin if keep_nan => Glsl::NMin,
-            Fmax if keep_nan => Glsl::NMax,
-            Fmin => Glsl::FMin,
-            Fmax => Glsl::FMax,
-            Iabs => Glsl::SAbs,
-            Isign => Glsl::SSign,
-            Imin => Glsl::SMin,
-            Imax => Glsl::SMax,
-            Umin => Glsl::UMin,
-            Umax => Glsl::UMax,
-            FindLsb if bits == 32 => Glsl::FindILsb,
-            UfindMsb if bits == 32 => Glsl::FindUMsb,
-            IfindMsb => Glsl::FindSMsb,
-            PackHalf2x16 => Glsl::PackHalf2x16,
-            PackSnorm2x16 => Glsl::PackSnorm2x16,
-            PackUnorm2x16 => Glsl::PackUnorm2x16,
-            PackSnorm4x8 => Glsl::PackSnorm4x8,
-            PackUnorm4x8 => Glsl::PackUnorm4x8,
-            UnpackHalf2x16 => Glsl::UnpackHalf2x16,
-            UnpackSnorm2x16 => Glsl::UnpackSnorm2x16,
-            UnpackUnorm2x16 => Glsl::UnpackUnorm2x16,
-            UnpackSnorm4x8 => Glsl::UnpackSnorm4x8,
-            UnpackUnorm4x8 => Glsl::UnpackUnorm4x8,
-            _ => return core_instruction(op).map(Direct::Core),
-        }))
+impl<'c, 'a, 'm> Alu<'c, 'a, 'm> {
+    pub(crate) fn new(code: &'c mut Code<'a, 'm>, flags: Flags, mode: FloatMode) -> Self {
+        Self { code, flags: flags & Flags::EXACT, mode }
     }
 
+    /// Writes an instruction of the IR, preferably with a result of the class `hint`.
+    pub(crate) fn instruction(
+        &mut self,
+        op: AluOp,
+        sources: &[Number],
+        hint: Class,
+        relaxation: Option<Relaxation>,
+    ) -> Number {
+        let request = Request { relaxation, ..self.request(op, sources, hint) };
+        // Each width of `OpFmaKHR` is a device feature of its own, so it is written only for what
+        // was one in the source: the frontend makes no other `ffma` precise beside it.
+        let is_fused = op == AluOp::Ffma
+            && self.flags.contains(Flags::PRECISE)
+            && self.code.profile.has(Capability::FMAKHR)
+            && self.code.profile.computes(Class::Float, request.bits);
+        if is_fused { self.single(&request, Single::Core(Op::FmaKHR)) } else { self.perform(&request) }
+    }
+
+    /// Writes a step of something larger, at full precision.
     pub(crate) fn apply(&mut self, op: AluOp, sources: &[Number]) -> Number {
         self.apply_as(op, sources, Class::Uint)
     }
 
-    /// Writes an operation of up to four sources, preferably with a result of the class `hint`.
-    /// Literals take their sizes from the operation, and a scalar that meets vectors is repeated.
-    pub(crate) fn apply_as(&mut self, op: AluOp, sources: &[Number], hint: Class) -> Number {
-        self.applied += 1;
+    fn apply_as(&mut self, op: AluOp, sources: &[Number], hint: Class) -> Number {
+        let request = self.request(op, sources, hint);
+        self.perform(&request)
+    }
+
+    /// A step whose second operand is this constant in every lane.
+    pub(crate) fn with_constant(&mut self, op: AluOp, number: Number, lane: u64) -> Number {
+        let bits = op.info().inputs()[1].bits_or(number.shape.bits);
+        self.apply(op, &[number, Shape::new(Class::Uint, bits, 1).constant(lane)])
+    }
+
+    /// A scalar among the up to four `sources` is repeated where it meets vectors.
+    fn request(&mut self, op: AluOp, sources: &[Number], hint: Class) -> Request {
         let (inputs, output) = (op.info().inputs(), op.info().output());
         let pairs = || inputs.iter().zip(sources);
-        let sizes = pairs().filter(|(input, _)| input.bits() == 0).map(|(_, source)| source.shape.bits);
-        let bits = sizes.max().filter(|bits| *bits != 0).unwrap_or(32);
+        let bits = unsized_bits(op, sources.iter().map(|source| source.shape.bits));
         let lanes =
             pairs().filter(|(input, _)| input.lanes() == 0).map(|(_, source)| source.shape.lanes).max();
         let lanes = lanes.unwrap_or(output.lanes());
         let mut ready = [sources[0]; 4];
-        for (index, (input, source)) in pairs().enumerate() {
-            let mut source = source.sized(input.bits_or(bits));
-            if input.lanes() == 0 && source.shape.lanes < lanes {
-                source = self.swizzle(source, &[0; 4][..lanes.into()]);
-            }
-            ready[index..].fill(source);
+        for (index, (input, &source)) in pairs().enumerate() {
+            let is_short = input.lanes() == 0 && source.shape.lanes < lanes;
+            ready[index..].fill(if is_short {
+                self.code.swizzle(source, &[0; 4][..lanes.into()])
+            } else {
+                source
+            });
         }
         let class = match output.base() {
-            _ if op == AluOp::Bcsel || is_bitcast(op) => hint,
-            BaseType::Int | BaseType::Uint | BaseType::Bool if hint == Class::Int => hint,
-            base => class_of(base),
+            _ if matches!(op, AluOp::Bcsel | AluOp::B32csel) || is_bitcast(op) => hint,
+            BaseType::Float => Class::Float,
+            _ if hint.is_integer() => hint,
+            _ => Class::Uint,
         };
-        let request =
-            Request { op, bits, sources: ready, shape: Shape::new(class, output.bits_or(bits), lanes) };
-        self.perform(&request).unwrap_or_else(|| {
-            request.shape.holding(self.unsupported(format_args!("the ALU operation `{op}` on {bits} bits")))
-        })
+        Request {
+            op,
+            bits,
+            sources: ready,
+            shape: Shape::new(class, output.bits_or(bits), lanes),
+            relaxation: None,
+        }
     }
 
-    fn perform(&mut self, request: &Request) -> Option<Number> {
-        let Request { op, bits, sources, shape } = *request;
-        let count = op.info().inputs().len();
-        match (op, logical(op).filter(|_| bits == 1)) {
-            (AluOp::Imov | AluOp::Fmov, _) => Some(sources[0]),
-            (AluOp::Bcsel, _) => {
-                let shape = self.movable(shape.with_class(self.common_class(&sources[1..3], shape.class)));
-                let condition =
-                    if shape.class == Class::Pair { self.swizzle(sources[0], &[0, 0]) } else { sources[0] };
-                let [then, otherwise] = [1, 2].map(|index| self.cast(sources[index], shape.class));
-                Some(self.compute(Op::Select, shape, &[condition, then, otherwise]))
-            }
-            (_, Some(logical)) => Some(self.compute(logical, shape, &sources[..count])),
-            _ if op.info().is_conversion() => self.convert(request),
-            _ => (self.pack(request))
-                .or_else(|| self.other_formats(request))
-                .or_else(|| self.emulate(request))
-                .or_else(|| self.test_for_special(request))
-                .or_else(|| self.single(request))
-                .or_else(|| self.expand_float(request))
-                .or_else(|| self.expand_integer(request))
-                .or_else(|| self.expand_by_name(request)),
+    fn perform(&mut self, request: &Request) -> Number {
+        let Request { op, bits, sources, shape, .. } = *request;
+        let Some(selection) = select(self.code.profile, op, bits, self.flags) else {
+            return self.expand(request);
+        };
+        let is_for_scalars = matches!(
+            selection,
+            Selection::PackedDot(..) | Selection::SmallDot(..) | Selection::Regroup | Selection::SplitHalves
+        );
+        if is_for_scalars && shape.lanes > 1 && op.info().output().lanes() == 0 {
+            return self.scalarize(request);
         }
+        match selection {
+            Selection::Move => sources[0],
+            Selection::Select => self.select(request),
+            Selection::Logical(logical) => {
+                self.code.compute(logical, shape, &sources[..op.info().inputs().len()])
+            }
+            Selection::Single(single) => {
+                self.test_for_special(request).unwrap_or_else(|| self.single(request, single))
+            }
+            Selection::Reduction(reduce, compare) => {
+                let lanes = self.apply(compare, &sources[..2]);
+                self.code.compute(reduce, Shape::BOOL, &[lanes])
+            }
+            Selection::Saturate => self.saturate(request),
+            Selection::Frexp => self.frexp(request),
+            Selection::HighPart(op) => self.high_part(request, op),
+            Selection::BitField(op) => self.bit_field(request, op),
+            Selection::Extract(op, width) => self.extract(request, op, width),
+            Selection::PackedDot(width, signed) => self.packed_dot(request, width, signed),
+            Selection::Convert(conversion) => self.convert(request, conversion),
+            Selection::Decode(class) => self.float_conversion(sources[0], class, shape),
+            Selection::Encode(class) => self.encode(request, class),
+            Selection::SmallDot(op, classes) => self.small_dot(request, op, classes),
+            Selection::Regroup => self.regroup(request),
+            Selection::SplitHalves => self.split_halves(request),
+        }
+    }
+
+    fn select(&mut self, request: &Request) -> Number {
+        let Request { sources, shape, relaxation, .. } = *request;
+        let class =
+            relaxation.map_or_else(|| common_class(&sources[1..3], shape.class), Class::of_relaxation);
+        let shape = self.code.profile.movable(shape.with_class(class));
+        let condition =
+            if shape.class == Class::Pair { self.code.swizzle(sources[0], &[0, 0]) } else { sources[0] };
+        let [then, otherwise] = [1, 2].map(|index| self.code.cast(sources[index], shape.class));
+        let result = self.code.compute(Op::Select, shape, &[condition, then, otherwise]);
+        if shape.class == Class::Float {
+            self.restrict(result, FloatUse::Moves);
+        }
+        self.code.relax(result, relaxation);
+        result
     }
 
     /// Writes an operation that is one instruction.
-    fn single(&mut self, request: &Request) -> Option<Number> {
-        let direct = self.direct(request.op, request.bits)?;
-        // Most integer instructions take either signedness.
-        let strict = matches!(request.op, AluOp::Udiv | AluOp::Umod | AluOp::BitfieldReverse);
-        let shape = if strict { request.shape.with_class(Class::Uint) } else { request.shape };
-        let preferred = if shape.class == Class::Int { Class::Int } else { Class::Uint };
-        let ids: Words = (request.inputs())
-            .map(|(input, source)| match input.base() {
-                BaseType::Int | BaseType::Uint if !strict => self.integer_id(source, preferred),
-                base => self.id_as(source, class_of(base)),
+    fn single(&mut self, request: &Request, single: Single) -> Number {
+        let integer = request.integer_class();
+        let ids: Words = (request.inputs().enumerate())
+            .map(|(index, (input, source))| match input.base() {
+                BaseType::Float => self.code.id_as(source, Class::Float),
+                _ if is_count(request.op, index) => self.code.integer_id(source, integer),
+                _ => self.code.id_as(source, integer),
             })
             .collect();
-        let result = match direct {
-            Direct::Core(op) => self.result(op, shape, &ids),
-            Direct::Extended(instruction) => self.glsl(instruction, shape, &ids),
+        let makes_float = request.shape.class == Class::Float;
+        let shape = if makes_float { request.shape } else { request.shape.with_class(integer) };
+        let result = match single {
+            Single::Core(op) => self.code.result(op, shape, &ids),
+            Single::Glsl(instruction) => self.code.glsl(instruction, shape, &ids),
+            Single::Gcn(instruction) => {
+                let ty = self.code.module.number_type(shape);
+                shape.holding(self.code.extended("SPV_AMD_gcn_shader", instruction.0, ty, &ids))
+            }
         };
-        if request.op.info().inputs()[0].base() == BaseType::Float {
-            self.restrict(self.last_result, shape.class == Class::Float);
+        if request.op.info().inputs()[0].base() == BaseType::Float && !matches!(single, Single::Gcn(_)) {
+            self.restrict(result, if makes_float { FloatUse::Computes } else { FloatUse::Reads });
         }
-        Some(result)
+        self.code.relax(result, request.relaxation);
+        result
     }
 
-    /// Writes the operations on other kinds of boolean, whose names tell what they are made of.
-    fn expand_by_name(&mut self, request: &Request) -> Option<Number> {
-        let (name, [a, b, ..]) = (request.op.name(), request.sources);
-        let truth = if let Some(comparison) = name.strip_suffix("32").and_then(AluOp::from_name) {
-            self.apply(comparison, &[a, b])
-        } else {
-            let (kind, _) = name.split_once('_').filter(|(_, rest)| rest.contains("equal"))?;
-            let all = kind.ends_with("all");
-            let is_float = request.op.info().inputs()[0].base() == BaseType::Float;
-            let comparison = [[AluOp::Ine, AluOp::Ieq], [AluOp::Fne, AluOp::Feq]];
-            let lanes = self.apply(comparison[usize::from(is_float)][usize::from(all)], &[a, b]);
-            self.compute(if all { Op::All } else { Op::Any }, Shape::BOOL, &[lanes])
-        };
-        Some(match (request.shape.class, request.shape.bits) {
-            (_, 1) => truth,
-            (Class::Float, _) => alu!(self, B2f32(truth)),
-            _ => alu!(self, B2b32(truth)),
-        })
+    fn restrict(&mut self, result: Number, usage: FloatUse) {
+        if let Some(id) = result.id() {
+            self.code.restrict(id, self.flags, usage);
+        }
     }
 
     /// Writes the operation once for each lane.
     fn scalarize(&mut self, request: &Request) -> Number {
         let lanes: SmallVec<[Number; 4]> = (0..request.shape.lanes)
             .map(|index| {
-                let sources: SmallVec<[Number; 4]> =
-                    request.inputs().map(|(_, source)| self.lane(source, index)).collect();
-                self.apply_as(request.op, &sources, request.shape.class)
+                let sources = request.sources.map(|source| self.code.lane(source, index));
+                self.perform(&Request { sources, shape: request.shape.with_lanes(1), ..*request })
             })
             .collect();
-        self.construct(&lanes, lanes[0].shape.class)
+        self.code.construct(&lanes, lanes[0].shape.class)
     }
 
     /// Member `index` of an instruction whose result is a struct of two.
@@ -294,11 +240,11 @@ impl Output<'_> {
         &mut self,
         shapes: [Shape; 2],
         index: usize,
-        make: impl FnOnce(&mut Self, u32) -> u32,
+        make: impl FnOnce(&mut Code<'_, '_>, Id) -> Id,
     ) -> Number {
-        let members = shapes.map(|shape| self.number_type(shape));
-        let ty = self.intern_type(Op::TypeStruct, &members);
-        let pair = make(self, ty);
-        self.result(Op::CompositeExtract, shapes[index], &[pair, index as u32])
+        let members = shapes.map(|shape| self.code.module.number_type(shape));
+        let ty = self.code.module.intern_type(Op::TypeStruct, &members);
+        let pair = make(self.code, ty);
+        self.code.result(Op::CompositeExtract, shapes[index], &[pair, index as u32])
     }
 }

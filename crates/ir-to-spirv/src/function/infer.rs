@@ -1,24 +1,26 @@
-//! Chooses float or integer types for the values whose operations leave that open.
+//! Chooses a type for each value whose operation leaves that open, as its author would have.
 //!
 //! Values that are only moved into each other (by phis, selects, vectors) form one set. Each
-//! producer and consumer with a type of its own votes, and the set takes the commonest class. Any
-//! choice is correct: a poor one costs a bitcast.
+//! producer and consumer with a type of its own votes, and that makes the set floats or integers.
+//! Then sets of integers that meet in an operation without a sign, such as an addition, are joined,
+//! and the votes choose their signedness. Any choice is correct: a poor one costs a bitcast.
 
+use nacre_ir::attribute::OPERATION;
 use nacre_ir::{
-    self as ir, AluOp, Body, FunctionData, Intrinsic, Operation, Terminator, TextureOperand, Value,
+    self as ir, AluOp, Body, FunctionData, Intrinsic, Operation, SideTable, Terminator, TextureOperand, Value,
 };
 use nacre_ir_opcodes::BaseType;
 
-use super::texture::{is_float_operand, texel_class};
-use super::value::{Carrier, CarrierKind};
-use crate::alu::is_bitcast;
+use super::instruction::{is_float_operand, texel_class};
+use super::signature::Signatures;
+use crate::module::{Carrier, CarrierKind, ModuleWriter};
 use crate::number::Class;
-use crate::output::Output;
+use crate::selection::{is_bitcast, is_count, is_sign_neutral};
 
 const CLASSES: [Class; 6] = [Class::Uint, Class::Int, Class::Float, Class::BFloat, Class::E4m3, Class::E5m2];
 
 pub(super) struct Inferred {
-    pub(super) values: Vec<Class>,
+    pub(super) values: SideTable<Value, Class>,
     pub(super) parameters: Vec<Class>,
     pub(super) result: Class,
 }
@@ -30,39 +32,67 @@ struct Votes {
     integer: u32,
 }
 
+impl Votes {
+    /// An integer is signed unless there is a reason, since some shading languages have no others.
+    fn winner(self) -> Class {
+        let [unsigned, signed, ..] = self.exact;
+        let integer =
+            (unsigned + signed + self.integer, if unsigned > signed { Class::Uint } else { Class::Int });
+        let others = self.exact.into_iter().zip(CLASSES).skip(2);
+        others.fold(integer, |best, other| if other.0 > best.0 { other } else { best }).1
+    }
+}
+
 struct Sets<'a> {
     body: &'a Body,
-    parents: Vec<u32>,
-    votes: Vec<Votes>,
+    /// The value that stands for a set is its own parent, and has all its votes.
+    parents: SideTable<Value, Value>,
+    votes: SideTable<Value, Votes>,
+    /// Pairs that should have one signedness, if both turn out to be integers.
+    alike: Vec<(Value, Value)>,
 }
 
 impl Sets<'_> {
-    fn root(&mut self, mut index: usize) -> usize {
-        while self.parents[index] as usize != index {
-            self.parents[index] = self.parents[self.parents[index] as usize];
-            index = self.parents[index] as usize;
+    fn root(&mut self, mut value: Value) -> Value {
+        while self.parents[value] != value {
+            self.parents[value] = self.parents[self.parents[value]];
+            value = self.parents[value];
         }
-        index
+        value
+    }
+
+    fn class(&mut self, value: Value) -> Class {
+        let root = self.root(value);
+        self.votes[root].winner()
     }
 
     /// Constants are declared in every type that they are wanted in, so they tie nothing together.
-    fn join(&mut self, first: usize, second: Value) {
-        if !matches!(self.body.operation(second), Operation::Constant | Operation::Undef) {
-            let (first, second) = (self.root(first), self.root(second.index()));
-            self.parents[first.max(second)] = first.min(second) as u32;
+    fn is_constant(&self, value: Value) -> bool {
+        matches!(self.body.operation(value), Operation::Constant | Operation::Undef)
+    }
+
+    fn join(&mut self, first: Value, second: Value) {
+        let (first, second) = (self.root(first), self.root(second));
+        if first != second && !self.is_constant(first) && !self.is_constant(second) {
+            let (kept, joined) = (first.min(second), first.max(second));
+            self.parents[joined] = kept;
+            let (added, total) = (self.votes[joined], &mut self.votes[kept]);
+            total.integer += added.integer;
+            total.exact.iter_mut().zip(added.exact).for_each(|(total, count)| *total += count);
         }
     }
 
     fn vote(&mut self, value: Value, class: Class) {
-        let class = if class == Class::Single { Class::Float } else { class };
+        let (root, class) = (self.root(value), if class == Class::Single { Class::Float } else { class });
         match CLASSES.iter().position(|each| *each == class) {
-            Some(position) => self.votes[value.index()].exact[position] += 1,
-            None => self.votes[value.index()].integer += 1,
+            Some(position) => self.votes[root].exact[position] += 1,
+            None => self.vote_integer(value),
         }
     }
 
-    fn vote_base(&mut self, value: Value, is_float: bool) {
-        self.vote(value, if is_float { Class::Float } else { Class::Word });
+    fn vote_integer(&mut self, value: Value) {
+        let root = self.root(value);
+        self.votes[root].integer += 1;
     }
 
     fn vote_carrier(&mut self, value: Value, carrier: Option<Carrier>) {
@@ -75,65 +105,77 @@ impl Sets<'_> {
         let (operands, info) = (self.body.operands(value), op.info());
         let selects = matches!(op, AluOp::Bcsel | AluOp::B32csel);
         if selects || op.is_vec() || matches!(op, AluOp::Imov | AluOp::Fmov) {
-            operands[selects.into()..].iter().for_each(|source| self.join(value.index(), source.value));
-        } else if !is_bitcast(op) {
-            self.vote_base(value, info.output().base() == BaseType::Float);
-            for (source, input) in operands.iter().zip(info.inputs()) {
-                self.vote_base(source.value, input.base() == BaseType::Float);
+            return operands[selects.into()..].iter().for_each(|source| self.join(value, source.value));
+        }
+        if is_bitcast(op) {
+            return;
+        }
+        let (from, to) = (info.inputs()[0].base(), info.output().base());
+        let truncates = info.is_conversion()
+            && from != BaseType::Float
+            && to != BaseType::Float
+            && self.body.ty(value).bits() < self.body.ty(operands[0].value).bits();
+        let is_neutral = is_sign_neutral(op) || truncates;
+        let inputs = operands.iter().zip(info.inputs()).map(|(source, input)| (source.value, input.base()));
+        let mut first = None;
+        for (index, (each, base)) in
+            inputs.enumerate().map(|(at, input)| (Some(at), input)).chain([(None, (value, to))])
+        {
+            let is_free = from == BaseType::Bool || index.is_some_and(|index| is_count(op, index));
+            match base {
+                _ if self.is_constant(each) || self.body.ty(each).bits() == 1 => {}
+                BaseType::Float => self.vote(each, Class::Float),
+                _ if is_free || base == BaseType::Bool => self.vote_integer(each),
+                _ if is_neutral => {
+                    self.vote_integer(each);
+                    self.alike.push((*first.get_or_insert(each), each));
+                }
+                _ => self.vote(each, Class::of_base(base)),
             }
         }
     }
 
-    fn intrinsic(&mut self, out: &Output<'_>, value: Value, intrinsic: Intrinsic) {
-        let (operands, info) = (self.body.operands(value), intrinsic.info());
-        let first = operands.first().map(|source| self.body.ty(source.value));
-        let pointee = first.and_then(|ty| out.scalar_shape(ty.pointer()?.1));
-        let results = [(value, info.result())];
-        let shapes = operands.iter().zip(info.operands()).map(|(source, (_, shape))| (source.value, *shape));
-        for (each, shape) in shapes.chain(results) {
+    fn intrinsic(&mut self, module: &ModuleWriter<'_>, value: Value, intrinsic: Intrinsic) {
+        let (instruction, info) = (self.body.instruction(value), intrinsic.info());
+        let first = instruction.operands.first().map(|source| self.body.ty(source.value));
+        let pointee = first.and_then(|ty| module.scalar_shape(ty.pointer()?.1));
+        let operands = instruction.operands.iter().zip(info.operands());
+        let shapes = operands.map(|(source, (_, shape))| (source.value, *shape));
+        for (each, shape) in shapes.chain([(value, info.result())]) {
             match (shape.class(), pointee) {
-                (ir::Class::LikeResult, _) => self.join(value.index(), each),
+                (ir::Class::LikeResult, _) => self.join(value, each),
                 (ir::Class::Any | ir::Class::Number, Some(stored)) => self.vote(each, stored.class),
-                (ir::Class::Float | ir::Class::Integer, _) => {
-                    self.vote_base(each, shape.class() == ir::Class::Float)
-                }
+                (ir::Class::Float, _) => self.vote(each, Class::Float),
+                (ir::Class::Integer, _) => self.vote(each, Class::Uint),
                 _ => {}
             }
         }
-        if matches!(
-            intrinsic,
-            Intrinsic::REDUCE
-                | Intrinsic::INCLUSIVE_SCAN
-                | Intrinsic::EXCLUSIVE_SCAN
-                | Intrinsic::COMBINE_PART
-        ) {
-            let operation = AluOp::ALL[self.body.attributes(value)[1] as usize];
-            self.vote_base(value, operation.info().output().base() == BaseType::Float);
+        // A reduction or a scan.
+        match instruction.find_attribute(OPERATION).filter(|_| pointee.is_none()) {
+            Some(operation) if is_sign_neutral(operation) => self.vote_integer(value),
+            Some(operation) => self.vote(value, Class::of_base(operation.info().output().base())),
+            None => {}
         }
     }
 
-    fn instruction(&mut self, out: &Output<'_>, value: Value) {
+    fn instruction(&mut self, module: &ModuleWriter<'_>, signatures: &Signatures, value: Value) {
         let body = self.body;
         let operands = body.operands(value);
         match body.operation(value) {
             Operation::Alu(op) => self.alu(value, op),
-            Operation::Phi => operands.iter().for_each(|source| self.join(value.index(), source.value)),
-            Operation::Intrinsic(intrinsic) => self.intrinsic(out, value, intrinsic),
-            Operation::Deref(_) => {
-                operands.iter().skip(1).for_each(|index| self.vote_base(index.value, false))
-            }
+            Operation::Phi => operands.iter().for_each(|source| self.join(value, source.value)),
+            Operation::Intrinsic(intrinsic) => self.intrinsic(module, value, intrinsic),
+            Operation::Deref(_) => operands.iter().skip(1).for_each(|index| self.vote_integer(index.value)),
             Operation::Texture(texture) => {
-                let texel = texel_class(out.module.globals().types(), texture, body.ty(operands[0].value));
+                let texel = texel_class(module.ir.globals().types(), texture, body.ty(operands[0].value));
                 self.vote(value, texel);
                 for (role, source) in texture.operands().zip(operands) {
-                    match role {
-                        TextureOperand::Texel => self.vote(source.value, texel),
-                        _ => self.vote_base(source.value, is_float_operand(texture, role)),
-                    }
+                    let class = if is_float_operand(texture, role) { Class::Float } else { Class::Int };
+                    self.vote(source.value, if role == TextureOperand::Texel { texel } else { class });
                 }
             }
             Operation::Call(callee) => {
-                let Some(signature) = &out.signatures[callee.index()] else { return };
+                let Some(signature) = &signatures[callee] else { return };
                 self.vote_carrier(value, signature.result);
                 for (source, carrier) in operands.iter().zip(&signature.parameters) {
                     self.vote_carrier(source.value, Some(*carrier));
@@ -141,43 +183,43 @@ impl Sets<'_> {
             }
             _ => {}
         }
+        if let Some(class) = relaxed_class(body, value) {
+            self.vote(value, class);
+        }
     }
 }
 
-fn winner(votes: Votes) -> Class {
-    let [unsigned, signed, ..] = votes.exact;
-    let integer =
-        (unsigned + signed + votes.integer, if signed > unsigned { Class::Int } else { Class::Uint });
-    let others = votes.exact.into_iter().zip(CLASSES).skip(2);
-    others.fold(integer, |best, other| if other.0 > best.0 { other } else { best }).1
+/// The class that a value must have to keep its relaxed precision.
+fn relaxed_class(body: &Body, value: Value) -> Option<Class> {
+    let instruction = body.instruction(value);
+    instruction.relaxation().filter(|_| instruction.ty.bits() == 32).map(Class::of_relaxation)
 }
 
-pub(super) fn infer(out: &Output<'_>, function: &FunctionData) -> Inferred {
+pub(super) fn infer(module: &ModuleWriter<'_>, signatures: &Signatures, function: &FunctionData) -> Inferred {
     let mut parameters = vec![Class::Uint; function.parameters.len()];
     let Some(body) = &function.body else {
-        return Inferred { values: Vec::new(), parameters, result: Class::Uint };
+        return Inferred { values: SideTable::new(), parameters, result: Class::Uint };
     };
-    // One more set than values, for the result.
-    let result = body.value_bound();
-    let mut sets =
-        Sets { body, parents: (0..=result as u32).collect(), votes: vec![Votes::default(); result + 1] };
-    body.values().for_each(|value| sets.instruction(out, value));
-    for block in body.blocks().filter(|block| body.terminator(*block) == Terminator::Return) {
-        body.block_operand(block).into_iter().for_each(|returned| sets.join(result, returned));
-    }
-    for index in 0..=result {
-        let (root, own) = (sets.root(index), sets.votes[index]);
-        if root != index {
-            sets.votes[root].integer += own.integer;
-            sets.votes[root].exact.iter_mut().zip(own.exact).for_each(|(total, count)| *total += count);
+    let all = || (0..body.value_bound()).map(Value::from_index);
+    let parents = all().collect::<Vec<_>>().into();
+    let mut sets = Sets { body, parents, votes: body.value_table(Votes::default()), alike: Vec::new() };
+    body.values().for_each(|value| sets.instruction(module, signatures, value));
+    let returns = body.blocks().filter(|block| body.terminator(*block) == Terminator::Return);
+    let mut returned: Vec<Value> = returns.filter_map(|block| body.block_operand(block)).collect();
+    returned.retain(|value| !sets.is_constant(*value));
+    returned.iter().for_each(|value| sets.join(returned[0], *value));
+    for (first, second) in std::mem::take(&mut sets.alike) {
+        if sets.class(first).is_integer() && sets.class(second).is_integer() {
+            sets.join(first, second);
         }
     }
-    let roots: Vec<usize> = (0..=result).map(|index| sets.root(index)).collect();
-    let values: Vec<Class> = roots.into_iter().map(|root| winner(sets.votes[root])).collect();
+
+    let mut values: SideTable<Value, Class> = all().map(|value| sets.class(value)).collect::<Vec<_>>().into();
     for value in body.values() {
+        values[value] = relaxed_class(body, value).unwrap_or(values[value]);
         if let Operation::Parameter(index) = body.operation(value) {
-            parameters[index as usize] = values[value.index()];
+            parameters[index as usize] = values[value];
         }
     }
-    Inferred { result: values[result], values, parameters }
+    Inferred { result: returned.first().map_or(Class::Int, |value| values[*value]), values, parameters }
 }

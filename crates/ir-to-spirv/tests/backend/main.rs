@@ -1,5 +1,6 @@
 //! The back end's output: read as snapshots, and run after the frontend has read it back.
 
+mod faults;
 mod operations;
 mod programs;
 
@@ -132,13 +133,11 @@ fn every_operation_computes_what_the_evaluator_does() {
         Trial::all().enumerate().filter(|(index, trial)| !trial.op.info().is_conversion() || index % 3 == 0);
     for (_, trial) in trials {
         let name = trial.name();
-        let needs_int64 = trial.restricted && name.contains("64");
-        let needs_float8 = name.contains("e4m3") || name.contains("e5m2");
         let is_double_transcendental =
             trial.bits == 64 && ["fsin", "fcos", "fexp2", "flog2", "fpow"].contains(&trial.op.name());
         match write(&trial.module(), &options) {
             Ok(words) => faults.extend(trial.check(&run(&read_back(&words), trial.buffer())).err()),
-            Err(Error::Unsupported(_)) if needs_int64 || needs_float8 || is_double_transcendental => {}
+            Err(Error::Unsupported(_)) if is_double_transcendental => {}
             Err(error) => faults.push(format!("{name}: {error}")),
         }
     }
@@ -173,16 +172,16 @@ fn a_capability_is_added_only_where_there_was_no_source() {
         entry vertex @main (@out)
         fn @main() {
           %narrow = load @out
-          %wide = u2u64 %narrow
-          %square = imul %wide, %wide
+          %wide = u2f64 %narrow
+          %square = fmul %wide, %wide
           %high = unpack_64_2x32_split_y %square
           store @out, %high
         }";
     let module = |header: &str| format!("nacre 1\n{header}\n{text}").parse::<Module>().unwrap();
-    assert!(listing(&module(""), &Options::default()).contains("OpCapability Int64"));
+    assert!(listing(&module(""), &Options::default()).contains("OpCapability Float64"));
     assert_eq!(
         write(&module("capability Shader"), &Options::default()).unwrap_err().to_string(),
-        "unsupported in SPIR-V output: a 64-bit operation that would add the capability Int64"
+        "unsupported in SPIR-V output: a 64-bit operation that would add the capability Float64"
     );
 }
 

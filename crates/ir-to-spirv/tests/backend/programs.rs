@@ -18,7 +18,10 @@ struct Generator<'a> {
     slots: [Slot; 3],
     /// Counts the trips of all loops, so that each ends.
     trips: Slot,
+    /// The constructs that a jump may name.
     open: Vec<Construct>,
+    /// How many times those have been set aside.
+    nesting: u32,
     words: Value,
 }
 
@@ -108,6 +111,17 @@ impl Generator<'_> {
         self.builder.close();
     }
 
+    /// Statements that jump only among themselves, or return.
+    fn self_contained(&mut self) {
+        if self.nesting < 2 {
+            let outer = std::mem::take(&mut self.open);
+            self.nesting += 1;
+            self.list();
+            self.nesting -= 1;
+            self.open = outer;
+        }
+    }
+
     fn repeat(&mut self) {
         let construct = self.builder.open_loop();
         self.inside(construct, |this| {
@@ -123,7 +137,8 @@ impl Generator<'_> {
             this.scope();
             if this.builder.is_reachable() {
                 this.mix();
-                if this.below(2) == 0 {
+                this.self_contained();
+                if this.builder.is_reachable() && this.below(2) == 0 {
                     let condition = this.condition();
                     this.leave_if(condition, |this| this.builder.break_from(construct));
                 }
@@ -132,7 +147,7 @@ impl Generator<'_> {
     }
 
     fn statement(&mut self) {
-        match self.below(if self.open.len() < 5 { 8 } else { 4 }) {
+        match self.below(if self.open.len() < 5 - self.nesting as usize { 8 } else { 4 }) {
             0..=2 => self.mix(),
             3 => {
                 let condition = self.condition();
@@ -184,6 +199,7 @@ pub(crate) fn program(seed: u64) -> Module {
         slots: [first, second, third],
         trips,
         open: Vec::new(),
+        nesting: 0,
         words,
     };
     for _ in 0..6 {

@@ -1,20 +1,15 @@
 //! Global variables and entry points.
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use nacre_ir::{
     AddressSpace, Decorations, EntryPoint, Function, Linkage, Stage, TypeKind, Types, Variable, VariableData,
 };
-use nacre_spirv::{BuiltIn, Capability, Category, Decoration, ExecutionModel, LinkageType, Op, Version};
+use nacre_spirv::{
+    BuiltIn, Capability, Category, Decoration, ExecutionMode, ExecutionModel, LinkageType, Op, Version,
+};
 
-use crate::output::{Id, Output, Words};
-use crate::types::PointerType;
-
-/// A declared variable.
-#[derive(Clone, Copy)]
-pub(crate) struct Global {
-    pub(crate) id: Id,
-    pub(crate) ty: PointerType,
-}
+use super::{ModuleWriter, Pointer, qualifiers};
+use crate::number::{Class, Id, Shape, Words};
 
 /// Whether the variable, or a member of its block, has decorations that pass `test`.
 fn is_decorated(types: &Types, data: &VariableData, test: impl Fn(&Decorations) -> bool) -> bool {
@@ -23,7 +18,7 @@ fn is_decorated(types: &Types, data: &VariableData, test: impl Fn(&Decorations) 
 }
 
 /// Whether having this input makes a fragment shader run once for each sample.
-pub(crate) fn asks_for_samples(types: &Types, data: &VariableData) -> bool {
+fn asks_for_samples(types: &Types, data: &VariableData) -> bool {
     data.space == AddressSpace::Input
         && is_decorated(types, data, |decorations| {
             decorations.has(Decoration::Sample)
@@ -31,53 +26,72 @@ pub(crate) fn asks_for_samples(types: &Types, data: &VariableData) -> bool {
         })
 }
 
-impl Output<'_> {
+impl ModuleWriter<'_> {
     /// Declares the variables that an application can see, used or not, in the module's order.
     pub(crate) fn declare_interface(&mut self) {
-        let globals = self.module.globals();
+        let globals = self.ir.globals();
         for (variable, data) in globals.variables() {
             let is_own = data.space.is_private() || data.space == AddressSpace::Constant;
             let is_captured =
                 is_decorated(globals.types(), data, |decorations| decorations.has(Decoration::XfbBuffer));
-            let per_sample = asks_for_samples(globals.types(), data);
-            self.asks_for_samples |= per_sample;
-            let matters = is_captured || per_sample;
+            let is_written = data.space == AddressSpace::Output && data.initializer.is_some();
+            let matters = is_captured || is_written || asks_for_samples(globals.types(), data);
             if data.linkage != Linkage::Internal || matters || !(is_own || self.options.drop_unused_interface)
             {
                 self.global(variable);
             }
         }
+        if !self.profile.has_vulkan_memory_model() {
+            for (variable, decoration) in qualifiers::missing(self.ir) {
+                let id = self.global(variable).id;
+                self.decorate(&[id], decoration, &[]);
+            }
+        }
     }
 
-    pub(crate) fn global(&mut self, variable: Variable) -> Global {
-        if let Some(known) = self.variables[variable.index()] {
+    /// For each entry point's function, the inputs that ask for per-sample shading.
+    pub(crate) fn sample_inputs(&self) -> HashMap<Function, Vec<Variable>> {
+        let globals = self.ir.globals();
+        let mut all = HashMap::<Function, Vec<Variable>>::new();
+        for entry in self.ir.entry_points() {
+            for &variable in
+                entry.interface.iter().filter(|it| asks_for_samples(globals.types(), &globals[**it]))
+            {
+                all.entry(entry.function).or_default().push(variable);
+            }
+        }
+        all
+    }
+
+    pub(crate) fn global(&mut self, variable: Variable) -> Pointer {
+        if let Some(known) = self.variables[variable] {
             return known;
         }
-        let globals = self.module.globals();
+        let globals = self.ir.globals();
         let data = &globals[variable];
         let class = self.storage_class(data.space, data.ty);
         let is_heap =
             matches!(data.decorations.built_in(), Some(BuiltIn::ResourceHeapEXT | BuiltIn::SamplerHeapEXT));
         let global = if is_heap || globals.types()[data.ty] == TypeKind::Void {
             let ty = self.untyped_pointer_type(class);
-            Global { id: self.declare(Op::UntypedVariableKHR, Some(ty.id), &[class.0]), ty }
+            Pointer { id: self.declare(Op::UntypedVariableKHR, Some(ty.id), &[class.0]), ty }
         } else {
             let pointee = self.type_in(data.space, data.ty);
             let ty = self.pointer_type(class, pointee, 0);
             let mut operands = Words::from_slice(&[class.0]);
             operands.extend(data.initializer.map(|constant| self.data(constant, data.space, data.ty)));
-            Global { id: self.declare(Op::Variable, Some(ty.id), &operands), ty }
+            Pointer { id: self.declare(Op::Variable, Some(ty.id), &operands), ty }
         };
         self.describe_variable(global.id, data);
         self.link(global.id, data.name.as_deref(), data.linkage);
-        self.variables[variable.index()] = Some(global);
+        self.variables[variable] = Some(global);
         global
     }
 
     pub(crate) fn describe_variable(&mut self, id: Id, data: &VariableData) {
         self.name(&[id], data.name.as_deref());
         self.decorate_all(&[id], &data.decorations);
-        let types = self.module.globals().types();
+        let types = self.ir.globals().types();
         let innermost =
             std::iter::successors(Some(data.ty), |ty| types.element(*ty)).last().unwrap_or(data.ty);
         let said =
@@ -105,7 +119,8 @@ impl Output<'_> {
     }
 
     fn execution_model(&mut self, stage: Stage) -> ExecutionModel {
-        let is_nv = self.has(Capability::MeshShadingNV) && !self.has(Capability::MeshShadingEXT);
+        let is_nv =
+            self.profile.has(Capability::MeshShadingNV) && !self.profile.has(Capability::MeshShadingEXT);
         match stage {
             Stage::Vertex => ExecutionModel::Vertex,
             Stage::TessellationControl => ExecutionModel::TessellationControl,
@@ -129,33 +144,32 @@ impl Output<'_> {
 
     /// The variables that an entry point declares, and then those that its code uses.
     fn interface(&self, entry: &EntryPoint) -> Vec<Id> {
-        let globals = self.module.globals();
+        let globals = self.ir.globals();
         let mut used = Vec::new();
         let (mut seen, mut stack) = (HashSet::<Function>::new(), vec![entry.function]);
         while let Some(function) = stack.pop() {
-            if let Some(signature) = &self.signatures[function.index()] {
-                used.extend_from_slice(&signature.globals);
-                stack.extend(signature.callees.iter().filter(|callee| seen.insert(**callee)));
+            if let Some(body) = &self.ir.functions()[function].body {
+                used.extend(body.variables().map(|(variable, _)| variable));
+                stack.extend(body.callees().filter(|callee| seen.insert(*callee)));
             }
         }
         let is_listed = |variable: &Variable| {
-            self.source.version >= Version::V1_4
+            self.profile.version() >= Version::V1_4
                 || matches!(globals[*variable].space, AddressSpace::Input | AddressSpace::Output)
         };
         let mut listed = HashSet::new();
         let variables = entry.interface.iter().copied().chain(used).filter(is_listed);
         variables
-            .filter_map(|variable| Some(self.variables[variable.index()]?.id))
+            .filter_map(|variable| Some(self.variables[variable]?.id))
             .filter(|id| listed.insert(*id))
             .collect()
     }
 
     pub(crate) fn entry_points(&mut self) {
         let mut has_modes = HashSet::new();
-        for entry in self.module.entry_points() {
+        for entry in self.ir.entry_points() {
             let (model, interface) = (self.execution_model(entry.stage), self.interface(entry));
-            let function =
-                self.signatures[entry.function.index()].as_ref().map_or(0, |signature| signature.id);
+            let function = self.functions[entry.function];
             let mut declaration = self.sections.entry_points.begin(Op::EntryPoint);
             declaration.word(model.0).word(function).string(&entry.name).words(&interface);
             drop(declaration);
@@ -163,16 +177,27 @@ impl Output<'_> {
             if !has_modes.insert(function) {
                 continue;
             }
-            for (mode, operands) in
-                entry.modes.iter().filter(|mode| mode.0 != nacre_spirv::ExecutionMode::FPFastMathDefault)
-            {
-                let mut parameters = mode.info().into_iter().flat_map(|info| info.parameters());
-                let by_id = parameters.any(|parameter| parameter.kind().category() == Category::Id);
-                let operands: Words =
-                    operands.iter().map(|word| if by_id { self.word(*word) } else { *word }).collect();
-                let op = if by_id { Op::ExecutionModeId } else { Op::ExecutionMode };
-                self.sections.modes.begin(op).word(function).word(mode.0).words(&operands);
+            for (mode, operands) in entry.modes.iter() {
+                self.execution_mode(function, mode, operands);
             }
         }
+    }
+
+    fn execution_mode(&mut self, function: Id, mode: ExecutionMode, literals: &[u32]) {
+        let mut parameters = mode.info().into_iter().flat_map(|info| info.parameters());
+        let by_id = parameters.any(|parameter| parameter.kind().category() == Category::Id);
+        let operands: Words = match (mode, literals) {
+            // The IR names the type by its width.
+            (ExecutionMode::FPFastMathDefault, &[bits @ (16 | 32 | 64), mask]) => Words::from_slice(&[
+                self.number_type(Shape::new(Class::Float, bits as u8, 1)),
+                self.word(mask),
+            ]),
+            (ExecutionMode::FPFastMathDefault, _) => {
+                Words::from_slice(&[self.unsupported("an FPFastMathDefault that names no float's width")])
+            }
+            _ => literals.iter().map(|word| if by_id { self.word(*word) } else { *word }).collect(),
+        };
+        let op = if by_id { Op::ExecutionModeId } else { Op::ExecutionMode };
+        self.sections.modes.begin(op).word(function).word(mode.0).words(&operands);
     }
 }

@@ -4,12 +4,11 @@ use hashbrown::HashMap;
 use nacre_ir::{AddressSpace, AluOp, Constant, ConstantData, Type, TypeKind};
 use nacre_spirv::Op;
 
-use crate::alu::core_instruction;
-use crate::number::{Class, Content, Number, Shape};
-use crate::output::{Id, Output};
-use crate::types::Layout;
+use super::{Layout, ModuleWriter};
+use crate::number::{Class, Content, Id, Number, Shape};
+use crate::selection::core_instruction;
 
-impl Output<'_> {
+impl ModuleWriter<'_> {
     /// Constant data of type `ty`, for a variable in `space`. It recurses as deeply as the type nests.
     pub(crate) fn data(&mut self, constant: Constant, space: AddressSpace, ty: Type) -> Id {
         let type_id = self.type_in(space, ty);
@@ -20,7 +19,7 @@ impl Output<'_> {
         if let Some(&known) = self.constants.get(&(constant, type_id)) {
             return known;
         }
-        let globals = self.module.globals();
+        let globals = self.ir.globals();
         let id = match &globals[constant] {
             ConstantData::Zero | ConstantData::Undef => self.intern_constant(Op::ConstantNull, type_id, &[]),
             ConstantData::Lanes(lanes) => self.lanes(lanes, space, ty),
@@ -40,7 +39,7 @@ impl Output<'_> {
         if let Some(shape) = self.scalar_shape(ty) {
             return self.constant(shape, lanes);
         }
-        let types = self.module.globals().types();
+        let types = self.ir.globals().types();
         let type_id = self.type_in(space, ty);
         let parts = match types[ty] {
             TypeKind::CooperativeMatrix { element, .. } => {
@@ -64,7 +63,7 @@ impl Output<'_> {
 
     /// An expression over descriptor sizes, as specialization-constant operations.
     pub(crate) fn symbolic(&mut self, root: Constant) -> Id {
-        let globals = self.module.globals();
+        let globals = self.ir.globals();
         let mut done: HashMap<Constant, Number> = HashMap::new();
         let mut stack = vec![root];
         while let Some(&constant) = stack.last() {
@@ -95,16 +94,22 @@ impl Output<'_> {
             Content::Constant([lane, ..]) if shape == Shape::BOOL => {
                 self.constant(shape, &[(lane != 0).into()])
             }
-            _ if number.shape == shape => self.id(number),
+            _ if number.shape == shape => self.scalar_id(number),
             _ if shape == Shape::BOOL => self.specialized(Op::INotEqual, shape, &[number, zero]),
             _ => self.specialized(Op::Select, shape, &[number, one, zero]),
         }
     }
 
+    fn scalar_id(&mut self, number: Number) -> Id {
+        number.id().unwrap_or_else(|| self.constant(number.shape, &[number.splat().unwrap_or(0)]))
+    }
+
     fn specialized(&mut self, op: Op, shape: Shape, operands: &[Number]) -> Id {
         let ty = self.number_type(shape);
-        let words: Vec<u32> =
-            [op.0.into()].into_iter().chain(operands.iter().map(|operand| self.id(*operand))).collect();
+        let words: Vec<u32> = [op.0.into()]
+            .into_iter()
+            .chain(operands.iter().map(|operand| self.scalar_id(*operand)))
+            .collect();
         self.intern_constant(Op::SpecConstantOp, ty, &words)
     }
 

@@ -1,6 +1,6 @@
 //! Chooses the SPIR-V construct for each construct of the IR.
 
-use nacre_ir::{Block, Body, Construct, ConstructKind, Role, Terminator};
+use nacre_ir::{Block, Body, Construct, ConstructKind, Role, SideTable, Terminator};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Form {
@@ -36,11 +36,19 @@ pub(super) fn latch_jump(body: &Body, construct: Construct, arm: usize) -> Optio
     body.first(merge).is_none().then_some(merge)
 }
 
-pub(super) fn plan(body: &Body) -> Vec<Form> {
-    // Whether something in each construct jumps out of it, as the outermost construct that is
-    // named; `None`, which compares as least, if control leaves the function or ends.
-    let mut outermost: Vec<Option<Construct>> = body.constructs().map(Some).collect();
-    let mut is_left_from_within = vec![false; outermost.len()];
+/// What keeps a construct from being part of a continue construct.
+#[derive(Clone, Copy)]
+struct Exits {
+    /// The outermost construct that a jump inside it names; `None`, which compares as least, if
+    /// it holds a node without a successor.
+    outermost: Option<Construct>,
+    /// Whether a jump from a construct inside it names it.
+    is_left_from_within: bool,
+}
+
+fn exits(body: &Body) -> SideTable<Construct, Exits> {
+    let own = |construct| Exits { outermost: Some(construct), is_left_from_within: false };
+    let mut exits: SideTable<Construct, Exits> = body.constructs().map(own).collect::<Vec<_>>().into();
     for block in body.blocks() {
         let Some(parent) = body.parent(block) else { continue };
         let target = match body.terminator(block) {
@@ -48,18 +56,26 @@ pub(super) fn plan(body: &Body) -> Vec<Form> {
             Terminator::Enter(_) | Terminator::Fallthrough => continue,
             _ => None,
         };
-        outermost[parent.index()] = outermost[parent.index()].min(target);
+        exits[parent].outermost = exits[parent].outermost.min(target);
         if let Some(target) = target.filter(|target| *target != parent) {
-            is_left_from_within[target.index()] = true;
+            exits[target].is_left_from_within = true;
         }
     }
     for construct in body.constructs().rev() {
+        // Nothing reaches the merge block of a selection that is wrapped in a switch.
+        if body.kind(construct) == ConstructKind::If && exits[construct].is_left_from_within {
+            exits[construct].outermost = None;
+        }
         if let Some(parent) = body.parent(body.header(construct)) {
-            outermost[parent.index()] = outermost[parent.index()].min(outermost[construct.index()]);
+            exits[parent].outermost = exits[parent].outermost.min(exits[construct].outermost);
         }
     }
+    exits
+}
 
-    let form = |construct: Construct| match (body.kind(construct), is_left_from_within[construct.index()]) {
+pub(super) fn plan(body: &Body) -> SideTable<Construct, Form> {
+    let exits = exits(body);
+    let form = |construct: Construct| match (body.kind(construct), exits[construct].is_left_from_within) {
         (ConstructKind::If, false) => Form::Selection,
         (ConstructKind::If, true) => Form::WrappedSelection,
         (ConstructKind::Switch, _) => Form::Switch,
@@ -67,24 +83,24 @@ pub(super) fn plan(body: &Body) -> Vec<Form> {
         (_, false) => Form::Transparent,
         (_, true) => Form::Once,
     };
-    let mut forms: Vec<Form> = body.constructs().map(form).collect();
+    let mut forms: SideTable<Construct, Form> = body.constructs().map(form).collect::<Vec<_>>().into();
     for construct in body.constructs().filter(|construct| body.kind(*construct) == ConstructKind::Loop) {
-        if let Some((scope, latch)) = continue_construct(body, construct, &forms, &outermost) {
-            forms[construct.index()] = Form::Loop(Some(scope));
-            forms[scope.index()] = Form::Body;
-            latch.into_iter().for_each(|latch| forms[latch.index()] = Form::Latch);
+        if let Some((scope, latch)) = continue_construct(body, construct, &forms, &exits) {
+            forms[construct] = Form::Loop(Some(scope));
+            forms[scope] = Form::Body;
+            latch.into_iter().for_each(|latch| forms[latch] = Form::Latch);
         }
     }
     forms
 }
 
 /// The scope after which a loop's code can be its continue construct, and the latch that ends it.
-/// Nothing may leave a continue construct but its last block, which alone repeats the loop.
+/// Every path through a continue construct must reach its last block, which alone repeats the loop.
 fn continue_construct(
     body: &Body,
     looped: Construct,
-    forms: &[Form],
-    outermost: &[Option<Construct>],
+    forms: &SideTable<Construct, Form>,
+    exits: &SideTable<Construct, Exits>,
 ) -> Option<(Construct, Option<Construct>)> {
     if body.predecessors(body.arms(looped)[0]).len() != 2 {
         return None;
@@ -95,7 +111,7 @@ fn continue_construct(
     let latch = before(block).filter(|&last| {
         let jump = |arm| latch_jump(body, last, arm).map(|block| body.terminator(block));
         let ends = [Terminator::Continue(looped), Terminator::Break(looped)].map(Some);
-        forms[last.index()] == Form::Selection && ([jump(0), jump(1)] == ends || [jump(1), jump(0)] == ends)
+        forms[last] == Form::Selection && ([jump(0), jump(1)] == ends || [jump(1), jump(0)] == ends)
     });
     match latch {
         Some(latch) => block = body.header(latch),
@@ -104,10 +120,10 @@ fn continue_construct(
     }
     loop {
         let construct = before(block).filter(|_| body.is_reachable(block))?;
-        if forms[construct.index()] == Form::Once {
+        if forms[construct] == Form::Once {
             return Some((construct, latch));
         }
-        if outermost[construct.index()] < Some(construct) {
+        if exits[construct].outermost < Some(construct) {
             return None;
         }
         block = body.header(construct);

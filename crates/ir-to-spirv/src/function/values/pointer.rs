@@ -4,34 +4,30 @@
 //! another block. So chains of derefs and loads of handles are rebuilt in each block that uses them.
 
 use nacre_ir::{AddressSpace, Deref, Flags, Intrinsic, Operation, Type, TypeKind, Value, ValueType};
-use nacre_spirv::{Op, StorageClass};
+use nacre_spirv::{Decoration, Op, StorageClass};
 
-use super::Emitter;
-use super::value::Held;
-use crate::number::{Class, Number, Shape};
-use crate::output::{Id, Words};
-use crate::types::{Layout, PointerType};
+use super::{Held, Values};
+use crate::module::{Layout, Pointer, PointerType};
+use crate::number::{Class, Id, Number, Shape, Words};
 
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Pointer {
-    pub(super) id: Id,
-    pub(super) ty: PointerType,
-}
+/// spirv-val wants these on the very pointer that is loaded from.
+const CARRIED_BY_CHAINS: [Decoration; 3] =
+    [Decoration::WeightTextureQCOM, Decoration::BlockMatchTextureQCOM, Decoration::BlockMatchSamplerQCOM];
 
-impl Emitter<'_, '_> {
-    pub(super) fn pointee(&self, pointer: Value) -> (AddressSpace, Type) {
+impl Values<'_, '_> {
+    pub(in crate::function) fn pointee(&self, pointer: Value) -> (AddressSpace, Type) {
         self.body.ty(pointer).pointer().expect("the validator checks that this operand is a pointer")
     }
 
     /// The SPIR-V type of what a pointer points to.
-    pub(super) fn pointee_type(&mut self, pointer: Value) -> Id {
+    pub(in crate::function) fn pointee_type(&mut self, pointer: Value) -> Id {
         let (space, pointee) = self.pointee(pointer);
-        self.out.type_in(space, pointee)
+        self.code.module.type_in(space, pointee)
     }
 
     /// Whether the value is made where it is used. Such values nest only a few levels deep, apart
     /// from chains of derefs, which are walked in a loop.
-    pub(super) fn is_rebuilt(&self, value: Value) -> bool {
+    pub(in crate::function) fn is_rebuilt(&self, value: Value) -> bool {
         let body = self.body;
         match body.operation(value) {
             Operation::Deref(Deref::Member(_) | Deref::Element) => true,
@@ -48,25 +44,28 @@ impl Emitter<'_, '_> {
         }
     }
 
-    pub(super) fn pointer(&mut self, value: Value) -> Pointer {
+    pub(in crate::function) fn pointer(&mut self, value: Value) -> Pointer {
         match self.held(value) {
             Held::Pointer(pointer) => pointer,
             _ => {
-                let id = self.out.unsupported("a number in place of a pointer");
+                let id = self.code.module.unsupported("a number in place of a pointer");
                 Pointer { id, ty: PointerType { id, class: StorageClass::Function, untyped: false } }
             }
         }
     }
 
-    /// Marks `id` as non-uniform if `value` is, or any of the ids that it was made from.
-    pub(super) fn inherit(&mut self, id: Id, flags: Flags, made_from: &[Id]) -> Id {
-        let inherited = made_from.iter().any(|operand| self.out.non_uniform.contains(operand));
-        self.mark(id, if inherited { Flags::NON_UNIFORM } else { flags & Flags::NON_UNIFORM });
+    /// Marks `id` as non-uniform if `flags` say so, or any of the ids that it was made from is.
+    pub(in crate::function) fn inherit(&mut self, id: Id, flags: Flags, made_from: &[Id]) -> Id {
+        if flags.contains(Flags::NON_UNIFORM)
+            || made_from.iter().any(|operand| self.code.module.is_non_uniform(*operand))
+        {
+            self.code.module.mark_non_uniform(id);
+        }
         id
     }
 
     /// Skips pairs of combining an image with a sampler and taking it out again.
-    pub(super) fn plain_image(&self, mut value: Value) -> Value {
+    pub(in crate::function) fn plain_image(&self, mut value: Value) -> Value {
         while matches!(
             self.body.operation(value),
             Operation::Intrinsic(Intrinsic::COMBINE | Intrinsic::IMAGE_OF)
@@ -77,14 +76,14 @@ impl Emitter<'_, '_> {
     }
 
     /// The image of a handle, which may have a sampler too.
-    pub(super) fn image(&mut self, value: Value) -> Id {
+    pub(in crate::function) fn image(&mut self, value: Value) -> Id {
         let origin = self.plain_image(value);
         let id = self.handle(origin);
         let ValueType::Opaque(ty) = self.body.ty(origin) else { return id };
         let flags = self.body.flags(value);
         let TypeKind::SampledImage(image) = self.types[ty] else { return self.inherit(id, flags, &[]) };
-        let ty = self.out.ty(image, Layout::AsGiven);
-        let image = self.out.op(Op::Image, ty, &[id]);
+        let ty = self.code.module.ty(image, Layout::AsGiven);
+        let image = self.code.op(Op::Image, ty, &[id]);
         self.inherit(image, flags, &[id])
     }
 
@@ -104,11 +103,14 @@ impl Emitter<'_, '_> {
                 operands.extend([1, 2].map(|index| self.integer(body.operand(value, index), Class::Int)));
                 let pointee = self.pointee_type(value);
                 let (op, ty) = if image.ty.untyped {
-                    (Op::UntypedImageTexelPointerEXT, self.out.untyped_pointer_type(StorageClass::Image))
+                    (
+                        Op::UntypedImageTexelPointerEXT,
+                        self.code.module.untyped_pointer_type(StorageClass::Image),
+                    )
                 } else {
-                    (Op::ImageTexelPointer, self.out.pointer_type(StorageClass::Image, pointee, 0))
+                    (Op::ImageTexelPointer, self.code.module.pointer_type(StorageClass::Image, pointee, 0))
                 };
-                let id = self.out.op(op, ty.id, &operands);
+                let id = self.code.op(op, ty.id, &operands);
                 Held::Pointer(Pointer { id: self.inherit(id, flags, &[image.id]), ty })
             }
             _ => {
@@ -120,7 +122,7 @@ impl Emitter<'_, '_> {
                     _ => (Op::Load, Words::from_slice(&[self.handle(first)])),
                 };
                 let ty = self.carrier(value).ty;
-                let id = self.out.op(op, ty, &operands);
+                let id = self.code.op(op, ty, &operands);
                 Held::Opaque(self.inherit(id, flags, &operands))
             }
         }
@@ -131,7 +133,7 @@ impl Emitter<'_, '_> {
         let body = self.body;
         let mut steps = vec![last];
         let mut root = body.operand(last, 0);
-        let is_known = |value| self.rebuilt.contains_key(&(self.out.current, value));
+        let is_known = |value| self.rebuilt.contains_key(&(self.code.graph.current(), value));
         // Only a cast can make a chain longer than its type is deep.
         let is_cast = |value| matches!(body.operation(value), Operation::Deref(Deref::Cast(_)));
         while matches!(body.operation(root), Operation::Deref(_))
@@ -146,9 +148,9 @@ impl Emitter<'_, '_> {
         let (mut indices, mut flags, mut is_recast) = (Words::new(), Flags::NONE, false);
         for &step in steps.iter().rev() {
             match body.operation(step) {
-                Operation::Deref(Deref::Member(index)) => indices.push(self.out.word(index)),
+                Operation::Deref(Deref::Member(index)) => indices.push(self.code.module.index(index)),
                 Operation::Deref(Deref::Element) => {
-                    indices.push(self.integer(body.operand(step, 1), Class::Uint));
+                    indices.push(self.integer(body.operand(step, 1), Class::Int));
                     flags |= body.flags(body.operand(step, 1));
                 }
                 _ if self.pointee_type(step) == self.pointee_type(reached)
@@ -171,9 +173,16 @@ impl Emitter<'_, '_> {
             reached = step;
         }
         if indices.is_empty() && (base.ty.untyped || !is_recast) {
-            return base;
+            return Pointer { id: self.inherit(base.id, flags, &[]), ..base };
         }
-        self.access(base, base_value, is_recast, last, &indices, flags)
+        let pointer = self.access(base, base_value, is_recast, last, &indices, flags);
+        if let Operation::Variable(variable) = body.operation(root) {
+            let decorations = &self.code.module.ir.globals()[variable].decorations;
+            for decoration in CARRIED_BY_CHAINS.into_iter().filter(|each| decorations.has(*each)) {
+                self.code.module.decorate(&[pointer.id], decoration, &[]);
+            }
+        }
+        pointer
     }
 
     /// The access chain from `base`, which points where `from` does, to `to`.
@@ -194,7 +203,7 @@ impl Emitter<'_, '_> {
     }
 
     /// An access chain; an untyped one if it is given the type to see the base as.
-    pub(super) fn access_chain(
+    pub(in crate::function) fn access_chain(
         &mut self,
         base: Pointer,
         base_type: Option<Id>,
@@ -202,62 +211,62 @@ impl Emitter<'_, '_> {
         indices: &[Id],
     ) -> Pointer {
         let (op, ty) = match base_type {
-            Some(_) => (Op::UntypedAccessChainKHR, self.out.untyped_pointer_type(base.ty.class)),
-            None => (Op::AccessChain, self.out.pointer_type(base.ty.class, pointee, 0)),
+            Some(_) => (Op::UntypedAccessChainKHR, self.code.module.untyped_pointer_type(base.ty.class)),
+            None => (Op::AccessChain, self.code.module.pointer_type(base.ty.class, pointee, 0)),
         };
         let operands: Words = base_type.iter().chain(&[base.id]).chain(indices).copied().collect();
-        Pointer { id: self.out.op(op, ty.id, &operands), ty }
+        Pointer { id: self.code.op(op, ty.id, &operands), ty }
     }
 
     /// The pointer that `value` is, in another type.
-    pub(super) fn retype(&mut self, value: Value, pointer: Pointer, ty: PointerType) -> Pointer {
+    pub(in crate::function) fn retype(&mut self, value: Value, pointer: Pointer, ty: PointerType) -> Pointer {
         let id = if pointer.ty == ty {
             return pointer;
         } else if pointer.ty.class != ty.class {
-            self.out.unsupported("a pointer into a BufferBlock that is passed, stored or selected")
+            self.code.module.unsupported("a pointer into a BufferBlock that is passed, stored or selected")
         } else if ty.class == StorageClass::PhysicalStorageBuffer || pointer.ty.untyped && !ty.untyped {
-            self.out.op(Op::Bitcast, ty.id, &[pointer.id])
+            self.code.op(Op::Bitcast, ty.id, &[pointer.id])
         } else if ty.untyped {
             let pointee = self.pointee_type(value);
-            self.out.op(Op::UntypedAccessChainKHR, ty.id, &[pointee, pointer.id])
+            self.code.op(Op::UntypedAccessChainKHR, ty.id, &[pointee, pointer.id])
         } else {
-            self.out.op(Op::AccessChain, ty.id, &[pointer.id])
+            self.code.op(Op::AccessChain, ty.id, &[pointer.id])
         };
         Pointer { id: self.inherit(id, Flags::NONE, &[pointer.id]), ty }
     }
 
     /// The pointer that `value` is, in a type that steps by `stride` bytes.
-    pub(super) fn strided(&mut self, value: Value, stride: u32) -> Pointer {
+    pub(in crate::function) fn strided(&mut self, value: Value, stride: u32) -> Pointer {
         let pointer = self.pointer(value);
-        let stride = if self.out.has_layout(self.pointee(value).0) { stride } else { 0 };
+        let stride = if self.code.module.has_layout(self.pointee(value).0) { stride } else { 0 };
         let ty = if pointer.ty.untyped {
-            self.out.strided_untyped_pointer_type(pointer.ty.class, stride)
+            self.code.module.strided_untyped_pointer_type(pointer.ty.class, stride)
         } else {
             let pointee = self.pointee_type(value);
-            self.out.pointer_type(pointer.ty.class, pointee, stride)
+            self.code.module.pointer_type(pointer.ty.class, pointee, stride)
         };
         self.retype(value, pointer, ty)
     }
 
     /// The derefs that are written where they stand: steps to neighbours, and casts of addresses.
-    pub(super) fn address_arithmetic(&mut self, value: Value, step: Deref) -> Pointer {
+    pub(in crate::function) fn address_arithmetic(&mut self, value: Value, step: Deref) -> Pointer {
         let source = self.body.operand(value, 0);
         if let Deref::Offset(stride) = step {
             let (base, steps) =
                 (self.strided(source, stride), self.integer(self.body.operand(value, 1), Class::Int));
             let id = if base.ty.untyped {
                 let pointee = self.pointee_type(source);
-                self.out.op(Op::UntypedPtrAccessChainKHR, base.ty.id, &[pointee, base.id, steps])
+                self.code.op(Op::UntypedPtrAccessChainKHR, base.ty.id, &[pointee, base.id, steps])
             } else {
-                self.out.op(Op::PtrAccessChain, base.ty.id, &[base.id, steps])
+                self.code.op(Op::PtrAccessChain, base.ty.id, &[base.id, steps])
             };
             return Pointer { id: self.inherit(id, Flags::NONE, &[base.id]), ty: base.ty };
         }
         let (space, pointee) = self.pointee(value);
-        let ty = self.out.value_pointer_type(space, pointee);
+        let ty = self.code.module.value_pointer_type(space, pointee);
         if space != AddressSpace::Physical {
             return Pointer {
-                id: self.out.unsupported(format_args!("an address in the space `{space}`")),
+                id: self.code.module.unsupported(format_args!("an address in the space `{space}`")),
                 ty,
             };
         }
@@ -266,26 +275,26 @@ impl Emitter<'_, '_> {
             return self.retype(source, pointer, ty);
         }
         let address = self.number(source);
-        let id = if self.out.computes(Class::Uint, 64) {
-            let address = self.out.id_as(address, Class::Uint);
-            self.out.op(Op::ConvertUToPtr, ty.id, &[address])
+        let id = if self.profile.computes(Class::Uint, 64) {
+            let address = self.code.id_as(address, Class::Uint);
+            self.code.op(Op::ConvertUToPtr, ty.id, &[address])
         } else {
-            let halves = self.out.id_as(address, Class::Pair);
-            self.out.op(Op::Bitcast, ty.id, &[halves])
+            let halves = self.code.id_as(address, Class::Pair);
+            self.code.op(Op::Bitcast, ty.id, &[halves])
         };
         Pointer { id, ty }
     }
 
-    pub(super) fn address_of(&mut self, value: Value) -> Number {
+    pub(in crate::function) fn address_of(&mut self, value: Value) -> Number {
         let pointer = self.pointer(value);
         if pointer.ty.class != StorageClass::PhysicalStorageBuffer {
-            self.out.unsupported("the address of a logical pointer");
+            self.code.module.unsupported("the address of a logical pointer");
         }
         let shape = Shape::new(Class::Uint, 64, 1);
-        if self.out.computes(Class::Uint, 64) {
-            self.out.result(Op::ConvertPtrToU, shape, &[pointer.id])
+        if self.profile.computes(Class::Uint, 64) {
+            self.code.result(Op::ConvertPtrToU, shape, &[pointer.id])
         } else {
-            self.out.result(Op::Bitcast, shape.with_class(Class::Pair), &[pointer.id])
+            self.code.result(Op::Bitcast, shape.with_class(Class::Pair), &[pointer.id])
         }
     }
 }

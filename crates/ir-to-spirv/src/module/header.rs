@@ -8,8 +8,8 @@ use nacre_spirv::{
     OperandKind, Parser, Reader, Requirements, Version, Writer,
 };
 
+use super::ModuleWriter;
 use crate::Error;
-use crate::output::Output;
 
 struct Declared {
     features: Features,
@@ -81,16 +81,16 @@ impl Declared {
     }
 }
 
-impl Output<'_> {
+impl ModuleWriter<'_> {
     pub(crate) fn finish(mut self) -> Result<Vec<u32>, Error> {
         self.check()?;
-        let source = self.module.header();
+        let source = self.ir.header();
         let mut declared = Declared {
-            features: self.source,
+            features: self.profile.features().clone(),
             capabilities: source.capabilities.clone(),
             extensions: Vec::new(),
         };
-        for name in self.imports() {
+        for &(name, _) in &self.imports {
             let non_semantic = name.starts_with("NonSemantic.") && source.version < Version::V1_6;
             let extension = if non_semantic {
                 Some(Extension::SPV_KHR_non_semantic_info)
@@ -99,11 +99,11 @@ impl Output<'_> {
             };
             extension.into_iter().for_each(|extension| declared.add_extension(extension));
         }
-        let mut addressing = self.module.globals().types().addressing();
+        let mut addressing = self.ir.globals().types().addressing();
         if self.required.contains(&Capability::PhysicalStorageBufferAddresses) {
             addressing = AddressingModel::PhysicalStorageBuffer64;
         }
-        if self.module.entry_points().is_empty() {
+        if self.ir.entry_points().is_empty() {
             self.require(Capability::Linkage);
         }
         for &capability in [Capability::Shader].iter().chain(&self.required) {

@@ -1,11 +1,10 @@
 //! Types in memory, and the types of pointers to them.
 
-use hashbrown::HashMap;
-use nacre_ir::{AddressSpace, Decorations, Extent, Image, Scalar, Struct, Type, TypeKind, Types};
+use nacre_ir::{AddressSpace, Decorations, Extent, Image, Scalar, Struct, Type, TypeKind};
 use nacre_spirv::{Capability, Category, Decoration, Op, StorageClass, Version};
 
-use crate::number::{Class, Shape};
-use crate::output::{Id, Output, Words};
+use super::ModuleWriter;
+use crate::number::{Class, Id, Shape, Words};
 
 /// SPIR-V's limit on the nesting of structs, which also bounds the recursion here.
 const DEEPEST: usize = 255;
@@ -18,81 +17,6 @@ pub(crate) enum Layout {
     AsGiven,
     /// Every offset and stride, natural ones too.
     Explicit,
-}
-
-/// What holds of a type or of any part of it.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct TypeFacts {
-    has_layout: bool,
-    lacks_layout: bool,
-    is_interface: bool,
-    /// It is a block, or an array of them, which has no stride.
-    is_block: bool,
-    /// It is, or is an array of, a `BufferBlock`.
-    is_buffer_block: bool,
-    /// The sizes below 32 bits of its scalars, as bits 0 to 2: 8, 16 and half floats.
-    narrow: u8,
-    /// Equal for types that `OpCopyLogical` converts between.
-    pub(crate) logical: u32,
-}
-
-impl TypeFacts {
-    pub(crate) fn of(types: &Types) -> Vec<Self> {
-        let mut all: Vec<Self> = Vec::with_capacity(types.len());
-        let mut shapes: HashMap<Words, u32> = HashMap::new();
-        for (ty, kind) in types.iter() {
-            let mut shape = Words::new();
-            let mut facts = types.element(ty).map_or_else(Self::default, |element| all[element.index()]);
-            let mut note = |is_given: bool| {
-                *(if is_given { &mut facts.has_layout } else { &mut facts.lacks_layout }) = true
-            };
-            match kind {
-                TypeKind::Scalar(Scalar::I8 | Scalar::U8) => facts.narrow = 1,
-                TypeKind::Scalar(Scalar::I16 | Scalar::U16) => facts.narrow = 2,
-                TypeKind::Scalar(Scalar::F16) => facts.narrow = 4,
-                TypeKind::Vector { lanes, .. } => shape.extend([0, (*lanes).into(), facts.logical]),
-                TypeKind::Matrix { columns, stride, .. } => {
-                    note(*stride != 0);
-                    shape.extend([1, (*columns).into(), facts.logical]);
-                }
-                TypeKind::Array { length, stride, .. } => {
-                    note(*stride != Extent::Natural);
-                    shape.extend([2, length.unwrap_or(0), facts.logical]);
-                }
-                TypeKind::Struct(record) => {
-                    facts = Self::of_struct(record, &all);
-                    shape.push(3);
-                    shape.extend(record.members.iter().map(|member| all[member.ty.index()].logical));
-                }
-                _ => {}
-            }
-            let own = ty.index() as u32;
-            facts.logical = if shape.is_empty() { own } else { *shapes.entry(shape).or_insert(own) };
-            all.push(facts);
-        }
-        all
-    }
-
-    fn of_struct(record: &Struct, all: &[Self]) -> Self {
-        let is_buffer_block = record.decorations.has(Decoration::BufferBlock);
-        let is_block = is_buffer_block || record.decorations.has(Decoration::Block);
-        let mut facts = Self { is_block, is_buffer_block, has_layout: is_block, ..Self::default() };
-        for member in &record.members {
-            let inner = all[member.ty.index()];
-            facts.has_layout |= inner.has_layout || member.offset != Extent::Natural;
-            facts.lacks_layout |= inner.lacks_layout || member.offset == Extent::Natural;
-            facts.is_interface |=
-                inner.is_interface || member.decorations.iter().any(|(each, _)| is_for_interface(each));
-            facts.narrow |= inner.narrow;
-        }
-        facts
-    }
-}
-
-fn is_for_interface(decoration: Decoration) -> bool {
-    use Decoration as D;
-    matches!(decoration, D::BuiltIn | D::Location | D::Component | D::Patch | D::Invariant)
-        || matches!(decoration, D::Flat | D::NoPerspective | D::Centroid | D::Sample)
 }
 
 fn is_laid_out(space: AddressSpace) -> bool {
@@ -108,9 +32,20 @@ pub(crate) struct PointerType {
     pub(crate) untyped: bool,
 }
 
-impl Output<'_> {
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Pointer {
+    pub(crate) id: Id,
+    pub(crate) ty: PointerType,
+}
+
+impl ModuleWriter<'_> {
+    /// Whether `OpCopyLogical` converts between the two.
+    pub(crate) fn match_logically(&self, first: Type, second: Type) -> bool {
+        self.profile.version() >= Version::V1_4 && self.facts[first].logical == self.facts[second].logical
+    }
+
     pub(crate) fn scalar_shape(&self, ty: Type) -> Option<Shape> {
-        let types = self.module.globals().types();
+        let types = self.ir.globals().types();
         let (scalar, value) = (types.scalar(ty)?, types.value_type(ty)?);
         Some(Shape::new(Class::of(scalar), scalar.bits(), value.lanes()))
     }
@@ -119,7 +54,7 @@ impl Output<'_> {
     pub(crate) fn has_storage_only_parts(&self, ty: Type) -> bool {
         let mut kinds = [(Class::Uint, 8), (Class::Uint, 16), (Class::Float, 16)].into_iter().enumerate();
         kinds.any(|(bit, (class, bits))| {
-            self.facts[ty.index()].narrow >> bit & 1 != 0 && !self.computes(class, bits)
+            self.facts[ty].narrow >> bit & 1 != 0 && !self.profile.computes(class, bits)
         })
     }
 
@@ -127,7 +62,7 @@ impl Output<'_> {
     pub(crate) fn type_in(&mut self, space: AddressSpace, ty: Type) -> Id {
         let is_local = space.is_private() || space == AddressSpace::Constant;
         // Before 1.4 nothing copies between layouts in one step, and local variables may have one.
-        let strips = self.source.version >= Version::V1_4 || self.facts[ty.index()].is_interface;
+        let strips = self.profile.version() >= Version::V1_4 || self.facts[ty].is_interface;
         let layout = match space {
             _ if is_laid_out(space) => Layout::Explicit,
             _ if is_local && strips => Layout::Stripped,
@@ -137,7 +72,7 @@ impl Output<'_> {
     }
 
     pub(crate) fn ty(&mut self, ty: Type, layout: Layout) -> Id {
-        let facts = self.facts[ty.index()];
+        let facts = self.facts[ty];
         let layout = match layout {
             Layout::Stripped if facts.has_layout || facts.is_interface => layout,
             Layout::Explicit if facts.lacks_layout => layout,
@@ -146,7 +81,7 @@ impl Output<'_> {
         if let Some(&known) = self.types.get(&(ty, layout)) {
             return known;
         }
-        if !self.within(self.module.globals().types().depth(ty) as usize, DEEPEST, "levels in a type") {
+        if !self.within(self.ir.globals().types().depth(ty) as usize, DEEPEST, "levels in a type") {
             return 0;
         }
         let id = self.declare_type(ty, layout);
@@ -158,7 +93,7 @@ impl Output<'_> {
         if let Some(shape) = self.scalar_shape(ty) {
             return self.number_type(shape);
         }
-        match &self.module.globals().types()[ty] {
+        match &self.ir.globals().types()[ty] {
             // What an address points to, until a cast says.
             TypeKind::Void => self.number_type(Shape::UINT),
             TypeKind::Matrix { column, columns, .. } => {
@@ -222,12 +157,12 @@ impl Output<'_> {
         stride: Extent,
         layout: Layout,
     ) -> Id {
-        let natural = self.module.globals().types().element_stride(ty).unwrap_or(0) as u32;
+        let natural = self.ir.globals().types().element_stride(ty).unwrap_or(0) as u32;
         let stride = match (layout, stride) {
             (Layout::Stripped, _) => [0; 2],
             (_, Extent::Bytes(bytes)) => [bytes, 0],
             (_, Extent::Symbolic(constant)) => [0, self.symbolic(constant)],
-            (Layout::Explicit, _) if !self.facts[element.index()].is_block => [natural, 0],
+            (Layout::Explicit, _) if !self.facts[element].is_block => [natural, 0],
             _ => [0; 2],
         };
         let mut operands = Words::from_slice(&[self.ty(element, layout)]);
@@ -247,7 +182,7 @@ impl Output<'_> {
     }
 
     fn struct_type(&mut self, ty: Type, record: &Struct, layout: Layout) -> Id {
-        let types = self.module.globals().types();
+        let types = self.ir.globals().types();
         let members: Vec<Id> = record.members.iter().map(|member| self.ty(member.ty, layout)).collect();
         // An id that decorates a struct has to be defined before it.
         let symbolic: Vec<Option<Id>> = (record.members.iter())
@@ -256,7 +191,6 @@ impl Output<'_> {
             })
             .collect();
         let id = self.declare(Op::TypeStruct, None, &members);
-        self.structs.push(id);
         self.name(&[id], record.name.as_deref());
         if layout != Layout::Stripped {
             self.decorate_all(&[id], &record.decorations);
@@ -289,7 +223,7 @@ impl Output<'_> {
 
     /// SPIR-V puts a matrix's layout on the member that holds it, through any arrays.
     fn decorate_matrix(&mut self, member: &[u32], mut ty: Type, layout: Layout) {
-        let types = self.module.globals().types();
+        let types = self.ir.globals().types();
         while let TypeKind::Array { element, .. } = types[ty] {
             ty = element;
         }
@@ -304,6 +238,9 @@ impl Output<'_> {
     pub(crate) fn decorate_all(&mut self, target: &[u32], decorations: &Decorations) {
         for (decoration, literal) in decorations.iter() {
             match decoration.info().map(|info| info.parameters()) {
+                _ if decoration == Decoration::NonUniform && target.len() == 1 => {
+                    self.mark_non_uniform(target[0])
+                }
                 Some([]) => self.decorate(target, decoration, &[]),
                 Some([only]) if only.kind().category() == Category::Id && target.len() == 1 => {
                     let operand = self.word(literal);
@@ -320,7 +257,7 @@ impl Output<'_> {
     /// The storage class of a variable of type `ty`.
     pub(crate) fn storage_class(&self, space: AddressSpace, ty: Type) -> StorageClass {
         match space {
-            AddressSpace::Storage if self.facts[ty.index()].is_buffer_block => StorageClass::Uniform,
+            AddressSpace::Storage if self.facts[ty].is_buffer_block => StorageClass::Uniform,
             AddressSpace::Constant => StorageClass::Private,
             _ => space.storage_class(),
         }
@@ -331,7 +268,7 @@ impl Output<'_> {
     }
 
     pub(crate) fn strided_untyped_pointer_type(&mut self, class: StorageClass, stride: u32) -> PointerType {
-        if !self.may_use(Capability::UntypedPointersKHR) {
+        if !self.profile.may_use(Capability::UntypedPointersKHR) {
             self.unsupported("a cast of a logical pointer, without the capability UntypedPointersKHR");
         }
         PointerType {
@@ -355,8 +292,9 @@ impl Output<'_> {
 
     /// Announces a physical pointer to a struct. Otherwise validation takes what it points to for
     /// part of what holds it, and asks for the capabilities to store that there.
-    pub(crate) fn announce_pointer(&mut self, id: Id, class: u32, pointee: Id) {
-        if class == StorageClass::PhysicalStorageBuffer.0 && self.structs.binary_search(&pointee).is_ok() {
+    pub(super) fn announce_pointer(&mut self, id: Id, class: u32, pointee: Id) {
+        if class == StorageClass::PhysicalStorageBuffer.0 && self.declaration(pointee) == Some(Op::TypeStruct)
+        {
             self.sections.declarations.instruction(Op::TypeForwardPointer, &[id, class]);
         }
     }
@@ -372,15 +310,16 @@ impl Output<'_> {
     /// Whether memory in `space` has offsets and strides.
     pub(crate) fn has_layout(&self, space: AddressSpace) -> bool {
         is_laid_out(space)
-            || space == AddressSpace::Workgroup && self.has(Capability::WorkgroupMemoryExplicitLayoutKHR)
+            || space == AddressSpace::Workgroup
+                && self.profile.has(Capability::WorkgroupMemoryExplicitLayoutKHR)
     }
 
     /// The one type of all pointers that are stored, passed or selected between. Where untyped
     /// pointers can occur it is untyped, since a typed pointer converts to one and not back.
     pub(crate) fn value_pointer_type(&mut self, space: AddressSpace, pointee: Type) -> PointerType {
         let class = self.storage_class(space, pointee);
-        let is_void = self.module.globals().types()[pointee] == TypeKind::Void;
-        let untyped = self.has(Capability::UntypedPointersKHR) && self.has_layout(space);
+        let is_void = self.ir.globals().types()[pointee] == TypeKind::Void;
+        let untyped = self.profile.has(Capability::UntypedPointersKHR) && self.has_layout(space);
         if space != AddressSpace::Physical && (is_void || untyped) {
             return self.untyped_pointer_type(class);
         }

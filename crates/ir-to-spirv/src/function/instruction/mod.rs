@@ -1,0 +1,134 @@
+//! Writes the instructions of a block, a file for each family.
+
+mod arithmetic;
+mod call;
+mod intrinsic;
+mod matrix;
+mod memory;
+mod operands;
+mod subgroup;
+mod texture;
+
+use nacre_ir::{
+    AddressSpace, AluOp, Block, Body, Deref, Flags, Location, Operation, TypeKind, Value, ValueType,
+};
+use nacre_spirv::Op;
+
+pub(super) use self::texture::{is_float_operand, texel_class};
+use super::signature::Signatures;
+use super::values::{Held, Values};
+use crate::graph::Node;
+
+/// How far ahead a store is looked for that could carry a conversion's rounding mode.
+const STORE_DISTANCE: usize = 8;
+/// How many derefs are followed to learn that a pointer chooses no descriptor.
+const LONGEST_CHAIN: usize = 256;
+
+pub(super) struct Instructions<'s> {
+    signatures: &'s Signatures,
+    /// The last `OpLine`, which holds to the end of its node.
+    line: Option<(Node, Location)>,
+}
+
+impl<'s> Instructions<'s> {
+    pub(super) fn new(signatures: &'s Signatures) -> Self {
+        Self { signatures, line: None }
+    }
+
+    /// Writes all of a block but its phis and its terminator.
+    pub(super) fn write_block(&mut self, values: &mut Values<'_, '_>, block: Block) {
+        let body = values.body;
+        for value in body.instructions(block).skip(body.phis(block).count()) {
+            if !values.is_rebuilt(value) && !is_rounded_by_store(values, value) {
+                self.mark_line(values, value);
+                let held = self.write(values, value);
+                values.define(value, held);
+            }
+        }
+    }
+
+    fn write(&self, values: &mut Values<'_, '_>, value: Value) -> Held {
+        match values.body.operation(value) {
+            Operation::Alu(op) => arithmetic::alu(values, value, op),
+            Operation::Deref(step) => Held::Pointer(values.address_arithmetic(value, step)),
+            Operation::Intrinsic(intrinsic) => {
+                mark_resources(values, value);
+                intrinsic::intrinsic(values, value, intrinsic)
+            }
+            Operation::Texture(texture) => texture::texture(values, value, texture),
+            Operation::Call(callee) | Operation::Callback(_, callee) => match &self.signatures[callee] {
+                Some(signature) => call::call(values, value, signature),
+                None => values.fail(value, "recursion"),
+            },
+            Operation::Extension(extension) => {
+                let name = values.code.module.ir.globals().registry()[extension].name();
+                values.fail(value, format_args!("the driver's operation `{name}`"))
+            }
+            other => values.fail(value, format_args!("{other:?}")),
+        }
+    }
+
+    fn mark_line(&mut self, values: &mut Values<'_, '_>, value: Value) {
+        let (node, location) = (values.code.graph.current(), values.body.location(value));
+        let before = std::mem::replace(&mut self.line, location.map(|location| (node, location)));
+        if before.filter(|(marked, _)| *marked == node) == self.line {
+            return;
+        }
+        match location {
+            Some(Location { file, line, column, .. }) => {
+                let file = values.code.module.string(file);
+                values.code.statement(Op::Line, &[file, line, column]);
+            }
+            None => values.code.statement(Op::NoLine, &[]),
+        }
+    }
+}
+
+/// A conversion that is about to be stored with a rounding mode is written there.
+fn is_rounded_by_store(values: &Values<'_, '_>, value: Value) -> bool {
+    let body = values.body;
+    let stores_it = |next| memory::store_rounding(values, next).is_some() && body.operand(next, 1) == value;
+    matches!(body.operation(value), Operation::Alu(AluOp::F2f16Rtne | AluOp::F2f16Rtz))
+        && std::iter::successors(body.next(value), |next| body.next(*next))
+            .take(STORE_DISTANCE)
+            .any(stores_it)
+}
+
+/// The IR says of an access that its resource is non-uniform. Vulkan wants that said of the operand.
+fn mark_resources(values: &mut Values<'_, '_>, access: Value) {
+    let body = values.body;
+    if !body.flags(access).contains(Flags::NON_UNIFORM) {
+        return;
+    }
+    for operand in body.operands(access).iter().map(|source| source.value) {
+        if may_choose_descriptor(values, body, operand) {
+            let id = values.handle(operand);
+            values.code.module.mark_non_uniform(id);
+        }
+    }
+}
+
+/// The flag on a load may be about its result, an index. Its pointer is left alone if that always
+/// leads to the same resource.
+fn may_choose_descriptor(values: &Values<'_, '_>, body: &Body, operand: Value) -> bool {
+    use AddressSpace::{Image, Resource, Storage, Uniform};
+    match body.ty(operand) {
+        ValueType::Opaque(ty) => return !matches!(values.types[ty], TypeKind::CooperativeMatrix { .. }),
+        ValueType::Pointer { space: Uniform | Storage | Resource | Image, .. } => {}
+        _ => return false,
+    }
+    let mut step = operand;
+    for _ in 0..LONGEST_CHAIN {
+        let Operation::Deref(deref) = body.operation(step) else { break };
+        let base = body.operand(step, 0);
+        if matches!(body.operation(base), Operation::Variable(_)) {
+            return match deref {
+                Deref::Member(_) => false,
+                Deref::Element => body.constant(body.operand(step, 1)).is_none(),
+                _ => true,
+            };
+        }
+        step = base;
+    }
+    true
+}
