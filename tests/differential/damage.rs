@@ -7,7 +7,8 @@ use nacre::{Pipeline, backend};
 
 use crate::harness::{Failure, Program, Verdict};
 use crate::recipe::Choices;
-use crate::run::{Corners, Outcome};
+use crate::run::{Corners, Device, Outcome};
+use crate::setup::{Data, Setup};
 use crate::subjects::target;
 
 /// Changes one operand, attribute or position at random.
@@ -49,7 +50,8 @@ fn symptom(module: &Module) -> Option<String> {
     let use_it = || {
         module.validate().ok()?;
         // The behaviour may be undefined now, so an error is as good as a result.
-        drop(Outcome::of(module, Corners::Ir));
+        let device = Device { corners: Corners::Ir, is_strict: true, non_uniform_descriptors: true };
+        drop(Outcome::of(module, &Setup::new(module, Data::Generated), device));
         drop(backend::write(module, &backend::Options::default()));
         ["generic", "minimal"].into_iter().find_map(|name| {
             let mut compiled = module.clone();
@@ -64,10 +66,11 @@ pub(crate) fn is_refused_or_harmless(program: &Program, choices: &mut Choices) -
     for _ in 0..6 {
         let mut input = program.module.clone();
         damage(&mut input, choices);
-        if symptom(&input).is_some() {
+        if let Some(message) = symptom(&input) {
             return Err(Box::new(Failure {
                 subject: "a damaged module".into(),
                 input,
+                message,
                 symptom: Box::new(symptom),
             }));
         }

@@ -7,7 +7,8 @@ use nacre::ir::text::Listing;
 use nacre::ir::{AluOp, Block, Function, Instruction, Module, Operation, Value};
 
 use crate::harness::{Failure, Program, Verdict};
-use crate::run::{Corners, Outcome};
+use crate::run::{Device, Outcome};
+use crate::setup::Setup;
 
 /// Finds the first value that is claimed to be uniform, but is not.
 struct Witness {
@@ -29,7 +30,7 @@ impl Host for Witness {
     }
 }
 
-fn symptom(module: &Module) -> Option<String> {
+fn symptom(module: &Module, setup: &Setup, device: Device) -> Option<String> {
     let (mut probed, mut claims) = (module.clone(), HashMap::new());
     for (function, data) in probed.functions_mut().iter_mut() {
         let (old, body) = (module.functions()[function].body.as_ref()?, data.body.as_mut()?);
@@ -51,14 +52,16 @@ fn symptom(module: &Module) -> Option<String> {
         }
     }
     let mut witness = Witness { claims, broken: None };
-    Outcome::observed(&probed, Corners::Ir, &mut witness).ok()?;
+    Outcome::observed(&probed, setup, device, &mut witness).ok()?;
     let (function, (value, block)) = witness.broken?;
     let text = Listing::new(module).instruction(function, value);
     Some(format!("divergent: `{text}` is claimed to be uniform in block {}", block.index()))
 }
 
 pub(crate) fn is_sound(program: &Program) -> Verdict {
-    let Some(_) = symptom(&program.module) else { return Ok(()) };
+    let (setup, device) = (program.setup.clone(), program.device);
+    let symptom = move |module: &Module| symptom(module, &setup, device);
+    let Some(message) = symptom(&program.module) else { return Ok(()) };
     let (subject, input) = ("the divergence analysis".into(), program.module.clone());
-    Err(Box::new(Failure { subject, input, symptom: Box::new(symptom) }))
+    Err(Box::new(Failure { subject, input, message, symptom: Box::new(symptom) }))
 }

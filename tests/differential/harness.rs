@@ -12,7 +12,8 @@ use proptest::test_runner::{Config, RngSeed, TestCaseError, TestError, TestRunne
 use crate::generator::generate;
 use crate::recipe::{Choices, recipes};
 use crate::reduce::reduce;
-use crate::run::{Corners, Outcome};
+use crate::run::{Corners, Device, Outcome};
+use crate::setup::{Data, Setup};
 
 /// Something done to a module that must keep its results.
 pub(crate) type Transform = Rc<dyn Fn(&mut Module) -> Result<(), String>>;
@@ -23,6 +24,8 @@ pub(crate) type Symptom = Box<dyn Fn(&Module) -> Option<String>>;
 pub(crate) struct Failure {
     pub(crate) subject: String,
     pub(crate) input: Module,
+    /// The symptom of `input`.
+    pub(crate) message: String,
     pub(crate) symptom: Symptom,
 }
 
@@ -32,33 +35,50 @@ pub(crate) type Verdict<T = ()> = Result<T, Box<Failure>>;
 #[derive(Clone)]
 pub(crate) struct Program {
     pub(crate) module: Module,
-    expected: Rc<Outcome>,
-    corners: Corners,
+    pub(crate) setup: Rc<Setup>,
+    pub(crate) device: Device,
+    pub(crate) expected: Rc<Outcome>,
 }
 
 impl Program {
-    pub(crate) fn new(module: Module, corners: Corners) -> Option<Self> {
-        Some(Self { expected: Rc::new(Outcome::of(&module, corners).ok()?), module, corners })
+    /// A program that is held to the strict mode if it runs clean there, and else to the ordinary one.
+    pub(crate) fn new(module: Module, data: Data, corners: Corners) -> Result<Self, String> {
+        let setup = Rc::new(Setup::new(&module, data));
+        let device = |is_strict| Device { corners, is_strict, non_uniform_descriptors: true };
+        Self::on(&module, &setup, device(true)).or_else(|_| Self::on(&module, &setup, device(false)))
     }
 
-    fn apply(&self, transform: &Transform) -> Result<Module, String> {
+    pub(crate) fn on(module: &Module, setup: &Rc<Setup>, device: Device) -> Result<Self, String> {
+        let expected = Rc::new(Outcome::of(module, setup, device)?);
+        Ok(Self { module: module.clone(), setup: setup.clone(), device, expected })
+    }
+
+    fn apply(&self, transform: &Transform, device: Device) -> Result<Module, String> {
         let mut module = self.module.clone();
         catch_unwind(AssertUnwindSafe(|| transform(&mut module)))
             .unwrap_or_else(|panic| Err(describe(&*panic)))?;
         module.validate().map_err(|error| format!("invalid output: {error}"))?;
-        self.expected.compare(&module, self.corners)?;
+        self.expected.compare(&Outcome::of_compiled(&module, &self.setup, device)?)?;
         Ok(module)
     }
 
     /// The program after `transform`, if that is valid and gives the same results.
     pub(crate) fn after(&self, subject: &str, transform: Transform) -> Verdict<Self> {
-        let corners = self.corners;
-        match self.apply(&transform) {
-            Ok(module) => Ok(Self { module, ..self.clone() }),
-            Err(_) => Err(Box::new(Failure {
+        self.after_for(self.device, subject, transform)
+    }
+
+    /// The same, for a transformation whose output is to run on another device.
+    pub(crate) fn after_for(&self, device: Device, subject: &str, transform: Transform) -> Verdict<Self> {
+        let (setup, before) = (self.setup.clone(), self.device);
+        match self.apply(&transform, device) {
+            Ok(module) => Ok(Self { module, device, setup, expected: self.expected.clone() }),
+            Err(message) => Err(Box::new(Failure {
+                message,
                 subject: subject.into(),
                 input: self.module.clone(),
-                symptom: Box::new(move |module| Self::new(module.clone(), corners)?.apply(&transform).err()),
+                symptom: Box::new(move |module| {
+                    Self::on(module, &setup, before).ok()?.apply(&transform, device).err()
+                }),
             })),
         }
     }
@@ -73,7 +93,7 @@ fn setting(name: &str) -> Option<u64> {
     Some(std::env::var(name).ok()?.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
 }
 
-fn seed() -> u64 {
+pub(crate) fn seed() -> u64 {
     setting("NACRE_SEED").unwrap_or(0)
 }
 
@@ -89,12 +109,12 @@ pub(crate) fn config(cases: u32) -> Config {
     }
 }
 
-fn report(failure: Failure, origin: &str) -> ! {
-    let Failure { subject, input, symptom } = failure;
+pub(crate) fn report(failure: Failure, origin: &str) -> ! {
+    let Failure { subject, input, message, symptom } = failure;
     let kind = |module: &Module| Some(symptom(module)?.split(':').next()?.to_owned());
     let wanted = kind(&input);
     let input = if wanted.is_some() { reduce(input, |module| kind(module) == wanted) } else { input };
-    let message = symptom(&input).unwrap_or_else(|| "its results differ from the generated program's".into());
+    let message = symptom(&input).unwrap_or(message);
     let heading = format!("{subject} fails, from {origin}\n{message}");
     let text = heading.lines().fold(input.to_string(), |text, line| format!("{text}// {line}\n"));
     let name: String = format!("{subject} {origin}").replace(|letter: char| !letter.is_alphanumeric(), "-");
@@ -112,7 +132,7 @@ pub(crate) fn check(cases: u32, corners: Corners, property: impl Fn(&Program, &m
     for path in paths {
         let module: Module = std::fs::read_to_string(&path).unwrap().parse().unwrap();
         let name = path.file_stem().unwrap().to_string_lossy();
-        let program = Program::new(module, corners);
+        let program = Program::new(module, Data::Generated, corners).ok();
         assert!(program.is_some() || corners == Corners::Spirv, "{name} has no defined results");
         if let Some(Err(failure)) = program.map(|program| property(&program, &mut Choices::new(0))) {
             report(*failure, &name);
@@ -123,7 +143,7 @@ pub(crate) fn check(cases: u32, corners: Corners, property: impl Fn(&Program, &m
     let cases = config.cases;
     let tried = Cell::new(0);
     let verdict = |recipe: &_| {
-        let program = Program::new(generate(recipe), corners)?;
+        let program = Program::new(generate(recipe), Data::Generated, corners).ok()?;
         Some(property(&program, &mut Choices::new(recipe.seed)))
     };
     let result = TestRunner::new(config).run(&recipes(), |recipe| {

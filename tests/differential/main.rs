@@ -4,11 +4,13 @@
 
 mod damage;
 mod divergence;
+mod from_spirv;
 mod generator;
 mod harness;
 mod recipe;
 mod reduce;
 mod run;
+mod setup;
 mod snapshots;
 mod subjects;
 
@@ -16,18 +18,20 @@ use std::path::Path;
 use std::rc::Rc;
 
 use nacre::ir::analysis::CloseLoops;
-use nacre::ir::{AluOp, Build, Edit, Module, Operation, Pass, rewrite};
+use nacre::ir::{AluOp, Build, Edit, Module, Operation, Pass, Stage, rewrite};
+use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
 
 use crate::harness::{Program, Verdict, check};
 use crate::recipe::Choices;
-use crate::run::{Corners, Outcome};
-use crate::subjects::{names, pass, pass_with_requirements, pipeline};
+use crate::run::{Corners, Device, Outcome};
+use crate::setup::{Data, Setup};
+use crate::subjects::{names, pass, pipeline, prepared_for};
 
 const OPTIMIZED_TARGETS: [&str; 4] = ["generic", "scalar", "generic+ffma+pairs", "scalar+ffma"];
 const LOWERED_TARGETS: [&str; 5] = [
     "minimal",
-    "minimal",
+    "minimal+plain_textures",
     "minimal+wide_booleans+no_selects",
     "minimal+global+pairs",
     "minimal+bounded_global+words",
@@ -37,7 +41,8 @@ fn maybe_optimized(program: &Program, choices: &mut Choices, target: &'static st
     if choices.chance(50) { pass(program, "optimize", target) } else { Ok(program.clone()) }
 }
 
-/// The other tests pass over programs that do not run, so this one sees to it that they do.
+/// The other tests pass over programs that do not run, so this one sees to it that they do, and
+/// strictly unless they use an undefined value.
 #[test]
 fn generated_programs_are_valid_and_run() {
     let result = TestRunner::new(harness::config(100)).run(&recipe::recipes(), |recipe| {
@@ -46,8 +51,9 @@ fn generated_programs_are_valid_and_run() {
             std::fs::write(Path::new(&folder).join(format!("{}.nacre", recipe.seed)), module.to_string())
                 .unwrap();
         }
-        let error =
-            Outcome::of(&module, Corners::Ir).err().filter(|error| !error.contains("undefined value"));
+        let device = Device { corners: Corners::Ir, is_strict: true, non_uniform_descriptors: true };
+        let outcome = Outcome::of(&module, &Setup::new(&module, Data::Generated), device);
+        let error = outcome.err().filter(|error| !error.contains("undefined value"));
         proptest::prop_assert!(error.is_none(), "{}\n{module}", error.unwrap());
         Ok(())
     });
@@ -110,7 +116,7 @@ fn each_lowering_alone() {
         let (program, target) =
             (maybe_optimized(program, choices, "generic")?, choices.pick(&LOWERED_TARGETS));
         let mut passes = names(nacre::lower::passes()).into_iter();
-        passes.try_for_each(|name| pass_with_requirements(&program, name, target).map(drop))
+        passes.try_for_each(|name| pass(&prepared_for(&program, name, target)?, name, target).map(drop))
     });
 }
 
@@ -122,6 +128,37 @@ fn the_lowering_pipelines() {
         divergence::is_sound(&lowered)?;
         pass(&lowered, "optimize", "generic").map(drop)
     });
+}
+
+/// A pass that never changed a program would pass the other tests, and so would a stage that never ran.
+#[test]
+fn every_lowering_and_every_stage_is_run() {
+    let (mut passes, mut stages) = (names(nacre::lower::passes()), Stage::ALL.to_vec());
+    let mut runner = TestRunner::deterministic();
+    for seed in 0..300 {
+        let module = match seed % 4 {
+            0 => from_spirv::program(&generator::assembly(seed)).module,
+            _ => generator::generate(&recipe::recipes().new_tree(&mut runner).unwrap().current()),
+        };
+        let Ok(program) = Program::new(module, Data::Generated, Corners::Ir) else { continue };
+        let (target, stage) =
+            ("minimal+plain_textures+wide_booleans", program.module.entry_points()[0].stage);
+        let passed = |verdict: Verdict<Program>| {
+            verdict.unwrap_or_else(|failure| harness::report(*failure, "coverage"))
+        };
+        if stages.contains(&stage) {
+            passed(subjects::whole_pipeline(&program, target));
+            stages.retain(|&other| other != stage);
+        }
+        passes.retain(|name| {
+            let before = passed(prepared_for(&program, name, target));
+            passed(pass(&before, name, target)).module.to_string() == before.module.to_string()
+        });
+        if passes.is_empty() && stages.is_empty() {
+            return;
+        }
+    }
+    panic!("nothing was run that {passes:?} changed, or of the stages {stages:?}");
 }
 
 #[test]

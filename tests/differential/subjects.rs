@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use nacre::ir::{AddressFormat, AddressSpace, Module, Pass, PassContext, Target, cache};
+use nacre::ir::{AddressFormat, AddressSpace, Module, Pass, PassContext, Target, TextureForms, cache};
+use nacre::lower::Lowering;
 use nacre::{Pipeline, backend};
 
 use crate::harness::{Program, Verdict};
@@ -18,6 +19,7 @@ pub(crate) fn target(name: &str) -> Target {
             "wide_booleans" => target.wide_booleans = true,
             "pairs" => target.set_lanes(|_, bits| if bits <= 32 { 2 } else { 1 }),
             "no_selects" => target.select_elements = 0,
+            "plain_textures" => target.texture_forms = TextureForms::NONE,
             "words" => target.set_accesses(|access| {
                 access.bits <= 32 && access.lanes == 1 && access.alignment >= access.bytes()
             }),
@@ -40,26 +42,44 @@ fn find(name: &str) -> Box<dyn Pass> {
 
 pub(crate) fn pass(program: &Program, name: &'static str, target_name: &'static str) -> Verdict<Program> {
     let transform = move |module: &mut Module| {
+        let before = module.to_string();
         let result = find(name).run(module, &mut PassContext::new(target(target_name)));
-        result.map(drop).map_err(|error| format!("refused: {error}"))
+        match result.map_err(|error| format!("refused: {error}"))? {
+            false if module.to_string() != before => {
+                Err("unreported: it says that it changed nothing".into())
+            }
+            _ => Ok(()),
+        }
     };
-    program.after(&format!("{name} for {target_name}"), Rc::new(transform))
+    let mut device = program.device;
+    device.non_uniform_descriptors &= name != Lowering::NonUniform.name();
+    program.after_for(device, &format!("{name} for {target_name}"), Rc::new(transform))
 }
 
-/// Runs a pass after just those that it requires.
-pub(crate) fn pass_with_requirements(
-    program: &Program,
-    name: &'static str,
-    target: &'static str,
-) -> Verdict<Program> {
-    let prepare = |program, required: &&'static str| pass_with_requirements(&program, required, target);
-    pass(&find(name).requires().iter().try_fold(program.clone(), prepare)?, name, target)
+/// Runs just the passes that one requires.
+pub(crate) fn prepared_for(program: &Program, name: &'static str, target: &'static str) -> Verdict<Program> {
+    let prepare = |program, &required: &&'static str| {
+        pass(&prepared_for(&program, required, target)?, required, target)
+    };
+    // It refuses a handle that is a parameter, and a phi of pointers, which a pipeline has removed by then.
+    let usual: &[_] = if name == Lowering::NonUniform.name() { &["inline", "lower-addresses"] } else { &[] };
+    find(name).requires().iter().chain(usual).try_fold(program.clone(), prepare)
 }
 
 /// Runs a target's pipeline a pass at a time, so that a failure names the pass.
 pub(crate) fn pipeline(program: &Program, target_name: &'static str) -> Verdict<Program> {
     let pipeline = Pipeline::for_target(target(target_name));
     pipeline.passes().try_fold(program.clone(), |program, next| pass(&program, next.name(), target_name))
+}
+
+pub(crate) fn whole_pipeline(program: &Program, target_name: &'static str) -> Verdict<Program> {
+    let transform = move |module: &mut Module| {
+        let mut pipeline = Pipeline::for_target(target(target_name));
+        pipeline.set_validation(true).run(module).map(drop).map_err(|error| format!("refused: {error}"))
+    };
+    let mut device = program.device;
+    device.non_uniform_descriptors &= target(target_name).non_uniform_descriptors;
+    program.after_for(device, &format!("the pipeline for {target_name}"), Rc::new(transform))
 }
 
 fn stored(program: &Program, name: &str, reload: fn(&Module) -> Result<Module, String>) -> Verdict<Program> {

@@ -1,11 +1,9 @@
 //! Statements and control flow.
 
-use nacre::ir::{
-    AluOp, Build, Construct, ConstructKind, FloatMode, Hint, Intrinsic, Source, Value, ValueType,
-};
+use nacre::ir::{AluOp, Build, Construct, ConstructKind, FloatMode, Hint, Source, Stage, Value, ValueType};
 use nacre::opcodes::{evaluate, float_to_bits};
 
-use super::{Flavor, Generator};
+use super::Generator;
 use crate::recipe::Step;
 
 /// The most times that a statement runs in one call of its function.
@@ -38,6 +36,11 @@ enum Statement {
     Atomic,
     Exchange,
     Subgroup,
+    Resource,
+    Relaxed,
+    OfStage,
+    Matrices,
+    Message,
     Call,
     If,
     Guard,
@@ -86,6 +89,11 @@ impl Generator<'_> {
             (when(features.atomics, 8), Statement::Atomic),
             (when(features.barriers, 12), Statement::Exchange),
             (when(features.subgroups, 14), Statement::Subgroup),
+            (when(features.resources, 25), Statement::Resource),
+            (when(features.relaxed, 15), Statement::Relaxed),
+            (when(!matches!(features.stage, Stage::Compute | Stage::Kernel), 25), Statement::OfStage),
+            (when(features.matrices, 15), Statement::Matrices),
+            (when(features.messages, 10), Statement::Message),
             (when(!self.callees.is_empty(), 10), Statement::Call),
             (features.branches, Statement::If),
             (features.branches / 4, Statement::Guard),
@@ -114,9 +122,27 @@ impl Generator<'_> {
             Statement::Atomic => self.atomic(depth),
             Statement::Exchange if self.is_uniform() => self.exchange(),
             Statement::Subgroup if self.may_converge() => {
-                let value = self.subgroup_operation(depth.min(1));
+                let value = if self.choices.chance(20) {
+                    self.placed_value()
+                } else {
+                    self.subgroup_operation(depth.min(1))
+                };
+                let value = self.remember(value);
                 self.use_result(value);
             }
+            Statement::Resource => {
+                let value =
+                    if self.choices.chance(30) { self.storage_image() } else { Some(self.read_resource()) };
+                value.into_iter().for_each(|value| self.use_result(value));
+            }
+            Statement::Relaxed => {
+                let value = self.through_relaxed(depth);
+                let value = self.remember(value);
+                self.use_result(value);
+            }
+            Statement::OfStage => self.stage_statement(),
+            Statement::Matrices if self.is_uniform() => self.matrices(depth),
+            Statement::Message if self.is_uniform() => self.message(),
             Statement::Call => self.call(depth.min(1)),
             Statement::If => self.branch(depth, taken),
             Statement::Guard => self.guard(taken),
@@ -146,9 +172,38 @@ impl Generator<'_> {
 
     /// Builds the statements of an arm, and goes on with the choices of the statement around them.
     fn nested(&mut self, steps: &[Step]) {
+        if self.choices.chance(50) {
+            self.settle();
+        }
         let outer = self.choices.clone();
         self.statements(steps);
         self.choices = outer;
+    }
+
+    /// Builds an `if` with one arm, which is not known to be taken by all or none.
+    pub(super) fn only_if(&mut self, condition: Source, arm: impl FnOnce(&mut Self)) {
+        self.enter(ConstructKind::If, Some(condition), false);
+        arm(self);
+        self.close();
+    }
+
+    /// Shows the newest result whose use was put off, if it is still at hand.
+    fn settle(&mut self) {
+        if let Some(value) = self.deferred.pop().filter(|value| self.pool.contains(&value.value))
+            && self.builder.is_reachable()
+        {
+            self.observe(value);
+        }
+    }
+
+    /// Shows each such result, in only some of the invocations.
+    pub(super) fn settle_under_branches(&mut self) {
+        self.deferred.retain(|value| self.pool.contains(&value.value));
+        while !self.deferred.is_empty() {
+            let left_out = self.choices.below(4) as u64;
+            let condition = self.with_constant(AluOp::Ine, self.who.into(), left_out);
+            self.only_if(condition, Self::settle);
+        }
     }
 
     fn assign(&mut self, depth: u8) {
@@ -173,14 +228,15 @@ impl Generator<'_> {
         }
     }
 
-    fn use_result(&mut self, value: Source) {
-        match self.choices.below(3) {
+    pub(super) fn use_result(&mut self, value: Source) {
+        match self.choices.below(5) {
             0 => self.observe(value),
             1 => {
                 let (slot, ty) = self.choices.pick(&self.slots);
                 let value = self.convert(value, ty);
                 self.builder.write_slot(slot, value);
             }
+            2 | 3 => self.deferred.push(value),
             // It stays in the pool, where code in another construct may find it.
             _ => {}
         }
@@ -198,7 +254,9 @@ impl Generator<'_> {
         };
         let arguments: Vec<Source> = callee.parameters.iter().map(argument).collect();
         let result = self.builder.call(callee.function, callee.result, &arguments);
-        if callee.result != ValueType::Void {
+        if callee.result == ValueType::BOOL && self.choices.chance(60) {
+            self.only_if(result.into(), |this| this.assign(depth));
+        } else if callee.result != ValueType::Void {
             let result = self.remember(result);
             self.use_result(result);
         }
@@ -213,7 +271,8 @@ impl Generator<'_> {
                 return (self.remember(condition), true);
             }
             0..15 => self.repeat(ValueType::BOOL),
-            15..35 => self.known(ValueType::BOOL),
+            15..27 => self.known(ValueType::BOOL),
+            27..35 => self.short_circuit(),
             35..55 => {
                 let counter = self.choices.recent(&self.bounded).expect("the invocation's index").0;
                 self.resize(counter, 1, false)
@@ -223,7 +282,20 @@ impl Generator<'_> {
         (self.remember(condition), false)
     }
 
-    fn enter(&mut self, kind: ConstructKind, operand: Option<Source>, sealed: bool) {
+    /// `a && b` or `a || b` as a source language has it, with a branch around `b`.
+    fn short_circuit(&mut self) -> Source {
+        let (first, slot) = (self.known(ValueType::BOOL), self.builder.add_slot(ValueType::BOOL));
+        self.builder.write_slot(slot, first);
+        let is_open = if self.choices.chance(50) { first } else { self.alu(AluOp::Inot, &[first]) };
+        self.only_if(is_open, |this| {
+            let second = if this.choices.chance(50) { this.load() } else { this.input_word() };
+            let second = this.convert(second, ValueType::BOOL);
+            this.builder.write_slot(slot, second);
+        });
+        self.builder.read_slot(slot)
+    }
+
+    pub(super) fn enter(&mut self, kind: ConstructKind, operand: Option<Source>, sealed: bool) {
         let hint = if self.choices.chance(85) || kind == ConstructKind::Scope {
             Hint::Unspecified
         } else {
@@ -248,7 +320,7 @@ impl Generator<'_> {
         }
     }
 
-    fn break_from(&mut self, level: usize) {
+    pub(super) fn break_from(&mut self, level: usize) {
         self.escape(level);
         self.builder.break_from(self.open[level].construct);
     }
@@ -265,7 +337,7 @@ impl Generator<'_> {
         }
     }
 
-    fn close(&mut self) {
+    pub(super) fn close(&mut self) {
         let level = self.open.len() - 1;
         let (construct, body) = (self.open[level].construct, self.builder.body());
         match body.kind(construct) {
@@ -287,12 +359,7 @@ impl Generator<'_> {
         if !self.builder.is_reachable() {
             return;
         }
-        if self.features.flavor == Flavor::Fragment && self.choices.chance(20) {
-            let discard = self.choices.pick(&[Intrinsic::DEMOTE, Intrinsic::TERMINATE]);
-            self.builder.intrinsic(discard, ValueType::Void, &[], &[]);
-            if discard == Intrinsic::TERMINATE {
-                self.builder.unreachable();
-            }
+        if self.choices.chance(20) && self.discard() {
             return;
         }
         let outermost =

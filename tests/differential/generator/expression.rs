@@ -226,6 +226,11 @@ impl Generator<'_> {
                 if unguarded {
                     return self.alu(op, &[left, divisor]);
                 }
+                if matches!(op, Irem | Imod) && !self.features.negative_remainders {
+                    let [left, divisor] = [left, divisor].map(|operand| self.with_constant(Ushr, operand, 1));
+                    let divisor = self.with_constant(Ior, divisor, 1);
+                    return self.alu(op, &[left, divisor]);
+                }
                 let harmless = |lane: &u64| *lane != 0 && *lane != u64::MAX >> (64 - bits);
                 if self.builder.body().constant(divisor.value).is_some_and(|lanes| lanes.iter().all(harmless))
                 {
@@ -233,7 +238,13 @@ impl Generator<'_> {
                 }
                 let cleared = self.with_constant(Iand, divisor, !2);
                 let divisor = self.with_constant(Ior, cleared, 1);
-                self.alu(op, &[left, divisor])
+                let result = self.alu(op, &[left, divisor]);
+                if !matches!(op, Idiv | Udiv) || self.choices.chance(70) {
+                    return result;
+                }
+                // A remainder, the long way.
+                let multiple = self.alu(Imul, &[result, divisor]);
+                self.alu(Isub, &[left, multiple])
             }
             8 if bits == 32 => {
                 let op = self.choices.pick(&[

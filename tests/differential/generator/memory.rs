@@ -2,12 +2,12 @@
 
 use nacre::ir::spirv::{MemorySemantics, Scope};
 use nacre::ir::{
-    AddressSpace, AluOp, Build, Intrinsic, Scalar, Source, Type, TypeKind, Types, Value, ValueType, Variable,
-    VariableData,
+    AddressSpace, AluOp, Build, Intrinsic, Scalar, Source, Stage, Type, TypeKind, Types, Value, ValueType,
+    Variable, VariableData,
 };
 
 use super::world::{INPUT_WORDS, TRACE_WORDS};
-use super::{Flavor, Generator, INVOCATIONS};
+use super::{Generator, INVOCATIONS};
 
 /// A pointer from which places are reached.
 #[derive(Clone, Copy)]
@@ -19,6 +19,10 @@ pub(super) struct Root {
 impl Root {
     pub(super) fn writable(pointer: Value) -> Self {
         Self { pointer, writable: true }
+    }
+
+    pub(super) fn read_only(pointer: Value) -> Self {
+        Self { pointer, writable: false }
     }
 }
 
@@ -44,7 +48,7 @@ impl Generator<'_> {
         self.builder.ty(pointer).pointer().expect("a pointer").1
     }
 
-    fn member_of(&mut self, variable: Variable, member: u32) -> Value {
+    pub(super) fn member_of(&mut self, variable: Variable, member: u32) -> Value {
         let block = self.builder.variable(variable);
         self.builder.member(block, member)
     }
@@ -53,7 +57,7 @@ impl Generator<'_> {
     fn own_record(&mut self) -> Value {
         let view = self.choices.pick(&self.world.buffers);
         let mut block = self.builder.variable(view);
-        if self.features.pointers && self.features.flavor != Flavor::Kernel && self.choices.chance(30) {
+        if self.features.pointers && self.features.stage != Stage::Kernel && self.choices.chance(30) {
             let field = self.member_of(self.world.push_constants, 1);
             let address = self.builder.load(field);
             block = self.builder.cast(address, AddressSpace::Physical, self.pointee(block), 32);
@@ -79,13 +83,7 @@ impl Generator<'_> {
             let pointer = self.builder.member(record, member);
             self.roots.push(Root::writable(pointer));
         }
-        if self.features.flavor == Flavor::Fragment {
-            let [input, output] = self.world.interface.map(|variable| self.builder.variable(variable));
-            if self.is_main {
-                self.fill(output, false);
-            }
-            self.roots.extend([Root { pointer: input, writable: false }, Root::writable(output)]);
-        }
+        self.add_stage_roots();
         if self.features.barriers {
             let shared = self.builder.variable(self.world.shared);
             let pointer = self.builder.element(shared, self.who);
@@ -110,6 +108,31 @@ impl Generator<'_> {
             // One that is never written again is a table.
             self.roots.push(Root { pointer, writable: self.choices.chance(70) });
         }
+        if self.features.memory > 0 && self.choices.chance(15) {
+            self.add_copy_of_uniforms();
+        }
+    }
+
+    /// A local copy may be indexed by anything, unlike push constants themselves.
+    fn add_copy_of_uniforms(&mut self) {
+        let block =
+            self.choices.pick(&[self.world.input, self.world.push_constants, self.world.push_constants]);
+        let (words, types) = (self.member_of(block, 0), self.builder.globals_mut().types_mut());
+        let element = types.vector(Scalar::U32, 1);
+        let ty =
+            types.add(TypeKind::Array { element, length: Some(INPUT_WORDS), stride: Default::default() });
+        let copy = self.builder.globals_mut().add_variable(VariableData::new(AddressSpace::Function, ty));
+        let copy = self.builder.variable(copy);
+        if self.choices.chance(60) {
+            self.emit_copy(copy, words);
+        } else {
+            for index in 0..INPUT_WORDS {
+                let (target, source) = (self.builder.part(copy, index), self.builder.part(words, index));
+                let word = self.builder.load(source);
+                self.builder.store(target, word);
+            }
+        }
+        self.roots.push(Root::read_only(copy));
     }
 
     fn new_variable(&mut self, space: AddressSpace, ty: Type) -> Value {
@@ -125,7 +148,7 @@ impl Generator<'_> {
     }
 
     /// Stores to every part of a place.
-    fn fill(&mut self, pointer: Value, constants: bool) {
+    pub(super) fn fill(&mut self, pointer: Value, constants: bool) {
         let ty = self.pointee(pointer);
         if let Some(number) = self.types().value_type(ty) {
             let value = if constants { self.literal(number) } else { self.known(number) };
@@ -333,7 +356,9 @@ impl Generator<'_> {
         }
         let word = self.builder.globals_mut().types_mut().vector(Scalar::U32, 1);
         let is_shared = |ty: ValueType| {
-            ty.pointer().is_some_and(|(space, _)| !space.is_private() && space != AddressSpace::Output)
+            ty.pointer().is_some_and(|(space, _)| {
+                matches!(space, AddressSpace::Storage | AddressSpace::Physical | AddressSpace::Workgroup)
+            })
         };
         let pointer = self.place_like(word, true).filter(|&pointer| is_shared(self.builder.ty(pointer)));
         let pointer = Source::from(pointer.unwrap_or_else(|| {

@@ -4,19 +4,25 @@
 //! invocations' records are read only between two barriers, and the counters that all update only
 //! take commutative atomics, so no result depends on the order in which invocations run.
 
+mod assembly;
 mod control;
 mod expression;
 mod float;
 mod memory;
 mod pointers;
+mod relaxed;
+mod resources;
+mod stages;
+mod together;
 mod world;
 
-use nacre::ir::spirv::{Decoration, ExecutionMode};
+use nacre::ir::spirv::Decoration;
 use nacre::ir::{
     AddressSpace, AluOp, Build, Builder, EntryPoint, Flags, Function, FunctionData, Module, Parameter, Slot,
     Source, Stage, Value, ValueType,
 };
 
+pub(crate) use self::assembly::assembly;
 use self::control::Open;
 use self::memory::Root;
 use self::world::World;
@@ -25,19 +31,31 @@ use crate::recipe::{Choices, Recipe, Step};
 pub(crate) const INVOCATIONS: u32 = 6;
 pub(crate) const SUBGROUP_SIZE: u32 = 4;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Flavor {
-    Compute,
-    /// Any pointer can be cast, chosen and stored.
-    Kernel,
-    /// One invocation, with inputs and outputs, that may be discarded.
-    Fragment,
+/// How many descriptors an array of them has.
+pub(crate) const DESCRIPTORS: u32 = 3;
+/// How many words there are for messages between subgroups.
+pub(crate) const SIGNALS: u32 = 8;
+/// The first of the two locations that hold small floats rather than any bits.
+pub(crate) const FIRST_FLOAT_INPUT: u32 = 8;
+
+/// The bindings of set 0.
+pub(crate) mod binding {
+    pub(crate) const DATA: u32 = 0;
+    pub(crate) const INPUT: u32 = 1;
+    pub(crate) const SIGNALS: u32 = 2;
+    pub(crate) const UNIFORM_BUFFERS: u32 = 3;
+    pub(crate) const STORAGE_BUFFERS: u32 = 4;
+    pub(crate) const STORAGE_IMAGE: u32 = 5;
+    pub(crate) const SCENE: u32 = 6;
+    /// The first of several, each with images of another shape.
+    pub(crate) const TEXTURES: u32 = 7;
 }
 
 /// What a program may use. Each leaves much out, or some obstacle would stop most optimizations.
 #[derive(Clone, Copy, Debug)]
 struct Features {
-    flavor: Flavor,
+    /// In a kernel, any pointer can be cast, chosen and stored.
+    stage: Stage,
     /// Choices between pointers, and physical pointers.
     pointers: bool,
     widths: bool,
@@ -53,6 +71,17 @@ struct Features {
     subgroups: bool,
     barriers: bool,
     atomics: bool,
+    /// Arrays of descriptors, textures and a storage image.
+    resources: bool,
+    relaxed: bool,
+    derivatives: bool,
+    matrices: bool,
+    /// Loops that wait for another subgroup.
+    messages: bool,
+    /// Vulkan's memory model rather than GLSL's.
+    memory_model: bool,
+    /// Signed remainders of negative numbers, which Vulkan leaves undefined.
+    negative_remainders: bool,
     /// The weights of kinds of statement.
     memory: usize,
     loops: usize,
@@ -66,12 +95,39 @@ struct Features {
 
 impl Features {
     fn choose(choices: &mut Choices) -> Self {
-        let flavor = choices.weighted(&[(6, Flavor::Compute), (1, Flavor::Kernel), (1, Flavor::Fragment)]);
-        let is_alone = flavor == Flavor::Fragment;
+        let others = [
+            Stage::Vertex,
+            Stage::TessellationControl,
+            Stage::TessellationEvaluation,
+            Stage::Geometry,
+            Stage::Task,
+            Stage::Mesh,
+        ];
+        let rays = [
+            Stage::RayGeneration,
+            Stage::ClosestHit,
+            Stage::Miss,
+            Stage::Callable,
+            Stage::Intersection,
+            Stage::AnyHit,
+        ];
+        let (other, ray) = (choices.pick(&others), choices.pick(&rays));
+        let stage = choices.weighted(&[
+            (9, Stage::Compute),
+            (2, Stage::Kernel),
+            (3, Stage::Fragment),
+            (3, other),
+            (3, ray),
+        ]);
+        let (is_compute, is_kernel) = (stage == Stage::Compute, stage == Stage::Kernel);
+        let has_workgroups = matches!(stage, Stage::Compute | Stage::Kernel | Stage::Task | Stage::Mesh);
+        // A program that uses undefined values cannot run strictly, and only there do subgroups take turns.
+        let (undefined, exotic) = (choices.chance(10), choices.chance(20));
+        let (matrices, negative_remainders) = (is_compute && choices.chance(15), choices.chance(30));
         Self {
-            flavor,
-            pointers: flavor == Flavor::Kernel || choices.chance(15),
-            widths: !is_alone && choices.chance(45),
+            stage,
+            pointers: is_kernel || choices.chance(15),
+            widths: (is_compute || is_kernel) && choices.chance(45),
             vectors: choices.chance(55),
             floats: choices.chance(35),
             alphabet: choices.chance(35).then(|| {
@@ -87,11 +143,18 @@ impl Features {
                 ])
             }),
             locals: choices.chance(35),
-            exotic: choices.chance(20),
-            undefined: choices.chance(10),
-            subgroups: !is_alone && choices.chance(30),
-            barriers: !is_alone && choices.chance(25),
+            exotic,
+            undefined,
+            subgroups: stage != Stage::Fragment && choices.chance(30),
+            barriers: has_workgroups && choices.chance(25),
             atomics: choices.chance(25),
+            resources: !is_kernel && choices.chance(30),
+            relaxed: !is_kernel && choices.chance(25),
+            derivatives: stage == Stage::Fragment && choices.chance(70),
+            matrices,
+            messages: is_compute && !(undefined || exotic || negative_remainders) && choices.chance(25),
+            memory_model: matrices || !is_kernel && choices.chance(25),
+            negative_remainders,
             memory: choices.pick(&[0, 10, 25, 60]),
             loops: choices.pick(&[0, 6, 12, 20]),
             branches: choices.pick(&[3, 12, 30]),
@@ -102,13 +165,18 @@ impl Features {
         }
     }
 
+    /// Whether the entry point's invocations return only together, so that they can meet.
+    fn is_sealed(&self) -> bool {
+        self.barriers || self.derivatives || self.matrices || self.messages || self.stage == Stage::Task
+    }
+
     fn number_type(&self, choices: &mut Choices) -> ValueType {
         let bits = if self.widths {
             choices.pick(&[1, 8, 16, 32, 32, 32, 64, 64])
         } else {
             choices.pick(&[1, 32, 32, 32])
         };
-        let widest = if self.flavor == Flavor::Kernel { choices.pick(&[4, 8, 16]) } else { 4 };
+        let widest = if self.stage == Stage::Kernel { choices.pick(&[4, 8, 16]) } else { 4 };
         ValueType::number(bits, if self.vectors { choices.pick(&[1, 1, 1, 2, 3, widest]) } else { 1 })
     }
 }
@@ -139,6 +207,12 @@ struct Generator<'a> {
     pool: Vec<Value>,
     /// Instructions that would race with other invocations if they were repeated elsewhere.
     unrepeatable: Vec<Value>,
+    /// Results that are first used further on, so that there is something to move down to their use.
+    deferred: Vec<Source>,
+    /// Answers to whether the invocation is a helper, which its neighbours are still to be told.
+    for_neighbours: Vec<Source>,
+    /// How many words for messages have been used.
+    signals: u32,
     /// Words that are known to be below a bound here.
     bounded: Vec<(Source, u32)>,
     slots: Vec<(Slot, ValueType)>,
@@ -162,13 +236,8 @@ pub(crate) fn generate(recipe: &Recipe) -> Module {
         callees.push(function(&mut module, &world, features, &callees, choices, steps, false));
     }
     let main = function(&mut module, &world, features, &callees, choices, &recipe.main, true).function;
-    let (stage, mode, operands): (_, _, &[u32]) = match features.flavor {
-        Flavor::Compute => (Stage::Compute, ExecutionMode::LocalSize, &[INVOCATIONS, 1, 1]),
-        Flavor::Kernel => (Stage::Kernel, ExecutionMode::LocalSize, &[INVOCATIONS, 1, 1]),
-        Flavor::Fragment => (Stage::Fragment, ExecutionMode::OriginUpperLeft, &[]),
-    };
-    let mut entry = EntryPoint::new("main", stage, main);
-    entry.modes.add(mode, operands);
+    let mut entry = EntryPoint::new("main", features.stage, main);
+    entry.modes = stages::modes(features.stage);
     module.entry_points_mut().push(entry);
     module.remove_unreachable_functions();
     remove_unused_variables(&mut module);
@@ -202,8 +271,7 @@ fn function(
 
     let mut builder = Builder::new(module.globals_mut());
     builder.set_flags(Flags::EXACT);
-    let index = builder.variable(world.invocation_index);
-    let who = builder.load(index);
+    let who = builder.undef(ValueType::WORD);
     let mut generator = Generator {
         builder,
         world,
@@ -213,13 +281,16 @@ fn function(
         is_main,
         result,
         who,
-        pool: vec![who],
+        pool: Vec::new(),
         unrepeatable: Vec::new(),
-        bounded: vec![(who.into(), INVOCATIONS)],
+        deferred: Vec::new(),
+        for_neighbours: Vec::new(),
+        signals: 0,
+        bounded: Vec::new(),
         slots: Vec::new(),
         roots: Vec::new(),
         open: Vec::new(),
-        sealed: is_main && features.barriers,
+        sealed: is_main && features.is_sealed(),
         trips: 1,
         cost: 0,
         convergent: false,
@@ -247,6 +318,8 @@ fn function(
 impl Generator<'_> {
     /// Declares and initializes the function's variables.
     fn start(&mut self, parameters: &[ValueType]) {
+        self.who = self.load_index();
+        (self.pool, self.bounded) = (vec![self.who], vec![(self.who.into(), INVOCATIONS)]);
         self.add_global_roots();
         for _ in 0..2 {
             let input = self.input_word();
@@ -277,6 +350,10 @@ impl Generator<'_> {
         if !self.builder.is_reachable() {
             return;
         }
+        if thorough {
+            self.settle_under_branches();
+            self.tell_neighbours();
+        }
         let (likely, places) = if thorough && self.is_main { (80, 5) } else { (30, 1) };
         for (slot, _) in self.slots.clone() {
             if self.choices.chance(likely) {
@@ -288,10 +365,14 @@ impl Generator<'_> {
             let value = self.load();
             self.observe(value);
         }
+        if self.end_stage() {
+            return;
+        }
         if self.result == ValueType::Void {
             self.builder.return_void();
         } else {
-            let result = self.expression(self.result, 1);
+            let is_verdict = self.result == ValueType::BOOL && self.choices.chance(60);
+            let result = if is_verdict { self.literal(self.result) } else { self.expression(self.result, 1) };
             self.builder.return_value(result);
         }
     }

@@ -1,13 +1,13 @@
 //! Roundabout ways to a place, which alias analysis has to see through or give up on.
 
-use nacre::ir::{AddressSpace, Build, Intrinsic, Scalar, TypeKind, Value, ValueType, VariableData};
+use nacre::ir::{AddressSpace, Build, Intrinsic, Scalar, Stage, TypeKind, Value, ValueType, VariableData};
 
-use super::{Flavor, Generator};
+use super::Generator;
 
 impl Generator<'_> {
     /// A pointer to the scalar or vector at `pointer`, to a part of it, or to another like it.
     pub(super) fn reroute(&mut self, pointer: Value, writable: bool) -> Value {
-        let (ty, is_kernel) = (self.builder.ty(pointer), self.features.flavor == Flavor::Kernel);
+        let (ty, is_kernel) = (self.builder.ty(pointer), self.features.stage == Stage::Kernel);
         let (space, pointee) = ty.pointer().expect("a pointer");
         let is_open = match space {
             AddressSpace::Function | AddressSpace::Workgroup => is_kernel,

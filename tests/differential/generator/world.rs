@@ -2,11 +2,12 @@
 
 use nacre::ir::spirv::{AddressingModel, BuiltIn, Capability, Decoration, MemoryModel, Version};
 use nacre::ir::{
-    AddressSpace, Constant, ConstantData, Extent, Globals, Member, Module, Scalar, Struct, Type, TypeKind,
-    Types, ValueType, Variable, VariableData,
+    AddressSpace, Constant, ConstantData, Extent, Globals, Header, Member, Module, Scalar, Stage, Struct,
+    Type, TypeKind, Types, ValueType, Variable, VariableData,
 };
 
-use super::{Features, Flavor, INVOCATIONS};
+use super::stages::VERTICES;
+use super::{DESCRIPTORS, FIRST_FLOAT_INPUT, Features, INVOCATIONS, SIGNALS, binding};
 use crate::recipe::Choices;
 
 /// How many words of its record an invocation shows results in.
@@ -121,6 +122,110 @@ fn constant(globals: &mut Globals, choices: &mut Choices, ty: Type) -> Constant 
     globals.add_constant(data)
 }
 
+fn array(types: &mut Types, element: Type, length: u32) -> Type {
+    types.add(TypeKind::Array { element, length: Some(length), stride: Extent::Natural })
+}
+
+/// The variable of this name, which is added if there is none yet.
+fn add(
+    globals: &mut Globals,
+    name: &str,
+    space: AddressSpace,
+    ty: Type,
+    decorations: &[(Decoration, u32)],
+) -> Variable {
+    let known = globals.variables().find(|(_, data)| data.name.as_deref() == Some(name)).map(|found| found.0);
+    known.unwrap_or_else(|| {
+        let mut data = VariableData::new(space, ty);
+        (data.name, data.decorations) = (Some(name.into()), decorations.iter().copied().collect());
+        globals.add_variable(data)
+    })
+}
+
+/// An input whose first lane tells the invocations apart.
+fn invocation_index(globals: &mut Globals, stage: Stage) -> Variable {
+    let built_in = |built_in: BuiltIn| vec![(Decoration::BuiltIn, built_in.0)];
+    let (scalar, lanes, decorations) = match stage {
+        Stage::Compute | Stage::Kernel | Stage::Task | Stage::Mesh => {
+            (Scalar::U32, 1, built_in(BuiltIn::LocalInvocationIndex))
+        }
+        Stage::Vertex => (Scalar::U32, 1, vec![(Decoration::Location, 0)]),
+        Stage::Fragment => (Scalar::U32, 1, vec![(Decoration::Location, 0), (Decoration::Flat, 0)]),
+        Stage::TessellationControl | Stage::Geometry => (Scalar::U32, 1, built_in(BuiltIn::InvocationId)),
+        Stage::TessellationEvaluation => (Scalar::F32, 3, built_in(BuiltIn::TessCoord)),
+        _ => (Scalar::U32, 3, built_in(BuiltIn::LaunchIdKHR)),
+    };
+    let ty = globals.types_mut().vector(scalar, lanes);
+    add(globals, "who", AddressSpace::Input, ty, &decorations)
+}
+
+/// What a stage is handed, and what it hands on.
+fn interface(
+    globals: &mut Globals,
+    stage: Stage,
+    types: &[Type],
+    choices: &mut Choices,
+) -> [Option<Variable>; 2] {
+    use AddressSpace::*;
+    // Each has a space, and a length unless it is not an array.
+    let call = Some((choices.pick(&[RayPayload, CallableData]), 0));
+    let sides = match stage {
+        Stage::Vertex | Stage::Fragment => [Some((Input, 0)), Some((Output, 0))],
+        Stage::TessellationControl => [Some((Input, VERTICES)), Some((Output, INVOCATIONS))],
+        Stage::TessellationEvaluation | Stage::Geometry => [Some((Input, VERTICES)), Some((Output, 0))],
+        Stage::Task => [None, Some((TaskPayload, INVOCATIONS))],
+        Stage::Mesh => [Some((TaskPayload, VERTICES)), Some((Output, INVOCATIONS))],
+        Stage::RayGeneration => [None, call],
+        Stage::ClosestHit => [Some((choices.pick(&[IncomingRayPayload, HitAttribute]), 0)), call],
+        Stage::Miss => [Some((IncomingRayPayload, 0)), call],
+        Stage::Callable => [Some((IncomingCallableData, 0)), Some((CallableData, 0))],
+        Stage::Intersection => [None, Some((HitAttribute, 0))],
+        Stage::AnyHit => [Some((IncomingRayPayload, 0)), None],
+        _ => [None, None],
+    };
+    [("in", sides[0]), ("out", sides[1])].map(|(name, side)| {
+        let ((space, length), one) = (side?, choices.pick(types));
+        let ty = if length > 0 { array(globals.types_mut(), one, length) } else { one };
+        let decorations: &[_] = match (space, stage) {
+            (Input, Stage::Fragment) => &[(Decoration::Location, 1), (Decoration::Flat, 0)],
+            (Input | Output, _) => &[(Decoration::Location, 1)],
+            _ => &[],
+        };
+        Some(add(globals, name, space, ty, decorations))
+    })
+}
+
+fn declare_features(features: &Features, header: &mut Header) {
+    use Capability as It;
+    header.capabilities = CAPABILITIES.into();
+    let mut declare = |capabilities: &[Capability], extension: Option<&str>| {
+        header.capabilities.extend(capabilities);
+        header.extensions.extend(extension.map(Box::from));
+    };
+    match features.stage {
+        Stage::Compute | Stage::Kernel | Stage::Vertex => {}
+        Stage::Fragment => {
+            declare(&[It::DerivativeControl, It::InterpolationFunction, It::SampleRateShading], None)
+        }
+        Stage::TessellationControl | Stage::TessellationEvaluation => declare(&[It::Tessellation], None),
+        Stage::Geometry => declare(&[It::Geometry], None),
+        Stage::Task | Stage::Mesh => declare(&[It::MeshShadingEXT], Some("SPV_EXT_mesh_shader")),
+        _ => declare(&[It::RayTracingKHR], Some("SPV_KHR_ray_tracing")),
+    }
+    if features.resources {
+        declare(
+            &[It::ShaderNonUniform, It::Sampled1D, It::ImageQuery, It::ImageGatherExtended, It::MinLod],
+            None,
+        );
+    }
+    if features.matrices {
+        declare(&[It::CooperativeMatrixKHR], Some("SPV_KHR_cooperative_matrix"));
+    }
+    if features.memory_model {
+        declare(&[It::VulkanMemoryModel, It::VulkanMemoryModelDeviceScope], None);
+    }
+}
+
 pub(super) struct World {
     /// The types that variables have, in the natural layout.
     pub(super) types: Vec<Type>,
@@ -132,8 +237,12 @@ pub(super) struct World {
     pub(super) input: Variable,
     /// Words for all, and the address of buffer 0:0.
     pub(super) push_constants: Variable,
-    /// A fragment's input and output.
-    pub(super) interface: [Variable; 2],
+    /// Words that start as zero, for messages between subgroups.
+    pub(super) signals: Variable,
+    /// What the stage before, or the shader that calls this one, hands over.
+    pub(super) stage_input: Option<Variable>,
+    /// What is handed to the next stage, or to the shaders that this one calls.
+    pub(super) output: Option<Variable>,
     /// An element for each invocation.
     pub(super) shared: Variable,
     pub(super) private: Vec<Variable>,
@@ -143,13 +252,14 @@ pub(super) struct World {
 
 impl World {
     pub(super) fn new(features: &Features, choices: &mut Choices) -> (Module, Self) {
-        let addressing = match features.flavor {
-            Flavor::Kernel => AddressingModel::Physical64,
+        let addressing = match features.stage {
+            Stage::Kernel => AddressingModel::Physical64,
             _ if features.pointers => AddressingModel::PhysicalStorageBuffer64,
             _ => AddressingModel::Logical,
         };
-        let mut module = Module::new(Version::new(1, 6), addressing, MemoryModel::GLSL450);
-        module.header_mut().capabilities = CAPABILITIES.into();
+        let model = if features.memory_model { MemoryModel::Vulkan } else { MemoryModel::GLSL450 };
+        let mut module = Module::new(Version::new(1, 6), addressing, model);
+        declare_features(features, module.header_mut());
         let globals = module.globals_mut();
         let shapes: Vec<Shape> = (0..3).map(|depth| Shape::choose(features, choices, depth)).collect();
         let table = globals.types_mut();
@@ -164,33 +274,31 @@ impl World {
         let buffer = block(&[Shape::words(4), each(own)]);
         let input = block(&[Shape::words(INPUT_WORDS), each(Shape::words(INPUT_WORDS))]);
         let push_constants = block(&[Shape::words(INPUT_WORDS), Shape::Number(Scalar::U64, 1)]);
-        let (word, shared) = (table.vector(Scalar::U32, 1), choices.pick(&types));
+        let signals = block(&[Shape::words(SIGNALS)]);
+        let shared = choices.pick(&types);
         let shared = table.add(TypeKind::Array {
             element: shared,
             length: Some(INVOCATIONS + 1),
             stride: Extent::Natural,
         });
 
-        let add = |globals: &mut Globals, name: &str, space, ty, decorations: &[(Decoration, u32)]| {
-            let mut data = VariableData::new(space, ty);
-            (data.name, data.decorations) = (Some(name.into()), decorations.iter().copied().collect());
-            globals.add_variable(data)
-        };
         let bound =
             |binding, quality| [(Decoration::DescriptorSet, 0), (Decoration::Binding, binding), (quality, 0)];
-        let flat = |location| [(Decoration::Location, location), (Decoration::Flat, 0)];
-        let index: &[_] = match features.flavor {
-            Flavor::Fragment => &flat(0),
-            _ => &[(Decoration::BuiltIn, BuiltIn::LocalInvocationIndex.0)],
-        };
-        let invocation_index = add(globals, "who", AddressSpace::Input, word, index);
-        let interface = [
-            add(globals, "in", AddressSpace::Input, choices.pick(&types[..2]), &flat(1)),
-            add(globals, "out", AddressSpace::Output, choices.pick(&types[..2]), &flat(0)[..1]),
-        ];
-        let buffers = ["data", "alias"]
-            .map(|name| add(globals, name, AddressSpace::Storage, buffer, &bound(0, Decoration::Aliased)));
-        let input = add(globals, "input", AddressSpace::Storage, input, &bound(1, Decoration::NonWritable));
+        let invocation_index = invocation_index(globals, features.stage);
+        let [stage_input, output] = interface(globals, features.stage, &types[..2], choices);
+        let quality = if features.memory_model { Decoration::Aliased } else { Decoration::Coherent };
+        let signals =
+            add(globals, "signals", AddressSpace::Storage, signals, &bound(binding::SIGNALS, quality));
+        let buffers = ["data", "alias"].map(|name| {
+            add(globals, name, AddressSpace::Storage, buffer, &bound(binding::DATA, Decoration::Aliased))
+        });
+        let input = add(
+            globals,
+            "input",
+            AddressSpace::Storage,
+            input,
+            &bound(binding::INPUT, Decoration::NonWritable),
+        );
         let push_constants = add(globals, "push", AddressSpace::PushConstant, push_constants, &[]);
         let shared = add(globals, "shared", AddressSpace::Workgroup, shared, &[]);
         let [first, second, table] = ["first", "second", "table"].map(|name| {
@@ -204,7 +312,9 @@ impl World {
             module,
             Self {
                 types,
-                interface,
+                signals,
+                stage_input,
+                output,
                 invocation_index,
                 buffers,
                 input,
@@ -213,6 +323,57 @@ impl World {
                 private,
                 table,
             },
+        )
+    }
+
+    pub(super) fn built_in(
+        &self,
+        globals: &mut Globals,
+        built_in: BuiltIn,
+        scalar: Scalar,
+        lanes: u8,
+    ) -> Variable {
+        let ty = globals.types_mut().vector(scalar, lanes);
+        add(globals, &built_in.to_string(), AddressSpace::Input, ty, &[(Decoration::BuiltIn, built_in.0)])
+    }
+
+    /// A pair of floats, which at the second location is read at the fragment's own sample.
+    pub(super) fn smooth_input(&self, globals: &mut Globals, location: u32) -> Variable {
+        let (ty, is_second) = (globals.types_mut().vector(Scalar::F32, 2), location > FIRST_FLOAT_INPUT);
+        let decorations =
+            &[(Decoration::Location, location), (Decoration::Sample, 0)][..1 + usize::from(is_second)];
+        add(globals, &format!("smooth{location}"), AddressSpace::Input, ty, decorations)
+    }
+
+    /// One handle, or an array of `count`.
+    pub(super) fn resource(
+        &self,
+        globals: &mut Globals,
+        binding: u32,
+        kind: TypeKind,
+        count: u32,
+    ) -> Variable {
+        let one = globals.types_mut().add(kind);
+        let ty = if count > 1 { array(globals.types_mut(), one, count) } else { one };
+        let decorations =
+            [(Decoration::DescriptorSet, 0), (Decoration::Binding, binding), (Decoration::Aliased, 0)];
+        let count = if binding == binding::STORAGE_IMAGE { 3 } else { 2 };
+        add(globals, &format!("resource{}", ty.index()), AddressSpace::Resource, ty, &decorations[..count])
+    }
+
+    /// An array of buffers, each with a word and a pair of words.
+    pub(super) fn buffer_array(&self, globals: &mut Globals, space: AddressSpace) -> Variable {
+        let members = [1, 2].map(|lanes| globals.types_mut().vector(Scalar::U32, lanes));
+        let block = record(globals.types_mut(), &members, true, true);
+        let ty = array(globals.types_mut(), block, DESCRIPTORS);
+        let binding =
+            if space == AddressSpace::Uniform { binding::UNIFORM_BUFFERS } else { binding::STORAGE_BUFFERS };
+        add(
+            globals,
+            &format!("{space}s"),
+            space,
+            ty,
+            &[(Decoration::DescriptorSet, 0), (Decoration::Binding, binding)],
         )
     }
 

@@ -79,8 +79,8 @@ impl Lookup<'_> {
 
     fn wrapped(&self, level: u32, position: [i64; 3]) -> [u32; 4] {
         let mut texel = Texel { layer: self.layer, level, ..Texel::default() };
-        for axis in 0..self.dimensions {
-            let (at, size) = (position[axis], i64::from(self.image.shape.size_of(level)[axis]));
+        for (axis, at) in position.into_iter().enumerate().take(self.dimensions) {
+            let size = i64::from(self.image.shape.size_of(level)[axis]);
             texel.position[axis] = match self.sampler.wrap {
                 Wrap::Repeat => at.rem_euclid(size),
                 Wrap::Mirror => at.rem_euclid(2 * size).min((-1 - at).rem_euclid(2 * size)),
