@@ -4,7 +4,7 @@
 //! before and after each pass, on buffers, push constants and inputs of seeded words.
 
 use fastrand::Rng;
-use nacre_interp::{Interpreter, Port};
+use nacre_interp::{Ending, Host, Image, ImageShape, Interpreter, Port, Ports, Request, Resource, Sampler};
 use nacre_ir::spirv::BuiltIn;
 use nacre_ir::{AddressFormat, AddressSpace, Body, Module, Pass, PassContext, Target, TextureForms};
 
@@ -28,6 +28,18 @@ fn target(description: &str) -> Target {
     target
 }
 
+/// Plays every shader that is called, by noting what it is handed.
+#[derive(Default)]
+struct Calls(Vec<Vec<Option<u8>>>);
+
+impl Host for Calls {
+    fn call_shader(&mut self, _: &Request<'_>, payload: &mut [Option<u8>]) -> Option<Ending> {
+        self.0.push(payload.to_vec());
+        Some(Ending::Returned)
+    }
+}
+
+/// What a quad, or the workgroups that the module sizes, leave in the strict mode.
 fn outcome(module: &Module) -> String {
     let mut random = Rng::with_seed(7);
     let mut words = |count| {
@@ -40,12 +52,24 @@ fn outcome(module: &Module) -> String {
         interpreter.set_buffer_element(0, binding, element, bytes(words(64)));
     }
     interpreter.set_push_constants(bytes(words(8)));
-    (0..8).for_each(|location| interpreter.set_input(Port::Location(location), &words(4)));
+    for index in 0..4 {
+        let mut ports = Ports::default();
+        (0..8).for_each(|location| ports.set(Port::Location(location), &words(4)));
+        interpreter.set_invocation_inputs(index, ports.clone());
+        interpreter.set_vertex_inputs(3 - index, ports);
+        let (resource, shape) =
+            (Resource::Bound { set: 0, binding: 0, element: index }, ImageShape::new([8, 8, 1]));
+        let image = Image::new(shape.with_levels(2), |at| [at.position[0], at.position[1], at.level, index]);
+        interpreter.set_image(resource, image.unwrap());
+        interpreter.set_sampler(resource, Sampler::default());
+    }
+    interpreter.set_invocations(4);
+    interpreter.set_strict(true);
+    let mut calls = Calls::default();
     let groups = if module.entry_points()[0].workgroup_size().is_some() { 2 } else { 1 };
-    interpreter.dispatch([groups, 1, 1]).unwrap_or_else(|error| panic!("{error}\n{module}"));
-    assert!(!interpreter.acted_on_undefined(), "{module}");
+    interpreter.dispatch_with([groups, 1, 1], &mut calls).unwrap_or_else(|error| panic!("{error}\n{module}"));
     let contents = buffers.map(|(binding, element)| interpreter.buffer_element(0, binding, element));
-    format!("{contents:?} {:?}", interpreter.outputs().collect::<Vec<_>>())
+    format!("{contents:?} {:?} {:?}", interpreter.stage_outputs(), calls.0)
 }
 
 /// Checks that a pass which has just run says that it changes nothing, and rebuilds no body.
