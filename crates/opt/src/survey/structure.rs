@@ -7,7 +7,7 @@ use nacre_ir::{
 
 use super::flattening::flattened_cost;
 use super::tails::{Exit, Tail, exit_after};
-use super::threads::can_thread;
+use super::threads::{can_thread, phis_stay_in_list};
 use crate::cost::cost;
 use crate::features::Features;
 use crate::memory::{Regions, bounded_length};
@@ -249,7 +249,8 @@ impl Outline {
             && let before = &mut self.constructs[first]
             && !(before.flattens || before.is_empty)
         {
-            before.threads = can_thread(body, first, construct);
+            before.threads = can_thread(body, first, construct)
+                && (self_contained || phis_stay_in_list(body, body.header(construct)));
         }
         let outer = self.shape_mut(body.parent(merge));
         outer.add_contents(&inner);

@@ -1,12 +1,14 @@
 //! Which jumps decide the construct that follows them, so that the walk can thread them.
 
-use nacre_ir::{AluOp, Block, Body, Construct, ConstructKind, Operation, Value};
+use nacre_ir::{AluOp, Block, Body, Construct, ConstructKind, Operation, Role, Value};
 use smallvec::SmallVec;
 
 use super::falls_through;
 
 /// How far inside the first construct a jump may be.
 const MOST_NESTING: usize = 16;
+/// How many blocks and instructions are searched for the uses of the phis between two constructs.
+const MOST_SEARCHED: usize = 256;
 
 /// What `value`, a phi of `merge` or a test of one, is if control comes by `edge`.
 fn known_on_edge(body: &Body, value: Value, merge: Block, edge: usize) -> Option<u64> {
@@ -31,6 +33,31 @@ pub(crate) fn threaded_arm(body: &Body, first: Construct, second: Construct, fro
         return Some((from >= body.arms(first)[1]).into());
     }
     Some(body.arm_for(second, known_on_edge(body, operand, merge, edge)?))
+}
+
+/// Whether the phis of `between` are known to be used only in the rest of its list.
+///
+/// Threaded, they meet only after the second construct. A jump out of that passes them by, so in
+/// `loop { ...; %x = phi; if %c { break } }; use %x` the use would get the value of another way.
+pub(super) fn phis_stay_in_list(body: &Body, between: Block) -> bool {
+    let Role::Arm(construct, arm) = body.role(body.list_start(between)) else { return true };
+    let rest = between..body.arm_end(construct, arm as usize);
+    let is_phi = |value| body.operation(value) == Operation::Phi && body.block(value) == Some(between);
+    let mut unseen: usize = body.phis(between).map(|phi| body.use_count(phi) as usize).sum();
+    let (mut block, mut searched) = (between, 0);
+    while unseen > 0 && rest.contains(&block) && searched < MOST_SEARCHED {
+        for value in body.instructions(block).take(MOST_SEARCHED) {
+            unseen -= body.operands(value).iter().filter(|operand| is_phi(operand.value)).count();
+            searched += 1;
+        }
+        unseen -= usize::from(body.block_operand(block).is_some_and(is_phi));
+        // A phi elsewhere uses its operand at the jump.
+        if let Some((target, edge)) = body.jump(block).filter(|(target, _)| !rest.contains(target)) {
+            unseen -= body.phis(target).filter(|&phi| is_phi(body.operand(phi, edge))).count();
+        }
+        (block, searched) = (block.next(), searched + 1);
+    }
+    unseen == 0
 }
 
 /// Whether `second`, which directly follows `first`, can be built at each jump out of that with no
