@@ -1,5 +1,6 @@
 //! Instructions that move numbers: casts between classes, swizzles and vectors.
 
+use nacre_ir_opcodes::float_from_bits;
 use nacre_spirv::{GlslStd450, Op};
 
 use super::{Code, Derived};
@@ -16,12 +17,24 @@ impl Code<'_, '_> {
                 let id = self.id(Number { shape: wide, ..number });
                 self.id_as(wide.holding(id), shape.class)
             }
+            // naga refuses a literal that is not finite, and folding makes those from code that it reads.
+            Content::Constant(lanes) if self.needs_bitcast(shape, &lanes) => {
+                let bits = self.module.constant(shape.with_class(Class::Uint), &lanes);
+                self.id_as(shape.with_class(Class::Uint).holding(bits), Class::Float)
+            }
             Content::Constant(lanes) => self.module.constant(shape.physical(), &lanes),
             Content::Undef => {
                 let ty = self.module.number_type(shape);
                 self.module.intern_constant(Op::Undef, ty, &[])
             }
         }
+    }
+
+    /// Whether these are floats with an infinity or a NaN, whose bits an integer constant can hold.
+    fn needs_bitcast(&self, shape: Shape, lanes: &[u64; 4]) -> bool {
+        shape.class == Class::Float
+            && lanes[..shape.lanes.into()].iter().any(|&lane| !float_from_bits(lane, shape.bits).is_finite())
+            && self.profile.computes(Class::Uint, shape.bits)
     }
 
     pub(crate) fn id_as(&mut self, number: Number, class: Class) -> Id {

@@ -86,7 +86,7 @@ impl ModuleWriter<'_> {
         self.check()?;
         let source = self.ir.header();
         let mut declared = Declared {
-            features: self.profile.features().clone(),
+            features: *self.profile.features(),
             capabilities: source.capabilities.clone(),
             extensions: Vec::new(),
         };

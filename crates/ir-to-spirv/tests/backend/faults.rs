@@ -347,3 +347,26 @@ fn a_phi_after_a_switch_in_a_loop_is_a_variable_that_is_cleared() {
     let position = output.0.iter().position(|line| line[0] == "OpSwitch").unwrap();
     assert_eq!(output.0[position - 2][2], output.only("OpUndef")[0]);
 }
+
+#[test]
+fn a_float_that_is_not_finite_is_no_literal() {
+    for bits in ["0x7fc00000", "0xff800000"] {
+        let output = compute("", "", &format!("%sum = fadd %f, {bits}\nstore %pf, %sum"));
+        assert_eq!(output.types("OpBitcast"), "%float %uint");
+        assert!(output.all("OpConstant").iter().all(|line| line[3] != "%float"), "{output:?}");
+    }
+    assert!(compute("", "", "%sum = fadd %f, 0x7f7fffff\nstore %pf, %sum").all("OpBitcast").is_empty());
+}
+
+#[test]
+fn a_hit_kind_is_unsigned() {
+    let output = Output::of(
+        "spirv 1.6
+        var @hit: private hit_object
+        var @query: private ray_query
+        var @attributes: hit_object_attribute u32
+        entry raygen @main
+        fn @main() { hit_record_query @hit, @query, 0, @attributes, 5 }",
+    );
+    assert!(output.types("OpHitObjectRecordFromQueryEXT").ends_with(" %uint"), "{output:?}");
+}

@@ -12,7 +12,8 @@ use crate::number::{Class, Shape, Words};
 fn class_for(values: &Values<'_, '_>, shape: ir::Shape, value: Value) -> Class {
     match shape.class() {
         ir::Class::Float => Class::Float,
-        ir::Class::Integer => Class::Uint,
+        // An optional operand is a sample's number or a hit's kind, which has to be unsigned.
+        ir::Class::Integer | ir::Class::Rest => Class::Uint,
         _ => values.class(value),
     }
 }
