@@ -1,8 +1,9 @@
 //! Random SPIR-V, which must run clean in the strict mode as it is read and after each pipeline.
 
+use std::path::Path;
 use std::rc::Rc;
 
-use crate::generator::assembly;
+use crate::generator::{Assembly, assembly};
 use crate::harness::{Program, Verdict, config, seed};
 use crate::run::{Corners, Device};
 use crate::setup::{Data, Setup};
@@ -26,9 +27,19 @@ fn stays_clean(program: &Program) -> Verdict {
 
 #[test]
 fn random_spirv() {
-    for case in 0..config(60).cases {
-        let text = assembly((seed() as u32).wrapping_mul(1 << 20).wrapping_add(case));
-        if let Err(failure) = stays_clean(&program(&text)) {
+    for case in 0..config(200).cases {
+        let Assembly { text, volatile_accesses } =
+            assembly((seed() as u32).wrapping_mul(1 << 20).wrapping_add(case));
+        if let Some(folder) = std::env::var_os("NACRE_SAVE") {
+            std::fs::write(Path::new(&folder).join(format!("{case}.spvasm")), &text).unwrap();
+        }
+        let program = program(&text);
+        assert!(
+            program.expected.volatile_accesses >= volatile_accesses,
+            "{text}\n{}\n// the frontend fails, in case {case}\n// a volatile access is lost",
+            program.module
+        );
+        if let Err(failure) = stays_clean(&program) {
             panic!(
                 "{text}\n{}\n// {} fails, in case {case}\n// {}",
                 failure.input, failure.subject, failure.message

@@ -141,16 +141,21 @@ pub(crate) fn check(cases: u32, corners: Corners, property: impl Fn(&Program, &m
 
     let config = config(cases);
     let cases = config.cases;
-    let tried = Cell::new(0);
+    // The runs that shrink a failure are not counted.
+    let (tried, has_failed) = (Cell::new(0), Cell::new(false));
     let verdict = |recipe: &_| {
         let program = Program::new(generate(recipe), Data::Generated, corners).ok()?;
         Some(property(&program, &mut Choices::new(recipe.seed)))
     };
     let result = TestRunner::new(config).run(&recipes(), |recipe| {
-        tried.set(tried.get() + 1);
+        tried.set(tried.get() + u32::from(!has_failed.get()));
         match verdict(&recipe) {
             None => Err(TestCaseError::reject("undefined behaviour")),
-            Some(verdict) => verdict.map_err(|failure| TestCaseError::fail(failure.subject)),
+            Some(Ok(())) => Ok(()),
+            Some(Err(failure)) => {
+                has_failed.set(true);
+                Err(TestCaseError::fail(failure.subject))
+            }
         }
     });
     match result {
@@ -158,7 +163,7 @@ pub(crate) fn check(cases: u32, corners: Corners, property: impl Fn(&Program, &m
         Err(TestError::Abort(reason)) => panic!("{reason}"),
         Err(TestError::Fail(_, recipe)) => {
             let failure = verdict(&recipe).and_then(Result::err).expect("a failure that repeats");
-            report(*failure, &format!("seed {}", seed()));
+            report(*failure, &format!("program {} of seed {}", tried.get(), seed()));
         }
     }
 }

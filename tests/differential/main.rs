@@ -18,7 +18,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use nacre::ir::analysis::CloseLoops;
-use nacre::ir::{AluOp, Build, Edit, Module, Operation, Pass, Stage, rewrite};
+use nacre::ir::{AluOp, Build, Edit, Module, Operation, Pass, PassContext, Stage, rewrite};
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
 
@@ -137,7 +137,7 @@ fn every_lowering_and_every_stage_is_run() {
     let mut runner = TestRunner::deterministic();
     for seed in 0..300 {
         let module = match seed % 4 {
-            0 => from_spirv::program(&generator::assembly(seed)).module,
+            0 => from_spirv::program(&generator::assembly(seed).text).module,
             _ => generator::generate(&recipe::recipes().new_tree(&mut runner).unwrap().current()),
         };
         let Ok(program) = Program::new(module, Data::Generated, Corners::Ir) else { continue };
@@ -159,6 +159,28 @@ fn every_lowering_and_every_stage_is_run() {
         }
     }
     panic!("nothing was run that {passes:?} changed, or of the stages {stages:?}");
+}
+
+/// The steps that rewrite control flow wait for certain shapes, which must not become rare.
+#[test]
+fn the_steps_for_control_flow_find_work() {
+    const PROGRAMS: usize = 60;
+    let changes = |name: &str, module: &mut Module| {
+        subjects::find(name).run(module, &mut PassContext::default()).unwrap()
+    };
+    let mut runner = TestRunner::deterministic();
+    let mut programs: Vec<Module> = (0..PROGRAMS)
+        .map(|_| generator::generate(&recipe::recipes().new_tree(&mut runner).unwrap().current()))
+        .collect();
+    for module in &mut programs {
+        changes("inline", module);
+        changes("fold", module);
+    }
+    for name in ["thread-jumps", "flatten", "unroll", "sink"] {
+        let count = programs.iter().filter(|&module| changes(name, &mut module.clone())).count();
+        println!("{name} changes {count} of {PROGRAMS} programs");
+        assert!(count >= PROGRAMS / 10, "{name} changes only {count} of {PROGRAMS} programs");
+    }
 }
 
 #[test]

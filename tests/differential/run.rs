@@ -27,6 +27,8 @@ pub(crate) struct Outcome {
     pub(crate) words: Vec<(String, Vec<Option<u32>>)>,
     /// What has to be just the same: how invocations ended, how much they emitted, and what they printed.
     shape: String,
+    /// There may come to be more, since an access can be split, or taken for volatile to be safe.
+    pub(crate) volatile_accesses: u64,
     acted_on_undefined: bool,
     narrowed: bool,
 }
@@ -88,6 +90,7 @@ fn run(
         ),
         words,
         acted_on_undefined: interpreter.acted_on_undefined(),
+        volatile_accesses: interpreter.volatile_accesses(),
         narrowed: interpreter.narrowed(),
     };
     outcome.add_memory(&interpreter, setup);
@@ -182,6 +185,10 @@ impl Outcome {
     pub(crate) fn compare(&self, actual: &Self) -> Result<(), String> {
         if actual.shape != self.shape {
             return Err(format!("wrong result: it ends as {}, not as {}", actual.shape, self.shape));
+        }
+        if actual.volatile_accesses < self.volatile_accesses {
+            let counts = format!("{} are made, not {}", actual.volatile_accesses, self.volatile_accesses);
+            return Err(format!("a volatile access is lost: {counts}"));
         }
         for (name, words) in &self.words {
             let others = actual.words.iter().find(|other| other.0 == *name).map_or(&[][..], |other| &other.1);

@@ -36,7 +36,7 @@ pub(crate) fn names(passes: Vec<Box<dyn Pass>>) -> Vec<&'static str> {
     passes.iter().map(|pass| pass.name()).filter(|&name| name != "optimize").collect()
 }
 
-fn find(name: &str) -> Box<dyn Pass> {
+pub(crate) fn find(name: &str) -> Box<dyn Pass> {
     nacre::passes().into_iter().find(|pass| pass.name() == name).expect("a known pass")
 }
 
@@ -44,10 +44,9 @@ pub(crate) fn pass(program: &Program, name: &'static str, target_name: &'static 
     let transform = move |module: &mut Module| {
         let before = module.to_string();
         let result = find(name).run(module, &mut PassContext::new(target(target_name)));
-        match result.map_err(|error| format!("refused: {error}"))? {
-            false if module.to_string() != before => {
-                Err("unreported: it says that it changed nothing".into())
-            }
+        match (result.map_err(|error| format!("refused: {error}"))?, module.to_string() != before) {
+            (false, true) => Err("unreported: it says that it changed nothing".into()),
+            (true, false) => Err("overreported: it says that it changed something".into()),
             _ => Ok(()),
         }
     };

@@ -1,9 +1,12 @@
 //! One instruction of one invocation.
 
 use nacre_ir::attribute::{
-    ADDRESSING, DESCRIPTOR, FILTER, FORMAT, MATRIX, MEMBER, NORMALIZED, OPERATION, SPACE, STRIDE, TYPES,
+    ACCESS, ADDRESSING, DESCRIPTOR, FILTER, FORMAT, MATRIX, MEMBER, NORMALIZED, OPERATION, SPACE, STRIDE,
+    TYPES,
 };
-use nacre_ir::{AddressSpace, AluOp, Evaluation, Instruction, Intrinsic, Operation, Type, Value, ValueType};
+use nacre_ir::{
+    Access, AddressSpace, AluOp, Evaluation, Instruction, Intrinsic, Operation, Type, Value, ValueType,
+};
 use smallvec::SmallVec;
 
 use crate::access::Update;
@@ -42,6 +45,13 @@ impl<'a> Step<'a> {
     }
 }
 
+/// A volatile input is left out: it may be computed, so long as that is done afresh.
+fn is_volatile_access(code: Code<'_>, instruction: &Instruction<'_>) -> bool {
+    instruction.find_attribute(ACCESS).is_some_and(|access| access.contains(Access::VOLATILE))
+        && instruction.operation != Operation::Intrinsic(Intrinsic::LOAD_BUILT_IN_INPUT)
+        && !matches!(code.body.ty(instruction.operand(0)).pointer(), Some((AddressSpace::Input, _)))
+}
+
 impl<'a> Machine<'a> {
     /// Carries out anything but a phi, a call or a kill.
     pub(crate) fn execute(&mut self, code: Code<'a>, value: Value, active: &[usize]) -> Result {
@@ -56,6 +66,9 @@ impl<'a> Machine<'a> {
 
     fn carry_out(&mut self, code: Code<'a>, value: Value, active: &[usize]) -> Result {
         let instruction = code.body.instruction(value);
+        if is_volatile_access(code, &instruction) {
+            self.outcome.volatile_accesses += active.len() as u64;
+        }
         if self.execute_together(code, value, active)? || self.execute_on_matrices(code, value, active)? {
             return Ok(());
         }

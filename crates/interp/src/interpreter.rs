@@ -38,6 +38,7 @@ pub(crate) struct Outcome {
     pub(crate) workgroups: Vec<Outputs>,
     pub(crate) printed: String,
     pub(crate) steps: u64,
+    pub(crate) volatile_accesses: u64,
     pub(crate) narrowed: bool,
     pub(crate) acted_on_undefined: bool,
 }
@@ -304,6 +305,13 @@ impl<'a> Interpreter<'a> {
     /// other results. Only the strict mode looks.
     pub fn narrowed(&self) -> bool {
         self.outcome.narrowed
+    }
+
+    /// How many volatile accesses the last run made, other than to its inputs. To lose one changes
+    /// no result, so the tests of passes count them.
+    #[doc(hidden)]
+    pub fn volatile_accesses(&self) -> u64 {
+        self.outcome.volatile_accesses
     }
 
     /// What the last run printed.

@@ -1,5 +1,6 @@
 //! Random SPIR-V, for what the frontend turns into other things and random IR therefore lacks:
-//! where `NonUniform` may stand, descriptor heaps, AMD's gathers, and relaxed extended instructions.
+//! where `NonUniform` and `Volatile` may stand, descriptor heaps, AMD's gathers, and relaxed extended
+//! instructions.
 
 use std::fmt::Write;
 
@@ -40,6 +41,18 @@ const FUNCTIONS: [(&str, usize, f32); 26] = [
     ("FaceForward", 3, 16.0),
 ];
 
+/// A valid shader that runs clean in the strict mode, with the results that it has in the ordinary one.
+pub(crate) struct Assembly {
+    pub(crate) text: String,
+    /// How many its invocations make in all.
+    pub(crate) volatile_accesses: u64,
+}
+
+/// Builds the accesses through a pointer or a handle, and gives a word that comes of them.
+type Accesses = fn(&mut Shader, &str) -> String;
+
+type Statement = fn(&mut Shader, &mut Choices) -> String;
+
 #[derive(Default)]
 struct Shader {
     is_fragment: bool,
@@ -49,6 +62,7 @@ struct Shader {
     code: String,
     functions: String,
     last_id: u32,
+    volatile_accesses: u64,
 }
 
 impl Shader {
@@ -102,54 +116,92 @@ impl Shader {
         [first, second]
     }
 
-    /// Ends the way to a descriptor with `access`, here or in a function that is handed `operand`.
-    /// Only the operand of the access itself has to be decorated.
-    fn finish(
-        &mut self,
-        choices: &mut Choices,
-        ty: &str,
-        operand: String,
-        access: fn(&mut Self, &str) -> String,
-    ) -> String {
-        let mark = |this: &mut Self, id: &str| {
-            if !this.has_heap {
-                this.decorate(id, "NonUniform");
-            }
-        };
-        if choices.chance(65) {
-            mark(self, &operand);
-            return access(self, &operand);
-        }
+    /// Makes the accesses in a function that is handed `operand`. Gives its parameter and its result.
+    fn call(&mut self, ty: &str, operand: &str, accesses: Accesses) -> [String; 2] {
         let (outer, function, parameter) = (std::mem::take(&mut self.code), self.id(), self.id());
         self.line(format!(
             "{function} = OpFunction %uint None {ty}_function {parameter} = OpFunctionParameter {ty}"
         ));
         self.value("OpLabel");
-        mark(self, &parameter);
-        let result = access(self, &parameter);
+        let result = accesses(self, &parameter);
         self.line(format!("OpReturnValue {result} OpFunctionEnd"));
         self.functions += &std::mem::replace(&mut self.code, outer);
-        self.value(format!("OpFunctionCall %uint {function} {operand}"))
+        [parameter, self.value(format!("OpFunctionCall %uint {function} {operand}"))]
     }
 
-    fn read_buffer(&mut self, choices: &mut Choices) -> String {
-        let index = if choices.chance(70) { self.own_word(choices, DESCRIPTORS) } else { "%one".into() };
-        let mut pointer = self.value(format!("OpAccessChain %word %buffers {index} %zero"));
+    /// Ends the way to a descriptor, here or in a function. Only the operand of the access itself
+    /// has to be decorated.
+    fn finish(&mut self, choices: &mut Choices, ty: &str, operand: String, access: Accesses) -> String {
+        let [accessed, result] = match choices.chance(65) {
+            true => [operand.clone(), access(self, &operand)],
+            false => self.call(ty, &operand, access),
+        };
+        if !self.has_heap {
+            self.decorate(&accessed, "NonUniform");
+        }
+        result
+    }
+
+    /// Passes a pointer through a few instructions, some of which may give `other` in its place.
+    fn route(&mut self, choices: &mut Choices, ty: &str, mut pointer: String, other: &str) -> String {
         for _ in 0..choices.below(3) {
-            let (other, condition) =
-                (self.value("OpAccessChain %word %buffers %zero %zero"), self.condition(choices));
+            let (other, condition) = (self.value(other), self.condition(choices));
             let step = match choices.below(4) {
-                0 => format!("OpAccessChain %word {pointer}"),
-                1 => format!("OpCopyObject %word {pointer}"),
-                2 => format!("OpSelect %word {condition} {pointer} {other}"),
+                0 => format!("OpAccessChain {ty} {pointer}"),
+                1 => format!("OpCopyObject {ty} {pointer}"),
+                2 => format!("OpSelect {ty} {condition} {pointer} {other}"),
                 _ => {
                     let [first, second] = self.branch(&condition, "");
-                    format!("OpPhi %word {pointer} {first} {other} {second}")
+                    format!("OpPhi {ty} {pointer} {first} {other} {second}")
                 }
             };
             pointer = self.value(step);
         }
+        pointer
+    }
+
+    fn read_buffer(&mut self, choices: &mut Choices) -> String {
+        let index = if choices.chance(70) { self.own_word(choices, DESCRIPTORS) } else { "%one".into() };
+        let pointer = self.value(format!("OpAccessChain %word %buffers {index} %zero"));
+        let pointer = self.route(choices, "%word", pointer, "OpAccessChain %word %buffers %zero %zero");
         self.finish(choices, "%word", pointer, |this, pointer| this.value(format!("OpLoad %uint {pointer}")))
+    }
+
+    /// Reads a volatile member twice, of a bound buffer or of one at an address.
+    fn read_volatile_word(&mut self, choices: &mut Choices) -> String {
+        self.volatile_accesses += 2;
+        let (ty, block) = match choices.chance(50) {
+            true => ("%word", "%flags".to_owned()),
+            false => {
+                let field = self.value("OpAccessChain %pushed_address %push %one");
+                ("%far_word", self.value(format!("OpLoad %far_flags {field}")))
+            }
+        };
+        let pointer = self.value(format!("OpAccessChain {ty} {block} %zero"));
+        let pointer = self.route(choices, ty, pointer, &format!("OpAccessChain {ty} {block} %one"));
+        let twice: Accesses = |this, pointer| {
+            this.value(format!("OpLoad %uint {pointer} Aligned 4"));
+            this.value(format!("OpLoad %uint {pointer} Aligned 4"))
+        };
+        if choices.chance(65) {
+            return twice(self, &pointer);
+        }
+        let [parameter, result] = self.call(ty, &pointer, twice);
+        self.decorate(&parameter, "Aliased");
+        result
+    }
+
+    /// Reads a storage image twice, in a function whose parameter alone says that it is volatile.
+    fn read_volatile_texel(&mut self, _: &mut Choices) -> String {
+        self.volatile_accesses += 2;
+        let [parameter, result] = self.call("%storage_pointer", "%storage", |this, pointer| {
+            let image = this.value(format!("OpLoad %storage_image {pointer}"));
+            this.value(format!("OpImageRead %vec4 {image} %origin"));
+            let texel = this.value(format!("OpImageRead %vec4 {image} %origin"));
+            this.first_word(&texel)
+        });
+        self.decorate(&parameter, "Volatile");
+        result
     }
 
     fn first_word(&mut self, texel: &str) -> String {
@@ -248,7 +300,8 @@ impl Shader {
                 has_heap,
                 r#"OpExtension "SPV_KHR_untyped_pointers" OpExtension "SPV_EXT_descriptor_heap""#,
             );
-        let interface = format!("%index %data %push %buffers %images {}", only(has_heap, "%heap"));
+        let interface =
+            format!("%index %data %flags %push %buffers %images %storage {}", only(has_heap, "%heap"));
         let entry = match is_fragment {
             true => format!(
                 r#"OpEntryPoint Fragment %main "main" {interface} %texture %point OpExecutionMode %main OriginUpperLeft
@@ -261,6 +314,8 @@ impl Shader {
         };
         let bound = [
             ("data", binding::DATA),
+            ("flags", binding::SIGNALS),
+            ("storage", binding::STORAGE_IMAGE),
             ("buffers", binding::STORAGE_BUFFERS),
             ("images", binding::TEXTURES),
             ("texture", binding::TEXTURES + 1),
@@ -279,15 +334,20 @@ impl Shader {
         );
         format!(
             r#"OpCapability Shader OpCapability ShaderNonUniform OpCapability VariablePointers
-            {capabilities}
+            OpCapability PhysicalStorageBufferAddresses {capabilities}
             {extensions}
             %glsl = OpExtInstImport "GLSL.std.450"
-            OpMemoryModel Logical GLSL450
+            OpMemoryModel PhysicalStorageBuffer64 GLSL450
             {entry}
             {bindings}
             {heap_layout}
             OpDecorate %words ArrayStride 4 OpDecorate %Data Block OpMemberDecorate %Data 0 Offset 0
             OpDecorate %Word Block OpMemberDecorate %Word 0 Offset 0
+            OpDecorate %Flags Block OpMemberDecorate %Flags 0 Offset 0 OpMemberDecorate %Flags 1 Offset 4
+            OpMemberDecorate %Flags 0 Volatile OpMemberDecorate %Flags 1 Volatile
+            OpDecorate %Far Block OpMemberDecorate %Far 0 Offset 1024 OpMemberDecorate %Far 1 Offset 1028
+            OpMemberDecorate %Far 0 Volatile OpMemberDecorate %Far 1 Volatile
+            OpDecorate %Push Block OpMemberDecorate %Push 0 Offset 0 OpMemberDecorate %Push 1 Offset 32
             {decorations}
             %void = OpTypeVoid %bool = OpTypeBool %uint = OpTypeInt 32 0 %float = OpTypeFloat 32
             %uvec2 = OpTypeVector %uint 2 %vec2 = OpTypeVector %float 2 %vec4 = OpTypeVector %float 4
@@ -299,11 +359,18 @@ impl Shader {
             %word = OpTypePointer StorageBuffer %uint %pushed = OpTypePointer PushConstant %uint
             %image_pointer = OpTypePointer UniformConstant %image
             %word_function = OpTypeFunction %uint %word %image_function = OpTypeFunction %uint %image
+            %Flags = OpTypeStruct %uint %uint %Far = OpTypeStruct %uint %uint
+            %far_flags = OpTypePointer PhysicalStorageBuffer %Far %far_word = OpTypePointer PhysicalStorageBuffer %uint
+            %Push = OpTypeStruct %uint %far_flags %pushed_address = OpTypePointer PushConstant %far_flags
+            %storage_image = OpTypeImage %float 2D 0 0 0 2 R32f %storage_pointer = OpTypePointer UniformConstant %storage_image
+            %far_word_function = OpTypeFunction %uint %far_word %storage_pointer_function = OpTypeFunction %uint %storage_pointer
             %main_function = OpTypeFunction %void
+            %flags_pointer = OpTypePointer StorageBuffer %Flags %flags = OpVariable %flags_pointer StorageBuffer
+            %storage = OpVariable %storage_pointer UniformConstant
             %index_pointer = OpTypePointer Input %uint %index = OpVariable %index_pointer Input
             %point_pointer = OpTypePointer Input %vec2 %point = OpVariable %point_pointer Input
             %data_pointer = OpTypePointer StorageBuffer %Data %data = OpVariable %data_pointer StorageBuffer
-            %push_pointer = OpTypePointer PushConstant %Word %push = OpVariable %push_pointer PushConstant
+            %push_pointer = OpTypePointer PushConstant %Push %push = OpVariable %push_pointer PushConstant
             %buffers_pointer = OpTypePointer StorageBuffer %Words %buffers = OpVariable %buffers_pointer StorageBuffer
             %images_pointer = OpTypePointer UniformConstant %Images %images = OpVariable %images_pointer UniformConstant
             %texture_pointer = OpTypePointer UniformConstant %sampled %texture = OpVariable %texture_pointer UniformConstant
@@ -319,14 +386,19 @@ impl Shader {
     }
 }
 
-/// A valid shader that runs clean in the strict mode, with the results that it has in the ordinary one.
-pub(crate) fn assembly(seed: u32) -> String {
+pub(crate) fn assembly(seed: u32) -> Assembly {
     let choices = &mut Choices::new(seed);
     let mut shader =
         Shader { is_fragment: choices.chance(35), has_heap: choices.chance(20), ..Shader::default() };
-    let filters = if shader.is_fragment { 3 } else { 0 };
-    let statements: [(usize, fn(&mut Shader, &mut Choices) -> String); 4] =
-        [(2, Shader::read_buffer), (2, Shader::read_image), (filters, Shader::filter), (4, Shader::relaxed)];
+    let filters = if shader.is_fragment { 6 } else { 0 };
+    let statements: [(usize, Statement); 6] = [
+        (4, Shader::read_buffer),
+        (4, Shader::read_image),
+        (2, Shader::read_volatile_word),
+        (1, Shader::read_volatile_texel),
+        (filters, Shader::filter),
+        (8, Shader::relaxed),
+    ];
     let results: Vec<String> =
         (0..=choices.below(RESULTS)).map(|_| choices.weighted(&statements)(&mut shader, choices)).collect();
     for (result, position) in results.iter().zip(0..) {
@@ -341,5 +413,5 @@ pub(crate) fn assembly(seed: u32) -> String {
             shader.line(store);
         }
     }
-    shader.text()
+    Assembly { volatile_accesses: shader.volatile_accesses * u64::from(INVOCATIONS), text: shader.text() }
 }

@@ -47,6 +47,7 @@ enum Statement {
     Exit,
     Jump,
     Switch,
+    SmallSwitch,
     Loop,
     Scope,
 }
@@ -100,6 +101,7 @@ impl Generator<'_> {
             (features.exits, Statement::Exit),
             (features.exits / 8, Statement::Jump),
             (features.switches, Statement::Switch),
+            (features.switches / 2, Statement::SmallSwitch),
             (features.loops, Statement::Loop),
             (features.exits / 4, Statement::Scope),
         ]);
@@ -158,6 +160,7 @@ impl Generator<'_> {
             }
             Statement::Jump if !self.open.is_empty() => self.jump(),
             Statement::Switch => self.switch(depth, taken),
+            Statement::SmallSwitch => self.small_switch(),
             Statement::Loop => self.repeat_loop(taken),
             Statement::Scope => {
                 let sealed = self.choices.chance(50);
@@ -206,7 +209,7 @@ impl Generator<'_> {
         }
     }
 
-    fn assign(&mut self, depth: u8) {
+    pub(super) fn assign(&mut self, depth: u8) {
         let (slot, ty) = self.choices.pick(&self.slots);
         let mut value = self.expression(ty, depth);
         if ty.bits() > 1 && self.choices.chance(35) {
@@ -255,7 +258,12 @@ impl Generator<'_> {
         let arguments: Vec<Source> = callee.parameters.iter().map(argument).collect();
         let result = self.builder.call(callee.function, callee.result, &arguments);
         if callee.result == ValueType::BOOL && self.choices.chance(60) {
-            self.only_if(result.into(), |this| this.assign(depth));
+            self.only_if(result.into(), |this| {
+                this.assign(depth);
+                if this.choices.chance(30) {
+                    this.jump();
+                }
+            });
         } else if callee.result != ValueType::Void {
             let result = self.remember(result);
             self.use_result(result);
@@ -270,29 +278,16 @@ impl Generator<'_> {
                 let condition = self.resize(word, 1, false);
                 return (self.remember(condition), true);
             }
+            _ if self.choices.chance(self.features.decisions) => self.short_circuit(depth),
             0..15 => self.repeat(ValueType::BOOL),
             15..27 => self.known(ValueType::BOOL),
-            27..35 => self.short_circuit(),
-            35..55 => {
+            27..50 => {
                 let counter = self.choices.recent(&self.bounded).expect("the invocation's index").0;
                 self.resize(counter, 1, false)
             }
             _ => self.expression(ValueType::BOOL, depth.clamp(1, 2)),
         };
         (self.remember(condition), false)
-    }
-
-    /// `a && b` or `a || b` as a source language has it, with a branch around `b`.
-    fn short_circuit(&mut self) -> Source {
-        let (first, slot) = (self.known(ValueType::BOOL), self.builder.add_slot(ValueType::BOOL));
-        self.builder.write_slot(slot, first);
-        let is_open = if self.choices.chance(50) { first } else { self.alu(AluOp::Inot, &[first]) };
-        self.only_if(is_open, |this| {
-            let second = if this.choices.chance(50) { this.load() } else { this.input_word() };
-            let second = this.convert(second, ValueType::BOOL);
-            this.builder.write_slot(slot, second);
-        });
-        self.builder.read_slot(slot)
     }
 
     pub(super) fn enter(&mut self, kind: ConstructKind, operand: Option<Source>, sealed: bool) {
@@ -434,7 +429,9 @@ impl Generator<'_> {
     fn switch(&mut self, depth: u8, body: &[Step]) {
         let bits = if self.features.widths { self.choices.pick(&[8, 16, 32, 32, 64]) } else { 32 };
         let mut selector = self.expression(ValueType::number(bits, 1), depth.min(2));
-        if self.choices.chance(70) {
+        if self.choices.chance(self.features.decisions) {
+            selector = self.way_out(bits);
+        } else if self.choices.chance(70) {
             let mask = self.choices.pick(&[3, 7]);
             selector = self.with_constant(AluOp::Iand, selector, mask);
         }
@@ -538,6 +535,9 @@ impl Generator<'_> {
         if !self.open[level].sealed && self.choices.chance(15) {
             let other = self.expression(ValueType::BOOL, 1);
             condition = self.alu(if exits_if { AluOp::Ior } else { AluOp::Iand }, &[condition, other]);
+        }
+        if !self.open[level].sealed && self.choices.chance(self.features.decisions) {
+            condition = self.join_with_branch(condition, !exits_if, 0);
         }
         self.enter(ConstructKind::If, Some(condition), self.open[level].sealed);
         if !exits_if {

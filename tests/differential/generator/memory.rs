@@ -2,8 +2,8 @@
 
 use nacre::ir::spirv::{MemorySemantics, Scope};
 use nacre::ir::{
-    AddressSpace, AluOp, Build, Intrinsic, Scalar, Source, Stage, Type, TypeKind, Types, Value, ValueType,
-    Variable, VariableData,
+    Access, AddressSpace, AluOp, Build, Intrinsic, Scalar, Source, Stage, Type, TypeKind, Types, Value,
+    ValueType, Variable, VariableData,
 };
 
 use super::world::{INPUT_WORDS, TRACE_WORDS};
@@ -265,8 +265,21 @@ impl Generator<'_> {
         let root = self.root(false);
         let pointer = self.leaf(root);
         let pointer = self.reroute(pointer, false);
-        let value = self.builder.load(pointer);
+        let ty = self.types().value_type(self.pointee(pointer)).expect("a number");
+        let attributes = self.access_to(pointer);
+        let value = self.builder.intrinsic(Intrinsic::LOAD, ty, &[pointer.into()], &attributes);
         self.remember(value)
+    }
+
+    /// The attributes of a load or a store, which for a buffer may make it volatile.
+    fn access_to(&mut self, pointer: Value) -> [u32; 3] {
+        let space = self.builder.ty(pointer).pointer().expect("a pointer").0;
+        let is_buffer = matches!(space, AddressSpace::Storage | AddressSpace::Physical);
+        [if is_buffer { self.maybe_volatile() } else { Access::NONE }.bits(), 0, 0]
+    }
+
+    pub(super) fn maybe_volatile(&mut self) -> Access {
+        if self.features.volatile && self.choices.chance(50) { Access::VOLATILE } else { Access::NONE }
     }
 
     pub(super) fn store(&mut self, depth: u8) {
@@ -280,7 +293,8 @@ impl Generator<'_> {
             let op = if ty.bits() == 1 { AluOp::Ixor } else { AluOp::Iadd };
             value = if self.choices.chance(15) { old } else { self.alu(op, &[old, value]) };
         }
-        self.builder.store(pointer, value);
+        let attributes = self.access_to(pointer);
+        self.builder.intrinsic(Intrinsic::STORE, ValueType::Void, &[pointer.into(), value], &attributes);
     }
 
     fn emit_copy(&mut self, target: Value, source: Value) {

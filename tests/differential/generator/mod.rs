@@ -6,6 +6,7 @@
 
 mod assembly;
 mod control;
+mod decisions;
 mod expression;
 mod float;
 mod memory;
@@ -22,7 +23,7 @@ use nacre::ir::{
     Source, Stage, Value, ValueType,
 };
 
-pub(crate) use self::assembly::assembly;
+pub(crate) use self::assembly::{Assembly, assembly};
 use self::control::Open;
 use self::memory::Root;
 use self::world::World;
@@ -71,6 +72,7 @@ struct Features {
     subgroups: bool,
     barriers: bool,
     atomics: bool,
+    volatile: bool,
     /// Arrays of descriptors, textures and a storage image.
     resources: bool,
     relaxed: bool,
@@ -91,6 +93,8 @@ struct Features {
     /// How often in a hundred an operand is a constant, and an index is not.
     constants: usize,
     dynamic_indices: usize,
+    /// How often in a hundred a condition or a selector comes out of a construct of its own.
+    decisions: usize,
 }
 
 impl Features {
@@ -148,6 +152,7 @@ impl Features {
             subgroups: stage != Stage::Fragment && choices.chance(30),
             barriers: has_workgroups && choices.chance(25),
             atomics: choices.chance(25),
+            volatile: choices.chance(15),
             resources: !is_kernel && choices.chance(30),
             relaxed: !is_kernel && choices.chance(25),
             derivatives: stage == Stage::Fragment && choices.chance(70),
@@ -162,6 +167,7 @@ impl Features {
             exits: choices.pick(&[0, 8, 20]),
             constants: choices.pick(&[10, 25, 60]),
             dynamic_indices: choices.pick(&[0, 25, 60]),
+            decisions: choices.pick(&[5, 25, 70]),
         }
     }
 
@@ -266,8 +272,12 @@ fn function(
         if choices.chance(45) { world.pointer_parameter(choices) } else { features.number_type(choices) }
     };
     let parameters: Vec<ValueType> = (0..count).map(|_| parameter(&mut choices)).collect();
-    let result =
-        if is_main || choices.chance(30) { ValueType::Void } else { features.number_type(&mut choices) };
+    let is_predicate = !is_main && choices.chance(25);
+    let result = match is_predicate {
+        true => ValueType::BOOL,
+        false if is_main || choices.chance(30) => ValueType::Void,
+        false => features.number_type(&mut choices),
+    };
 
     let mut builder = Builder::new(module.globals_mut());
     builder.set_flags(Flags::EXACT);
@@ -296,6 +306,9 @@ fn function(
         convergent: false,
     };
     generator.start(&parameters);
+    if is_predicate {
+        generator.return_early();
+    }
     let ending = generator.choices.clone();
     generator.statements(steps);
     generator.choices = ending;

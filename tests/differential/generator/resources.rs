@@ -224,7 +224,8 @@ impl Generator<'_> {
         (image.sampled, image.format) = (Some(false), ImageFormat::R32ui);
         let (pointer, row, zero) = (view(self, image), self.word_below(2), self.constant(32, 0));
         let coordinate = self.builder.vector(&[self.who.into(), row]);
-        let access = if self.features.memory_model { Access::NON_PRIVATE.bits() } else { 0 };
+        let order = if self.features.memory_model { Access::NON_PRIVATE } else { Access::NONE };
+        let access = (order | self.maybe_volatile()).bits();
         let texture = |this: &mut Self, kind, pointer, more: Option<(Role, Source)>| {
             let mut operands =
                 vec![(Role::Image, this.builder.load(pointer).into()), (Role::Coordinate, coordinate)];

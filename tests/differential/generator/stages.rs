@@ -214,7 +214,12 @@ impl Generator<'_> {
                 self.load_built_in(BuiltIn::HelperInvocation, Scalar::Bool, 1, access)
             }
             _ => {
-                let condition = self.known(ValueType::BOOL);
+                // What is known is often the same in a whole quad, and then none is left to tell.
+                let one = self.choices.below(INVOCATIONS as usize) as u64;
+                let condition = match self.choices.chance(50) {
+                    true => self.known(ValueType::BOOL),
+                    false => self.with_constant(AluOp::Ieq, self.who.into(), one),
+                };
                 self.only_if(condition, |this| {
                     _ = this.builder.intrinsic(Intrinsic::DEMOTE, ValueType::Void, &[], &[])
                 });
@@ -238,6 +243,8 @@ impl Generator<'_> {
                 self.only_if(condition, |this| {
                     let float = this.alu(AluOp::B2f32, &[answer]);
                     this.builder.write_slot(slot, float);
+                    // A store keeps the branch from becoming a select.
+                    this.observe(word);
                 });
                 let float = self.builder.read_slot(slot);
                 let slope = self.builder.intrinsic(Intrinsic::DDX_FINE, ValueType::WORD, &[float], &[]);

@@ -2,8 +2,8 @@
 
 use nacre::ir::spirv::{CooperativeMatrixLayout, CooperativeMatrixUse, MemorySemantics, Scope};
 use nacre::ir::{
-    Access, AddressSpace, AluOp, Build, ConstructKind, Hint, Intrinsic, Scalar, Source, Type, TypeKind,
-    Value, ValueType, VariableData,
+    Access, AddressSpace, AluOp, Build, ConstructKind, Hint, Intrinsic, Scalar, Source, Stage, Type,
+    TypeKind, Value, ValueType, VariableData,
 };
 
 use super::{Generator, SIGNALS, SUBGROUP_SIZE};
@@ -91,12 +91,8 @@ impl Generator<'_> {
         if self.features.memory_model {
             semantics = semantics | MemorySemantics::MakeAvailable | MemorySemantics::MakeVisible;
         }
-        self.builder.intrinsic(
-            Intrinsic::MEMORY_BARRIER,
-            ValueType::Void,
-            &[],
-            &[Scope::Workgroup.0, semantics.0],
-        );
+        let scope = if self.features.stage == Stage::Compute { Scope::Workgroup } else { Scope::Device };
+        self.builder.intrinsic(Intrinsic::MEMORY_BARRIER, ValueType::Void, &[], &[scope.0, semantics.0]);
     }
 
     /// The attributes of an access that other invocations' accesses are ordered with.
