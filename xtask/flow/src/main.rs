@@ -12,7 +12,7 @@ use nacre::Pipeline;
 use nacre::interp::Interpreter;
 use nacre::ir::{Module, Target};
 
-const USUAL_COUNT: u64 = 300;
+const USUAL_COUNT: u64 = 200;
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
