@@ -208,6 +208,7 @@ impl<'a> Interpreter<'a> {
     /// subgroup, and subgroups take short turns. These fail as [`Undefined`](crate::ErrorKind::Undefined):
     ///
     /// - descriptors that differ within a subgroup and are not marked, or push constants' indices that do;
+    /// - an implicit level, where descriptors differ within a quad;
     /// - a derivative, a barrier or a cooperative matrix with some of its invocations missing;
     /// - an undefined value that decides a branch or an address, or is written to a buffer or an image;
     /// - a write to a read-only buffer, or to a mesh's output that is not below its count.

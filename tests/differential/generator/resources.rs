@@ -164,8 +164,11 @@ impl Generator<'_> {
                 ]);
             }
             _ => {
-                let is_implicit =
-                    kind == TextureKind::Sample && self.may_take_derivatives() && self.choices.chance(70);
+                // A quad needs one descriptor for that.
+                let is_implicit = kind == TextureKind::Sample
+                    && !is_marked
+                    && self.may_take_derivatives()
+                    && self.choices.chance(70);
                 operands.push((Role::Coordinate, self.floats(count, is_implicit)));
                 if is_flat && self.choices.chance(25) {
                     lanes = if kind == TextureKind::Gather { 4 } else { 1 };

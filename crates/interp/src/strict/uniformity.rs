@@ -127,6 +127,7 @@ impl<'a> Machine<'a> {
         let differs =
             |&&who: &&usize| self.descriptor(code, user, position, who).is_some_and(|it| it != first);
         let Some(other) = active.iter().find(differs) else { return Ok(()) };
+        self.check_quads(code, user, position, active)?;
         let marked = &self.layouts[code.function.index()].non_uniform;
         let reason = if !self.settings.non_uniform_descriptors {
             "but the machine serves one at a time"
@@ -139,6 +140,30 @@ impl<'a> Machine<'a> {
             "and the access is not marked as non-uniform"
         };
         fail!(Undefined, "invocations {} and {other} use different descriptors, {reason}", active[0]);
+    }
+
+    /// Without `quadDivergentImplicitLod`, a level is defined only if the whole quad has one descriptor.
+    fn check_quads(
+        &self,
+        code: Code<'a>,
+        user: &Instruction<'_>,
+        position: usize,
+        active: &[usize],
+    ) -> Result {
+        let Operation::Texture(texture) = user.operation else { return Ok(()) };
+        let descriptor = |who| self.descriptor(code, user, position, who);
+        let differ =
+            |pair: &&[usize]| pair[0] / 4 == pair[1] / 4 && descriptor(pair[0]) != descriptor(pair[1]);
+        if self.has_quads()
+            && self.has_implicit_level(texture)
+            && let Some([first, other]) = active.windows(2).find(differ)
+        {
+            fail!(
+                Undefined,
+                "invocations {first} and {other} of one quad take an implicit level of different descriptors"
+            );
+        }
+        Ok(())
     }
 
     /// VUID-RuntimeSpirv-None-04745, from which no mark is an exemption.

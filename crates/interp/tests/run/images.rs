@@ -1,6 +1,6 @@
 use nacre_interp::{ErrorKind, Filter, Image, ImageShape, Interpreter, Port, Resource, Sampler, Texel, Wrap};
 
-use crate::{bytes, compute, floats, parse, words};
+use crate::{bytes, compute, floats, parse, ports, words};
 
 const FIRST: Resource = Resource::Bound { set: 0, binding: 0, element: 0 };
 
@@ -152,4 +152,33 @@ fn an_image_has_a_sensible_size() {
     assert_eq!(kind(ImageShape::new([4, 0, 1])), ErrorKind::Invalid);
     assert_eq!(kind(ImageShape::new([4; 3]).with_levels(33)), ErrorKind::Invalid);
     assert_eq!(kind(ImageShape::new([u32::MAX; 3])), ErrorKind::Limit);
+}
+
+#[test]
+fn an_implicit_level_needs_one_descriptor_in_a_quad() {
+    let strictly = |level: &str, indices: [u32; 8]| {
+        let module = parse(&format!(
+            "var @images: resource array<sampled<image<f32, 2D>>, 2> [Binding 0]; var @i: input u32 [Location 0, Flat]
+            entry fragment @main
+            fn @main() {{
+              %i = load @i; %p = element @images, %i [non_uniform]; %t = load %p
+              %r: 32x4 = texture sample image: %t, coordinate: (0.5, 0.5){level}
+            }}"
+        ));
+        let mut interpreter = Interpreter::new(&module, 0).unwrap();
+        for (who, element) in (0..).zip(indices) {
+            let resource = Resource::Bound { set: 0, binding: 0, element };
+            interpreter.set_image(resource, image());
+            interpreter.set_sampler(resource, Sampler::default());
+            interpreter.set_invocation_inputs(who, ports(&[(Port::Location(0), &[element])]));
+        }
+        interpreter.set_invocations(8);
+        interpreter.set_strict(true);
+        interpreter.dispatch([1, 1, 1])
+    };
+    let (by_quad, within_quad) = ([0, 0, 0, 0, 1, 1, 1, 1], [0, 0, 0, 0, 1, 1, 0, 1]);
+    assert_eq!(strictly("", by_quad), Ok(()));
+    assert_eq!(strictly(", lod: 0.0", within_quad), Ok(()));
+    let error = strictly("", within_quad).unwrap_err();
+    assert!(error.to_string().contains("5 and 6 of one quad"), "{error}");
 }
