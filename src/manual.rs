@@ -36,6 +36,8 @@ mod kernels {}
 mod limits {}
 #[doc = include_str!("../docs/lowering.md")]
 mod lowering {}
+#[doc = include_str!("../docs/optimizer.md")]
+mod optimizer {}
 #[doc = include_str!("../docs/passes.md")]
 mod passes {}
 #[doc = include_str!("../docs/rules.md")]

@@ -31,6 +31,12 @@ pub(crate) fn size(module: &Module) -> usize {
         .sum()
 }
 
+/// The most 32-bit words that any function keeps at once.
+pub(crate) fn live_words(module: &Module) -> usize {
+    let peaks = module.functions().bodies().map(|body| body.pressure(module.globals()).peak());
+    peaks.max().unwrap_or(0) as usize
+}
+
 impl Counts {
     pub(crate) const COLUMNS: [&str; 9] =
         ["alu", "moves", "tex", "intrinsic", "deref", "phi", "const", "blocks", "loops"];

@@ -51,7 +51,7 @@ struct Findings {
 
 /// The columns that hold numbers.
 pub(crate) fn figures() -> impl Iterator<Item = &'static str> {
-    ["frontend_us", "optimize_us"].into_iter().chain(Counts::COLUMNS).chain(["heap_bytes"])
+    ["frontend_us", "optimize_us"].into_iter().chain(Counts::COLUMNS).chain(["heap_bytes", "live"])
 }
 
 /// A row, which is blank where `numbers` has run out.
@@ -208,6 +208,7 @@ impl Arguments {
         }
         Pipeline::empty(job.plan.context.target.clone()).push(Lowering::ControlFlow).run(&mut module)?;
         let counts = Counts::of(&module).cells();
+        let live = counts::live_words(&module);
         drop(module);
 
         pipeline.set_validation(false);
@@ -228,7 +229,7 @@ impl Arguments {
         }
         let heap_bytes = heap::held_by(Box::new(opened.shader(job, index, false)?));
         let times = [frontend_time, optimize_time].map(|time| format!("{:.1}", time.as_secs_f64() * 1e6));
-        let numbers = counts.into_iter().chain([heap_bytes]).map(|number| number.to_string());
+        let numbers = counts.into_iter().chain([heap_bytes, live]).map(|number| number.to_string());
         Ok(times.into_iter().chain(numbers).collect())
     }
 }

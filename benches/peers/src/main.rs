@@ -1,7 +1,8 @@
 //! Measures Nacre beside other compilers on folders of `.spv` files, and prints a Markdown table.
 //!
-//! `nacre`, `mesa-nir` and `spirv-opt` must be on the path. docs/figures.md explains the columns.
+//! `nacre`, `mesa-nir`, `gpu-stats` and `spirv-opt` must be on the path. docs/figures.md explains the columns.
 
+mod machine;
 mod rows;
 
 use std::hint::black_box;
@@ -13,7 +14,7 @@ use rows::{Row, Rows};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const USAGE: &str = "usage: nacre-peers mesa|mesa-scalar|naga|spirv-opt FOLDER...";
+const USAGE: &str = "usage: nacre-peers machine|mesa|mesa-scalar|naga|spirv-opt FOLDER...";
 /// Each compiler is run this often in turn, and its best time counts, so a busy spell favours none.
 const TURNS: usize = 5;
 
@@ -113,22 +114,28 @@ fn run(arguments: &[String]) -> Result<()> {
         "mesa" | "mesa-scalar" => {
             "Entry points | Mesa ms | Nacre ms | Speedup | Median | ALU | Blocks | Loops | Heap"
         }
+        "machine" => machine::COLUMNS,
         "naga" | "spirv-opt" => &format!("Modules | {peer} ms | Nacre ms | Speedup"),
         _ => return Err(USAGE.into()),
     };
     println!("| Set | {columns} |\n|---|{}", "--:|".repeat(columns.split('|').count()));
+    let mut machine_code = machine::Comparison::default();
     for folder in folders.iter().map(Path::new) {
         let entries = folder.read_dir().map_err(|error| format!("{}: {error}", folder.display()))?;
         let mut files = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
         files.retain(|file| file.extension().is_some_and(|extension| extension == "spv"));
         files.sort();
         let cells = match peer.as_str() {
+            "machine" => machine_code.add(&files),
             "mesa" => beside_mesa(&[], &files),
             "mesa-scalar" => beside_mesa(&["--scalar"], &files),
             "naga" => beside_other(&files, naga, &["frontend_us"]),
             _ => beside_other(&files, spirv_opt, &["frontend_us", "optimize_us"]),
         }?;
         println!("| {} | {cells} |", folder.file_name().unwrap_or_default().display());
+    }
+    if peer == "machine" {
+        println!("| all | {} |", machine_code.cells());
     }
     Ok(())
 }

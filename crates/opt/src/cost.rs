@@ -9,7 +9,7 @@ use crate::simplifier::unsized_bits;
 const TEXTURE: u32 = 4;
 
 /// Each lane counts, since a GPU computes a vector one lane after another whatever form it takes it in.
-#[inline]
+#[inline(always)]
 pub(crate) fn cost(body: &Body, instruction: &Instruction<'_>, target: &Target) -> u32 {
     match instruction.operation {
         Operation::Alu(op) => {

@@ -39,6 +39,8 @@ bitflags::bitflags! {
         const NEGATIONS = 1 << 39;
         const REASSOCIATE = 1 << 40;
         const SINK = 1 << 41;
+        const SCHEDULE = 1 << 42;
+        const REMATERIALIZE = 1 << 43;
     }
 }
 
@@ -48,6 +50,9 @@ impl Features {
 
     /// A round of the optimizer.
     pub(crate) const MAIN: Self = Self::all().difference(Self::SCALARIZE_ALL).difference(Self::LATE_RULES);
+
+    /// The last step.
+    pub(crate) const PLACE: Self = Self::SINK.union(Self::SCHEDULE).union(Self::REMATERIALIZE);
 
     /// The last walk, which must expose nothing new.
     pub(crate) const LATE: Self = Self::FOLD

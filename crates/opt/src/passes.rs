@@ -1,11 +1,11 @@
 //! The table of the optimizer's steps, and each as a pass of its own.
 
-use nacre_ir::{Body, Globals, Module, Pass, PassContext, PassError};
+use nacre_ir::{Module, Pass, PassContext, PassError};
 
 use crate::engine::{Engine, Wanted};
 use crate::features::Features;
 use crate::settled::Conditions;
-use crate::{Optimize, algebra, precise, sink, variables};
+use crate::{Optimize, algebra, placement, precise, variables};
 
 /// Changes bodies in place, and tells whether it has.
 type Edit = fn(&mut Module, &mut PassContext) -> bool;
@@ -20,9 +20,11 @@ enum Work {
     InPlace(Edit),
     /// It replaces variables.
     Variables,
+    /// It is part of the last step, which moves instructions down.
+    Placing,
 }
 
-use Work::{InPlace, Sweep, Variables, Walk};
+use Work::{InPlace, Placing, Sweep, Variables, Walk};
 
 pub(crate) struct Row {
     pub(crate) name: &'static str,
@@ -62,7 +64,9 @@ pub(crate) const TABLE: &[Row] = &[
     row("forward-loads", "reuses what was last loaded or stored", Features::FORWARD, Walk(NUMBERING)),
     row("dead-stores", "removes stores that nothing reads", Features::DEAD_STORES, Walk(Features::NUMBER)),
     row("hoist", "moves arithmetic out of loops, and out of arms that share it", Features::HOIST, Walk(Features::NUMBER)),
-    row("sink", "moves an instruction into the one arm that needs it", Features::SINK, InPlace(|module, context| for_each_body(module, context, sink::sink))),
+    row("sink", "moves an instruction into the one arm that needs it", Features::SINK, Placing),
+    row("schedule", "moves an instruction down to its first use, where registers are short", Features::SCHEDULE, Placing),
+    row("rematerialize", "computes a value again instead of keeping it, where registers are short", Features::REMATERIALIZE, Placing),
     row("scalarize", "splits arithmetic and phis into one for each lane", Features::SCALARIZE, Walk(Features::SCALARIZE_ALL.union(COPIES))),
     row("dead-code", "removes what no effect depends on", Features::DEAD_CODE, Sweep(Features::PRUNE)),
     row("dead-lanes", "narrows vectors to the lanes that are read", Features::NARROW, Sweep(Features::PRUNE.union(COPIES))),
@@ -80,15 +84,6 @@ pub(crate) fn edit_of(feature: Features) -> (&'static str, Edit) {
         _ => None,
     };
     TABLE.iter().rev().find_map(edit).expect("the table has such a step")
-}
-
-fn for_each_body(
-    module: &mut Module,
-    context: &mut PassContext,
-    change: fn(&Globals, &mut Body, &mut PassContext) -> bool,
-) -> bool {
-    let (globals, functions) = module.parts_mut();
-    functions.bodies_mut().fold(false, |changed, body| change(globals, body, context) | changed)
 }
 
 /// Removes those that nothing outside the module can see.
@@ -124,6 +119,7 @@ impl Pass for Single {
                 return Ok(algebra::factor_all(module, context) | edit(module, context));
             }
             InPlace(edit) => return Ok(edit(module, context)),
+            Placing => return Ok(placement::place(module, context, feature)),
             Variables => {
                 let survey = engine.survey(module, context, Features::empty());
                 return Ok(

@@ -8,7 +8,7 @@ use crate::passes::{self, TABLE};
 use crate::settled::Conditions;
 use crate::sweep::Swept;
 use crate::walk::Left;
-use crate::{precise, variables};
+use crate::{placement, precise, variables};
 
 /// Each round inlines, promotes and unrolls all that it can see. Real shaders settle in two to
 /// four; the bound keeps the time in step with the input for the rest.
@@ -141,7 +141,13 @@ impl Run<'_> {
             self.survey(Features::empty());
             self.walk("finish", Features::empty(), Wanted::With(Left::Tidying))?;
         }
-        self.edit(Features::SINK, Engine::note_edit);
+        if self.enabled.intersects(Features::PLACE) {
+            let changed = placement::place(self.module, self.context, self.enabled);
+            if changed {
+                self.engine.note_edit(self.module);
+            }
+            (self.observer)("sink", self.module, changed);
+        }
         Ok(())
     }
 

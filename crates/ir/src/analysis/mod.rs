@@ -40,6 +40,7 @@ mod info;
 mod lcssa;
 mod liveness;
 mod loops;
+mod pressure;
 mod users;
 
 use std::num::NonZeroU64;
@@ -55,6 +56,7 @@ pub use info::{
 pub use lcssa::CloseLoops;
 pub use liveness::Liveness;
 pub use loops::Loops;
+pub use pressure::{Point, Pressure};
 pub use users::{Use, Users};
 
 /// The analyses that a body has computed. A body that has none pays one test at each change.

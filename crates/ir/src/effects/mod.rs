@@ -133,10 +133,17 @@ impl Globals {
     ///
     /// Integer division and conversions from floats are not `SPECULATABLE` here, since that is up
     /// to the [`Target`](crate::Target).
-    #[inline]
+    #[inline(always)]
     pub fn effects(&self, body: &Body, instruction: &Instruction<'_>) -> Effects {
         match instruction.operation {
             Operation::Alu(op) if op.info().has_undefined_corner() => Effects::NONE,
+            Operation::Alu(_) | Operation::Deref(_) => Effects::SPECULATABLE,
+            _ => self.other_effects(body, instruction),
+        }
+    }
+
+    fn other_effects(&self, body: &Body, instruction: &Instruction<'_>) -> Effects {
+        match instruction.operation {
             Operation::Intrinsic(Intrinsic::LOAD) => self.load_effects(body, instruction),
             Operation::Intrinsic(intrinsic) => self.intrinsic_effects(intrinsic, instruction),
             Operation::Extension(extension) => {

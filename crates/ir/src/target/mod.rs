@@ -90,6 +90,7 @@ pub struct Target {
     /// once. Past it, the optimizer would rather compute a value again than keep it.
     pub register_budget: u32,
     /// Whether what a whole subgroup agrees on is kept in other registers, outside that budget.
+    /// There are taken to be three times as many of those.
     pub uniform_registers: bool,
     subgroup_operations: Option<Callback<Test<Intrinsic>>>,
     system_values: Option<Callback<Test<BuiltIn>>>,

@@ -4,6 +4,7 @@ mod divergence;
 mod graph;
 mod info;
 mod lcssa;
+mod pressure;
 mod random;
 
 use nacre_ir::{Body, Module};

@@ -27,6 +27,8 @@ use crate::survey::Fate;
 /// How many writes a load looks back over, and how many stores wait to be overwritten.
 const WRITE_REACH: usize = 48;
 const WAITING_STORES: usize = 16;
+/// Registers stand in for memory like a cache of so many times the target's budget.
+const REMEMBERED_BUDGETS: u64 = 4;
 
 /// What memory is known to hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +45,8 @@ struct Contents {
     block: Block,
     /// How many writes had been built.
     time: u32,
+    /// How many lanes had been remembered.
+    lanes_before: u64,
 }
 
 #[derive(Debug, Default)]
@@ -50,6 +54,8 @@ pub(super) struct Memory {
     /// By pointer.
     contents: SideTable<Value, Option<Contents>>,
     lanes: Vec<Source>,
+    /// How many lanes of memory that is not private have been remembered.
+    remembered: u64,
     /// Every write so far, with its pointer if it has just one.
     writes: Vec<(Regions, Option<Value>)>,
     /// For each region, how many writes had been built after its last.
@@ -70,7 +76,7 @@ impl Memory {
         self.lanes.clear();
         self.writes.clear();
         self.unread.clear();
-        self.written_at = [0; 8];
+        (self.written_at, self.remembered) = ([0; 8], 0);
         (self.stale_below, self.diverged_below, self.regrouped_below) = (0, 0, 0);
     }
 
@@ -130,6 +136,13 @@ impl Simplifier<'_> {
             return None;
         }
         let regions = Regions::of(self.body().ty(pointer));
+        // To keep all that was ever loaded would take more registers than there are.
+        let is_free =
+            matches!(seen.known, Known::Whole(source) if self.body().operation(source.value).floats());
+        let room = REMEMBERED_BUDGETS * u64::from(self.context.target.register_budget);
+        if regions != Regions::PRIVATE && !is_free && memory.remembered - seen.lanes_before > room {
+            return None;
+        }
         let times = memory.written_at.iter().enumerate().filter(|(bit, _)| regions.bits() >> bit & 1 != 0);
         let last = times.map(|(_, &time)| time).max()?;
         let since = memory.writes.get(seen.time as usize..last as usize).unwrap_or(&[]);
@@ -142,8 +155,15 @@ impl Simplifier<'_> {
 
     fn set_contents(&mut self, pointer: Value, known: Known) {
         let Some(block) = self.builder.current_block() else { return };
+        let is_shared = Regions::of(self.body().ty(pointer)) != Regions::PRIVATE;
+        let lanes = match known {
+            Known::Whole(source) if is_shared => self.ty(source).lanes(),
+            _ => 0,
+        };
         let memory = &mut self.state.memory;
-        *memory.contents.entry(pointer) = Some(Contents { known, block, time: memory.writes.len() as u32 });
+        let (time, lanes_before) = (memory.writes.len() as u32, memory.remembered);
+        *memory.contents.entry(pointer) = Some(Contents { known, block, time, lanes_before });
+        memory.remembered += u64::from(lanes);
     }
 
     fn build_known(&mut self, known: Known) -> Source {

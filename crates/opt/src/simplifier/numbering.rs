@@ -12,11 +12,14 @@
 use std::hash::{Hash, Hasher};
 
 use hashbrown::HashTable;
-use nacre_ir::{Block, Body, Build, Instruction, Operation, Value};
+use nacre_ir::{AluOp, Block, Body, Build, ConstructKind, Instruction, Operation, Value};
 
 use super::Simplifier;
 use crate::features::Features;
 use crate::mixer::Mixer;
+
+/// How many constructs around a twin are looked at.
+const MOST_NESTING: usize = 8;
 
 /// Where to look for an instruction, its flags and type aside.
 #[derive(Clone, Copy, Debug)]
@@ -161,30 +164,58 @@ impl Simplifier<'_> {
         if movable
             && let Some(twin) = twin
             && let Some(block) = self.body().block(twin).filter(|_| !self.is_available(twin))
+            && let shared = self.state.dominators.shared_with(block)
+            && !self.are_both_in_cases(block, shared)
             && self.context.fire("hoist-twin")
         {
-            let shared = self.state.dominators.shared_with(block);
             self.body_mut().move_to(twin, shared, None);
             return self.share(twin, &instruction);
         }
         let value = self.builder.emit(instruction).value;
         self.remember(key, value, twin);
         if movable
+            && !self.state.loop_headers.is_empty()
+            && !is_offset(self.body(), value)
             && let Some(header) = self.invariant_in(&instruction)
             && self.context.fire("hoist-invariant")
         {
-            self.body_mut().move_to(value, header, None);
+            for operand in instruction.operands.iter().map(|operand| operand.value).chain([value]) {
+                if self.body().block(operand) > Some(header) {
+                    self.body_mut().move_to(operand, header, None);
+                }
+            }
         }
         value
+    }
+
+    /// Whether `twin` and what is being built are both in cases of a switch after `shared`. Most
+    /// paths from there then need neither.
+    fn are_both_in_cases(&self, twin: Block, shared: Block) -> bool {
+        let body = self.body();
+        let is_in_case = |block| {
+            std::iter::successors(body.parent(block), |&inner| body.parent(body.header(inner)))
+                .take(MOST_NESTING)
+                .take_while(|&construct| body.header(construct) >= shared)
+                .any(|construct| body.kind(construct) == ConstructKind::Switch)
+        };
+        is_in_case(twin) && self.builder.current_block().is_some_and(is_in_case)
     }
 
     /// The block before the outermost open loop in which the operands do not change.
     #[inline]
     fn invariant_in(&self, instruction: &Instruction<'_>) -> Option<Block> {
-        let headers = &self.state.loop_headers;
-        headers.last()?;
+        let (body, headers) = (self.body(), &self.state.loop_headers);
+        let base = |value| if is_offset(body, value) { body.operand(value, 0) } else { value };
         let latest =
-            instruction.operands.iter().map(|operand| self.body().block(operand.value)).max().flatten();
+            instruction.operands.iter().map(|operand| body.block(base(operand.value))).max().flatten();
         headers.get(headers.partition_point(|&header| Some(header) < latest)).copied()
     }
+}
+
+/// Whether it is a base plus a constant. An access mostly takes that in for nothing, so it leaves a loop
+/// only with a user.
+#[inline(always)]
+fn is_offset(body: &Body, value: Value) -> bool {
+    matches!(body.operation(value), Operation::Alu(AluOp::Iadd))
+        && body.constant(body.operand(value, 1)).is_some()
 }

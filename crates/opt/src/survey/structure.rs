@@ -14,6 +14,8 @@ use crate::memory::{Regions, bounded_length};
 
 /// Each guard nests all that follows it one level deeper.
 const MOST_GUARDS: u8 = 8;
+/// An array is worth turning into values if it has at most so many times the words of the register budget.
+const PROMOTED_BUDGETS: u64 = 8;
 
 /// What is inside a construct, or a whole function.
 #[derive(Clone, Copy, Debug)]
@@ -24,7 +26,8 @@ pub(crate) struct Shape {
     pub(crate) cost: u64,
     pub(crate) written: Regions,
     pub(crate) has_loop: bool,
-    /// The length of the longest private array that it indexes by anything but a constant.
+    /// The length of the longest private array that it indexes by anything but a constant, of those
+    /// that registers could hold.
     pub(crate) indexed_length: u32,
     /// For a loop, the length of the shortest array that one of its phis indexes.
     pub(crate) counted_length: Option<u32>,
@@ -141,7 +144,7 @@ impl Outline {
                 for value in body.instructions(block) {
                     add_instruction(self.shape_mut(parent), module.globals(), body, value, callees, target);
                     if let Operation::Deref(Deref::Element) = body.operation(value) {
-                        self.note_index(module.globals(), body, value, parent);
+                        self.note_index(module.globals(), body, value, parent, target);
                     }
                 }
             }
@@ -204,12 +207,21 @@ impl Outline {
         shape.left_early |= guards > MOST_GUARDS;
     }
 
-    fn note_index(&mut self, globals: &Globals, body: &Body, element: Value, parent: Option<Construct>) {
+    fn note_index(
+        &mut self,
+        globals: &Globals,
+        body: &Body,
+        element: Value,
+        parent: Option<Construct>,
+        target: &Target,
+    ) {
         let (array, index) = (body.operand(element, 0), body.operand(element, 1));
         let Some((defined_in, length)) = body.block(index).zip(bounded_length(globals, body, array)) else {
             return;
         };
-        if Regions::of(body.ty(array)) == Regions::PRIVATE {
+        let fits =
+            |(_, ty)| globals.types().size(ty) / 4 <= PROMOTED_BUDGETS * u64::from(target.register_budget);
+        if Regions::of(body.ty(array)) == Regions::PRIVATE && body.ty(array).pointer().is_some_and(fits) {
             let shape = self.shape_mut(parent);
             shape.indexed_length = shape.indexed_length.max(length);
         }
@@ -242,14 +254,18 @@ impl Outline {
             (shape.flattens, shape.cost) = (true, cost);
         }
         let inner = *shape;
+        // A driver can do without the jump for a `break` that is directly in a case, but not for a deeper one.
+        let leaves_switch = body.parent(merge).is_some_and(|around| {
+            body.kind(around) == ConstructKind::Switch && inner.outermost_target == Some(body.header(around))
+        });
         // Threaded, an arm is run by the same invocations, but a switch may have split them into groups.
         if features.contains(Features::THREAD)
-            && !(inner.flattens || inner.is_empty || inner.is_convergent)
+            && !(inner.is_empty || inner.is_convergent || leaves_switch)
             && let Role::Merge(first) = body.role(body.header(construct))
             && let before = &mut self.constructs[first]
             && !(before.flattens || before.is_empty)
         {
-            before.threads = can_thread(body, first, construct)
+            before.threads = can_thread(body, first, construct, u32::from(!inner.flattens))
                 && (self_contained || phis_stay_in_list(body, body.header(construct)));
         }
         let outer = self.shape_mut(body.parent(merge));

@@ -61,8 +61,8 @@ pub(super) fn phis_stay_in_list(body: &Body, between: Block) -> bool {
 }
 
 /// Whether `second`, which directly follows `first`, can be built at each jump out of that with no
-/// instruction built twice, and tested at one of them at most.
-pub(super) fn can_thread(body: &Body, first: Construct, second: Construct) -> bool {
+/// instruction built twice, and tested at `most_tests` of them, which is 0 or 1.
+pub(super) fn can_thread(body: &Body, first: Construct, second: Construct, most_tests: u32) -> bool {
     let (between, jumps) = (body.merge(first), body.predecessors(body.merge(first)));
     let Some(operand) = body.block_operand(between) else { return false };
     let is_phi_or_test =
@@ -92,5 +92,5 @@ pub(super) fn can_thread(body: &Body, first: Construct, second: Construct) -> bo
     }
     let is_empty =
         |arm: usize| body.first(arms[arm]).is_none() && body.arm_end(second, arm) == arms[arm].next();
-    undecided <= 1 && (0..arms.len()).all(|arm| walks[arm] + undecided <= 1 || is_empty(arm))
+    undecided <= most_tests && (0..arms.len()).all(|arm| walks[arm] + undecided <= 1 || is_empty(arm))
 }

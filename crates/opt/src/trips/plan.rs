@@ -1,10 +1,13 @@
 //! What it takes to unroll a loop whose limit is known.
 
 use hashbrown::HashMap;
-use nacre_ir::{AddressSpace, Block, Body, Construct, Terminator, Value, ValueType};
+use nacre_ir::{AddressSpace, Block, Body, Construct, Hint, Terminator, Value, ValueType};
 
 use super::{Ending, Limit};
 use crate::survey::Shape;
+
+/// The most that a loop may cost, unrolled, if its trips still have to jump out of nested constructs.
+const JUMPING_COST: u64 = 64;
 
 #[derive(Debug)]
 pub(crate) struct Unroll {
@@ -18,7 +21,8 @@ pub(crate) struct Unroll {
 }
 
 impl Unroll {
-    /// None if the loop would grow by more than `budget`, or a value could not follow its exits.
+    /// None if the loop would grow by more than `budget`, if a value could not follow its exits, or
+    /// if the jumps that are left would cost what the loop does.
     pub(crate) fn new(
         body: &Body,
         repeated: Construct,
@@ -36,6 +40,19 @@ impl Unroll {
         };
         let one_way_out = limit.ending == Ending::Exact
             && body.blocks_in(repeated).all(|block| block == last || !leaves(block));
+        // An exit that is only in an `if` becomes no jump: the later trips go into the other arm.
+        let is_deep = |block| {
+            body.parent(block)
+                .is_some_and(|it| it != repeated && body.parent(body.header(it)) != Some(repeated))
+        };
+        let is_wanted = body.hint(repeated) == Hint::Always || shape.indexed_length > 0 || limit.repeats <= 1;
+        if !(one_way_out || is_wanted || shape.cost.saturating_mul(limit.repeats.into()) <= JUMPING_COST)
+            && body.blocks_in(repeated).any(|block| {
+                block != last && body.terminator(block) == Terminator::Break(repeated) && is_deep(block)
+            })
+        {
+            return None;
+        }
         let runs_out =
             one_way_out && !shape.repeated_early && body.parent(body.header(limit.exit)) == Some(repeated);
         let escaping = if one_way_out { Vec::new() } else { escaping_values(body, repeated)? };

@@ -104,10 +104,19 @@ impl Chooser<'_> {
             (_, None) => (prunes && !shape.left_early).then_some(Choice::Dissolve),
             (_, Some(operand)) => match prunes.then(|| self.prune(construct, code, operand)).flatten() {
                 Some(Choice::OneArm(arm)) => Some(Choice::OneArm(arm)),
+                branch if self.may_thread_later(construct, code, operand) => branch,
                 _ if shape.flattens && self.features.contains(Features::FLATTEN) => Some(Choice::Flatten),
                 branch => branch,
             },
         }
+    }
+
+    /// Whether the operand is what an inlined call chose among its returns. The next round sees those.
+    fn may_thread_later(&self, construct: Construct, code: &Body, operand: Source) -> bool {
+        let asked = self.body.block_operand(self.body.header(construct));
+        asked.is_some_and(|asked| matches!(self.body.operation(asked), Operation::Call(_)))
+            && code.operation(operand.value) == Operation::Phi
+            && self.features.contains(Features::THREAD)
     }
 
     fn unroll(&self, repeated: Construct) -> Option<Unroll> {

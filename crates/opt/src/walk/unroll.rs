@@ -14,7 +14,7 @@
 use nacre_ir::{Block, Body, Build, Construct, ConstructKind, Deref, Hint, Operation, Value};
 
 use super::control::Became;
-use super::values::{Cell, Mapped, ValueMap};
+use super::values::{Cell, ValueMap};
 use super::{Step, Walk};
 use crate::memory::bounded_length;
 use crate::simplifier::Simplifier;
@@ -48,6 +48,9 @@ pub(super) struct Level(u32);
 #[derive(Debug, Default)]
 pub(super) struct Unrollings {
     stack: Vec<Unrolling>,
+    /// For each of them whose rest is being built: its counter in the new body, and the length of
+    /// the arrays that this is past the end of.
+    overruns: Vec<(Value, u32)>,
     /// How many instructions unrolling may still add.
     budget: u64,
 }
@@ -55,6 +58,7 @@ pub(super) struct Unrollings {
 impl Unrollings {
     pub(super) fn reset(&mut self, budget: u64) {
         self.stack.clear();
+        self.overruns.clear();
         self.budget = budget;
     }
 
@@ -128,22 +132,17 @@ impl Walk<'_> {
     /// Whether `pointer`, in the new body, is past the end of an array in the rest of a loop.
     #[inline]
     pub(super) fn is_overrun(&self, mut pointer: Value) -> bool {
-        let Some(&Unrolling {
-            rest: Some(_),
-            limit: Limit { ending: Ending::Overrun { counter, length }, .. },
-            ..
-        }) = self.unrollings.innermost(self.calls.depth())
-        else {
+        if self.unrollings.overruns.is_empty() {
             return false;
-        };
-        let Some(Mapped::Source(counter)) = self.values.peek(counter) else { return false };
+        }
         let (body, globals) = (self.out.body(), self.out.globals());
         while let Operation::Deref(step @ (Deref::Member(_) | Deref::Element)) = body.operation(pointer) {
             let array = body.operand(pointer, 0);
-            if step == Deref::Element
-                && body.operand(pointer, 1) == counter.value
-                && bounded_length(globals, body, array).is_some_and(|actual| actual <= length)
-            {
+            let is_past_end = |&(counter, length): &(Value, u32)| {
+                body.operand(pointer, 1) == counter
+                    && bounded_length(globals, body, array).is_some_and(|actual| actual <= length)
+            };
+            if step == Deref::Element && self.unrollings.overruns.iter().any(is_past_end) {
                 return true;
             }
             pointer = array;
@@ -181,18 +180,26 @@ impl Walk<'_> {
             return self.finish_unrolling(construct);
         }
         unrolling.limit.repeats -= 1;
-        if let (0, Ending::Overrun { .. }) = (unrolling.limit.repeats, unrolling.limit.ending) {
-            unrolling.rest = Some(self.out.open(ConstructKind::Loop, None, Hint::Never));
-            self.out.clobber(self.outline.shape(construct).written, None);
-        } else {
+        let start = self.body.arms(construct)[0];
+        let (0, Ending::Overrun { counter, length }) = (unrolling.limit.repeats, unrolling.limit.ending)
+        else {
             unrolling.trip = self.out.open_scope_if(had_scope);
-        }
-        Step::Block(self.body.arms(construct)[0])
+            return Step::Block(start);
+        };
+        unrolling.rest = Some(self.out.open(ConstructKind::Loop, None, Hint::Never));
+        self.out.clobber(self.outline.shape(construct).written, None);
+        let next = self.read_phis(start);
+        let counter = self.source(counter).value;
+        self.unrollings.overruns.push((counter, length));
+        Step::Resume(start, next)
     }
 
     fn finish_unrolling(&mut self, construct: Construct) -> Step {
         let unrolling = self.unrollings.stack.pop().expect("a loop is being unrolled");
         debug_assert_eq!(unrolling.construct, construct, "only the innermost loop ends");
+        if unrolling.rest.is_some() {
+            self.unrollings.overruns.pop();
+        }
         unrolling.rest.into_iter().chain(unrolling.exits).for_each(|_| self.out.close());
         unrolling.escaping.into_iter().for_each(|(value, cell)| self.values.set_to_cell(value, cell));
         Step::After(construct)

@@ -3,12 +3,13 @@
 mod harness;
 mod regrouping;
 
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use harness::{Harness, Random, Simplify};
 use nacre_ir::AluOp::{self, *};
 use nacre_ir::matcher::{FloatRange, IntegerRange, RuleSet};
-use nacre_ir::{Build, Flags, FloatMode, Module, Operation, Source, Swizzle, ValueType};
+use nacre_ir::{Build, Flags, FloatMode, Instruction, Module, Operation, Source, Swizzle, Value, ValueType};
 use nacre_ir_opcodes::{BaseType, Denormals, Rounding, float_from_bits};
 use nacre_rules::{Example, Rules};
 
@@ -100,6 +101,45 @@ fn every_pattern_is_matched_through_swizzles_and_none_starts_a_loop() {
             }
         }
     }
+}
+
+/// What `value` takes to compute, in whole multiplications.
+fn dear_cost(harness: &Harness<'_>, value: Value, seen: &mut HashSet<Value>) -> u32 {
+    let (Operation::Alu(op), true) = (harness.body().operation(value), seen.insert(value)) else { return 0 };
+    let own = harness.target.cost(op, 32) / harness.target.cost(Imul, 32);
+    own + harness.body().operands(value).iter().map(|it| dear_cost(harness, it.value, seen)).sum::<u32>()
+}
+
+#[test]
+fn no_rule_makes_cheap_operations_into_dear_ones() {
+    let mut dearer = BTreeSet::new();
+    for (set, simplify) in SETS {
+        for rule in read(set).rules() {
+            let instances = rule.instances();
+            let examples = instances.iter().flat_map(|instance| instance.examples(400).take(3));
+            for (example, used_once) in
+                examples.flat_map(|example| [(example.clone(), true), (example, false)])
+            {
+                let (mut globals, mut inputs) = (Module::default().globals().clone(), vec![Vec::new(); 8]);
+                let mut harness = Harness::new(&mut globals, NOTHING);
+                let root = build(&mut harness, &example, [0, 1, 2], &mut inputs).value;
+                let (operation, ty) = (harness.body().operation(root), harness.body().ty(root));
+                let operands = harness.body().operands(root).to_vec();
+                (harness.simplify, harness.used_once) = (simplify, used_once);
+                let Some(result) = simplify(&mut harness, &Instruction::new(operation, ty, &operands)) else {
+                    continue;
+                };
+                // Operands that have other uses stay.
+                let kept = operands.iter().filter(|_| !used_once).chain([&result]);
+                let mut seen = HashSet::new();
+                let after: u32 = kept.map(|source| dear_cost(&harness, source.value, &mut seen)).sum();
+                if after > dear_cost(&harness, root, &mut HashSet::new()) {
+                    dearer.insert(harness.fired[0]);
+                }
+            }
+        }
+    }
+    assert_eq!(dearer, BTreeSet::new());
 }
 
 #[test]

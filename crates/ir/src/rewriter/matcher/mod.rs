@@ -18,7 +18,7 @@ pub use floats::FloatRange;
 pub use integers::IntegerRange;
 use tables::*;
 
-use crate::{Body, Flags, Instruction, Operation, Relaxation, Rewriter, Source, Value};
+use crate::{AluOp, Body, Flags, Instruction, Operation, Relaxation, Rewriter, Source, Value};
 
 // An instruction's flags are used as they are for the restrictions that are in force.
 const _: () = assert!(
@@ -324,6 +324,16 @@ impl Captures<'_> {
             Some(&Make::Literal(literal, class)) => literal.pattern(self.size(class)),
             Some(&Make::Fact(fact, slot)) => {
                 self.fact(body, fact, self.variables[usize::from(slot & 7)].lane(lane))
+            }
+            // Guards are mostly these, and lanes have no bits past their size.
+            Some(&Make::Compute(op @ (AluOp::Ieq | AluOp::Iand | AluOp::Ult | AluOp::Uge), _)) => {
+                let (left, right) = (self.compute(body, steps, lane), self.compute(body, steps, lane));
+                match op {
+                    AluOp::Ieq => (left == right).into(),
+                    AluOp::Ult => (left < right).into(),
+                    AluOp::Uge => (left >= right).into(),
+                    _ => left & right,
+                }
             }
             Some(&Make::Compute(op, class)) => {
                 let (mut inputs, mut output) = ([[0]; 4], [0]);
