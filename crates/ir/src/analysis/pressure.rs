@@ -98,7 +98,7 @@ impl Body {
     /// The same with a size of your own for each value, say to count one kind of register.
     pub fn pressure_by(&self, words: impl Fn(Value) -> u32) -> Pressure {
         let mut pressure = Pressure::of_ranges(self);
-        pressure.weigh(words);
+        pressure.count(words);
         pressure
     }
 }
@@ -153,16 +153,13 @@ impl Pressure {
         Self { ranges, blocks, live: vec![0; count + 1], peak: 0 }
     }
 
-    /// Counts again, with another size for each value.
-    pub fn weigh(&mut self, words: impl Fn(Value) -> u32) {
-        self.live.fill(0);
+    fn count(&mut self, words: impl Fn(Value) -> u32) {
         for (value, &[start, end]) in self.ranges.iter().filter(|(_, range)| range[0] < range[1]) {
             let words = words(value);
             self.live[start as usize] = self.live[start as usize].wrapping_add(words);
             self.live[end as usize] = self.live[end as usize].wrapping_sub(words);
         }
         let mut total = 0_u32;
-        self.peak = 0;
         for live in &mut self.live {
             total = total.wrapping_add(*live);
             (*live, self.peak) = (total, self.peak.max(total));

@@ -6,6 +6,7 @@ use hashbrown::HashTable;
 use super::{Body, Record};
 use crate::{Flags, Operation, Source, Value, ValueType, Variable};
 
+#[inline(always)]
 fn hash(operation: Operation, ty: ValueType, lanes: &[u64]) -> u32 {
     let mix = |state: u64, word: u64| {
         let product = u128::from(state ^ word) * 0x9e37_79b9_7f4a_7c15;
@@ -59,10 +60,22 @@ fn lanes_of<'a>(pool: &'a [u64], record: &Record) -> &'a [u64] {
 }
 
 impl Body {
+    #[inline(never)]
     fn intern(&mut self, operation: Operation, ty: ValueType, lanes: &[u64]) -> Value {
+        self.find_or_add(operation, ty, lanes)
+    }
+
+    /// Most are scalar constants, for which the hash and the comparison come to a few instructions.
+    #[inline(never)]
+    fn intern_scalar(&mut self, bits: u8, lane: u64) -> Value {
+        self.find_or_add(Operation::Constant, ValueType::number(bits, 1), &[lane])
+    }
+
+    #[inline(always)]
+    fn find_or_add(&mut self, operation: Operation, ty: ValueType, lanes: &[u64]) -> Value {
         let Self { records, lanes: pool, floating, .. } = self;
         let is_same = |record: &Record| {
-            record.operation == operation && record.ty == ty && lanes_of(pool, record).iter().eq(lanes)
+            record.ty == ty && record.operation == operation && lanes_of(pool, record).iter().eq(lanes)
         };
         let value = Value::from_index(records.len());
         if floating.capacity() == 0 && records.len() <= SEARCHED {
@@ -109,6 +122,9 @@ impl Body {
     /// If there are more than 16 lanes.
     pub fn add_constant(&mut self, bits: u8, lanes: &[u64]) -> Value {
         let mask = u64::MAX >> (64 - bits.clamp(1, 64));
+        if let [lane] = *lanes {
+            return self.intern_scalar(bits, lane & mask);
+        }
         let ty = ValueType::number(bits, lanes.len() as u8);
         if lanes.iter().all(|&lane| lane <= mask) && lanes.len() <= 16 {
             return self.intern(Operation::Constant, ty, lanes);

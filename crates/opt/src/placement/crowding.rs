@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use nacre_ir::analysis::{Point, Pressure};
-use nacre_ir::{Block, Body, Globals, Instruction, Operation, SideTable, Target, Value};
+use nacre_ir::{Block, Body, Globals, Operation, SideTable, Target, Value};
 use nacre_ir_opcodes::BaseType;
 
 use super::peaks::Peaks;
@@ -18,6 +18,11 @@ const UNIFORM_PLENTY: u32 = 3;
 const CHEAP: u32 = 5;
 /// A peak is left alone unless at least this part of it can go, since registers are handed out in groups.
 const LEAST_GAIN: u32 = 16;
+
+/// In one block, a value that is live over fewer points is left to the driver's scheduler.
+const SHORT_LIFE: usize = 32;
+/// The longest chain of operands that is taken to follow a value.
+const DEEPEST: u32 = 8;
 
 /// A kind of register, as an index.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,6 +39,7 @@ struct Worth {
     /// What keeping it takes, in shares.
     kept: u32,
     seems_uniform: bool,
+    is_weighed: bool,
     /// The end of its live range, as moves have changed that.
     end: Point,
     /// What keeping its operands in its place would take, in shares. Those that would follow it count
@@ -101,8 +107,17 @@ impl Crowding {
             }
         }
         for block in body.blocks() {
+            let end = crowding.pressure.points(block).end;
             for value in body.instructions(block) {
-                crowding.weigh(globals, body, (block, value), target);
+                let seems_uniform = target.uniform_registers
+                    && uniformity::follows(body, block, value, |operand| {
+                        crowding.worths[operand].seems_uniform
+                    });
+                crowding.size(globals, body, value, seems_uniform, target);
+                let range = crowding.range(value);
+                if range.len() >= SHORT_LIFE || range.end >= end {
+                    crowding.weigh(globals, body, value, target, DEEPEST);
+                }
                 add(&crowding, value);
             }
         }
@@ -141,28 +156,18 @@ impl Crowding {
             Worth { file, words, kept: words * share, seems_uniform, end, ..self.worths[value] };
     }
 
-    #[inline(always)]
-    fn weigh(&mut self, globals: &Globals, body: &Body, (block, value): (Block, Value), target: &Target) {
-        let instruction = body.instruction(value);
-        let seems_uniform = target.uniform_registers
-            && uniformity::follows(body, block, &instruction, |operand| self.worths[operand].seems_uniform);
-        self.size(globals, body, value, seems_uniform, target);
-        if self.worths[value].words > 0 && !matches!(instruction.operation, Operation::Phi) {
-            self.weigh_operands(globals, body, value, &instruction, target);
-        }
-    }
-
+    /// Works out what moving `value` would save, and the same for operands up to `depth` steps before it.
+    ///
     /// An operand that is live as long as the value costs nothing. Sharing the others among their users
     /// shows that a word from which many fields are cut is cheaper than the fields.
-    #[inline(always)]
-    fn weigh_operands(
-        &mut self,
-        globals: &Globals,
-        body: &Body,
-        value: Value,
-        instruction: &Instruction<'_>,
-        target: &Target,
-    ) {
+    fn weigh(&mut self, globals: &Globals, body: &Body, value: Value, target: &Target, depth: u32) {
+        self.worths[value].is_weighed = true;
+        let instruction = &body.instruction(value);
+        if self.worths[value].words == 0
+            || matches!(instruction.operation, Operation::Phi | Operation::Parameter(_))
+        {
+            return;
+        }
         let mut own = Worth { operands: 0, holds_until: Point::MAX, ..self.worths[value] };
         for &operand in instruction.operands {
             let worth = &self.worths[operand.value];
@@ -173,6 +178,10 @@ impl Crowding {
                 own.holds_until = own.holds_until.min(worth.end);
                 continue;
             }
+            if !worth.is_weighed && depth > 0 {
+                self.weigh(globals, body, operand.value, target, depth - 1);
+            }
+            let worth = &self.worths[operand.value];
             let (users, may_follow) = (body.use_count(operand.value), worth.holds_until >= own.end);
             let follows = may_follow && users == 1 && worth.operands < worth.kept;
             let is_copied = may_follow && worth.is_cheap;
@@ -221,6 +230,17 @@ impl Crowding {
         };
         live.peak(self.range(value).start..point)
             > live.peak(point.saturating_sub(1)..point).max((*limit).into())
+    }
+
+    /// Whether it could free a register where that matters to move `value`, which is in `home`.
+    #[inline]
+    pub(super) fn may_gain(&self, value: Value, home: Block) -> bool {
+        let range = self.range(value);
+        let lasts = || {
+            range.len() >= SHORT_LIFE || self.is_cheap(value) && range.end >= self.pressure.points(home).end
+        };
+        self.saves(value)
+            && (self.is_left_behind(value) || lasts() && self.is_crowded(value, self.range(value)))
     }
 
     /// Whether a user has moved down, and counts on `value` to follow.

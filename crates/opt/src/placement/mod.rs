@@ -34,7 +34,6 @@ use nacre_ir::{
 
 use self::crowding::Crowding;
 use self::sites::Sites;
-use self::spread::may_gain;
 use crate::features::Features;
 
 /// How many levels of nesting an instruction is moved through.
@@ -119,7 +118,7 @@ impl Placer<'_> {
                 let is_arithmetic =
                     matches!(self.body.operation(value), Operation::Alu(_) | Operation::Deref(_));
                 let may_gain =
-                    self.detail.as_ref().is_some_and(|(crowding, _)| may_gain(crowding, value, home));
+                    self.detail.as_ref().is_some_and(|(crowding, _)| crowding.may_gain(value, home));
                 let mut is_convergent = false;
                 if is_used_later || may_gain || !is_arithmetic {
                     let motion = self.globals.motion(self.body, &self.body.instruction(value));

@@ -1,7 +1,5 @@
 //! Takes a value to its uses where registers are short, in as many copies as that needs.
 
-use std::ops::Range;
-
 use nacre_ir::analysis::{Point, Use};
 use nacre_ir::{Block, Body, Construct, Effects, Instruction, Motion, Role, Source, Value};
 use smallvec::SmallVec;
@@ -14,8 +12,6 @@ use crate::features::Features;
 
 /// A cheap value is computed again rather than kept, unused, over so many points.
 const LONG_WAIT: u32 = 64;
-/// In one block, a value that is live over fewer points is left to the driver's scheduler.
-const SHORT_LIFE: usize = 32;
 /// The most that the copies of one instruction may cost together, for each word of its result.
 const MOST_COPYING: u32 = 6;
 
@@ -50,18 +46,6 @@ fn list_end(body: &Body, block: Block) -> Block {
         Role::Arm(construct, arm) => body.arm_end(construct, arm as usize),
         _ => Block::from_index(body.blocks().len()),
     }
-}
-
-/// Whether it could free a register where that matters to move `value`.
-#[inline]
-pub(super) fn may_gain(crowding: &Crowding, value: Value, home: Block) -> bool {
-    let lasts = |range: Range<Point>| {
-        range.len() >= SHORT_LIFE
-            || crowding.is_cheap(value) && range.end >= crowding.pressure().points(home).end
-    };
-    crowding.saves(value)
-        && (crowding.is_left_behind(value)
-            || lasts(crowding.range(value)) && crowding.is_crowded(value, crowding.range(value)))
 }
 
 impl Plan {

@@ -4,7 +4,7 @@
 //! analysis. It takes a loop's phi to be like its first operand, and overlooks how a loop is left.
 
 use nacre_ir::spirv::BuiltIn;
-use nacre_ir::{AddressSpace, Block, Body, Divergence, Instruction, Operation, Role, Value, VariableData};
+use nacre_ir::{AddressSpace, Block, Body, Divergence, Operation, Role, Value, VariableData};
 
 /// Whether all invocations of a subgroup find the same in the variable.
 pub(super) fn is_common(variable: &VariableData) -> bool {
@@ -18,24 +18,21 @@ pub(super) fn is_common(variable: &VariableData) -> bool {
     }
 }
 
-/// The guess for an instruction of `block`. `is_uniform` gives that for earlier values, and true for later ones.
+/// The guess for `value`, which is in `block`. `is_uniform` gives that for earlier values, and true for later ones.
 #[inline(always)]
-pub(super) fn follows(
-    body: &Body,
-    block: Block,
-    instruction: &Instruction<'_>,
-    is_uniform: impl Fn(Value) -> bool,
-) -> bool {
-    let of_operands = || instruction.operands.iter().all(|operand| is_uniform(operand.value));
-    match (instruction.operation, body.role(block)) {
-        (Operation::Alu(_) | Operation::Deref(_), _) => of_operands(),
-        (Operation::Phi, Role::Merge(construct)) => {
-            of_operands() && body.block_operand(body.header(construct)).is_none_or(&is_uniform)
-        }
-        (Operation::Phi, _) => of_operands(),
-        (Operation::Intrinsic(intrinsic), _) => match intrinsic.info().divergence() {
+pub(super) fn follows(body: &Body, block: Block, value: Value, is_uniform: impl Fn(Value) -> bool) -> bool {
+    let of_operands = || body.operands(value).iter().all(|operand| is_uniform(operand.value));
+    match body.operation(value) {
+        Operation::Alu(_) | Operation::Deref(_) => of_operands(),
+        Operation::Phi => match body.role(block) {
+            Role::Merge(construct) => {
+                of_operands() && body.block_operand(body.header(construct)).is_none_or(&is_uniform)
+            }
+            _ => of_operands(),
+        },
+        Operation::Intrinsic(intrinsic) => match intrinsic.info().divergence() {
             Divergence::Uniform => true,
-            Divergence::Operands => !instruction.operands.is_empty() && of_operands(),
+            Divergence::Operands => !body.operands(value).is_empty() && of_operands(),
             _ => false,
         },
         _ => false,

@@ -104,7 +104,6 @@ fn is_speculatable(instruction: &Instruction<'_>, motion: Motion, target: &Targe
     match instruction.operation {
         // Harmless, but far too dear.
         Operation::Alu(op) if op.info().is_library() => false,
-        Operation::Phi => true,
         _ => motion.may_speculate(target),
     }
 }
@@ -141,12 +140,31 @@ impl Outline {
                 self.close(module.globals(), body, construct, target, features);
             }
             if parent.is_some() || calls {
+                // No block is long enough to overflow these.
+                let (mut size, mut total) = (0, 0);
                 for value in body.instructions(block) {
-                    add_instruction(self.shape_mut(parent), module.globals(), body, value, callees, target);
-                    if let Operation::Deref(Deref::Element) = body.operation(value) {
-                        self.note_index(module.globals(), body, value, parent, target);
+                    let instruction = body.instruction(value);
+                    (size, total) = (size + 1, total + u64::from(cost(body, &instruction, target)));
+                    match instruction.operation {
+                        Operation::Deref(Deref::Element) => {
+                            self.note_index(module.globals(), body, value, parent, target)
+                        }
+                        Operation::Deref(_) | Operation::Phi => {}
+                        Operation::Alu(op)
+                            if !op.info().has_undefined_corner() && !op.info().is_library() => {}
+                        _ => add_effects(
+                            self.shape_mut(parent),
+                            module.globals(),
+                            body,
+                            &instruction,
+                            callees,
+                            target,
+                        ),
                     }
                 }
+                let shape = self.shape_mut(parent);
+                (shape.size, shape.cost) =
+                    (shape.size.saturating_add(size), shape.cost.saturating_add(total));
             }
             let reach = match body.terminator(block) {
                 Terminator::Enter(construct) => {
@@ -280,24 +298,21 @@ impl Outline {
 }
 
 #[inline]
-fn add_instruction(
+fn add_effects(
     shape: &mut Shape,
     globals: &Globals,
     body: &Body,
-    value: Value,
+    instruction: &Instruction<'_>,
     callees: &SideTable<Function, Outline>,
     target: &Target,
 ) {
-    let instruction = body.instruction(value);
-    shape.size = shape.size.saturating_add(1);
-    shape.cost = shape.cost.saturating_add(cost(body, &instruction, target).into());
     if let Operation::Call(callee) = instruction.operation {
         shape.add_contents(&callees[callee].whole);
         shape.speculatable = false;
         return;
     }
-    let motion = globals.motion(body, &instruction);
-    shape.written |= Regions::written(body, &instruction, motion.effects());
+    let motion = globals.motion(body, instruction);
+    shape.written |= Regions::written(body, instruction, motion.effects());
     shape.is_convergent |= motion.effects().contains(Effects::CONVERGENT);
-    shape.speculatable = shape.speculatable && is_speculatable(&instruction, motion, target);
+    shape.speculatable = shape.speculatable && is_speculatable(instruction, motion, target);
 }

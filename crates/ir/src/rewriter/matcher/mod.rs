@@ -58,8 +58,12 @@ impl RuleSet {
         candidates: &[u16],
         wanted: u64,
     ) -> Option<Source> {
-        let lacks = !self.traits(rewriter, instruction.operands, wanted);
-        let first = candidates.iter().position(|&form| self.0.needs[usize::from(form)] & lacks == 0)?;
+        let (lacks, bits) = (!self.traits(rewriter, instruction.operands, wanted), instruction.ty.bits());
+        let may_match = |&form: &u16| {
+            self.0.needs[usize::from(form)] & lacks == 0
+                && self.0.forms[usize::from(form)].sizes[0] & bits != 0
+        };
+        let first = candidates.iter().position(may_match)?;
         self.try_each(rewriter, instruction, &candidates[first..], lacks)
     }
 
