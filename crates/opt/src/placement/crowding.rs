@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 use nacre_ir::analysis::{Point, Pressure};
-use nacre_ir::{Block, Body, Globals, Operation, SideTable, Target, Value};
+use nacre_ir::{Block, Body, Globals, Instruction, Intrinsic, Operation, SideTable, Target, Value};
 use nacre_ir_opcodes::BaseType;
 
 use super::peaks::Peaks;
 use super::uniformity;
 use crate::cost::cost;
+use crate::memory::chain_variable;
 
 /// Shares of a register are counted in this fraction of a word.
 const WHOLE: u32 = 96;
@@ -16,6 +17,10 @@ const WHOLE: u32 = 96;
 const UNIFORM_PLENTY: u32 = 3;
 /// The most that it may cost, for each word that it saves, to compute a value again in each trip of a loop.
 const CHEAP: u32 = 5;
+/// The most that the copies of an instruction may cost together, for each word of its result, and the
+/// same where the peak is three times the budget.
+const COPYING: u32 = 2;
+const URGENT_COPYING: u32 = 12;
 /// A peak is left alone unless at least this part of it can go, since registers are handed out in groups.
 const LEAST_GAIN: u32 = 16;
 
@@ -49,6 +54,8 @@ struct Worth {
     part: u32,
     /// Both hold up to here, where the first operand ends that they take to be live anyway.
     holds_until: Point,
+    /// What `part` comes to after that.
+    part_later: u32,
     /// What computing it again costs, with its part of the operands that are computed again too.
     cost: u32,
     /// Whether it is worth computing again and again.
@@ -60,6 +67,8 @@ struct Registers {
     live: Peaks,
     /// More live words than this are too many: the budget, or the peak that no moving gets below.
     limit: u32,
+    /// What copies may cost for each word that they save. The shorter registers are, the more.
+    copying: u32,
 }
 
 /// Its points are those that the body had before anything moved.
@@ -68,6 +77,15 @@ pub(super) struct Crowding {
     /// By [`File`]; none where there are enough.
     files: [Option<Registers>; 2],
     worths: SideTable<Value, Worth>,
+}
+
+/// Such a value is in a register when the invocation starts, so reading it later frees none.
+fn is_built_in(globals: &Globals, body: &Body, instruction: &Instruction<'_>) -> bool {
+    match instruction.operation {
+        Operation::Intrinsic(Intrinsic::LOAD) => chain_variable(body, instruction.operand(0))
+            .is_some_and(|variable| globals[variable].decorations.built_in().is_some()),
+        operation => matches!(operation, Operation::Intrinsic(Intrinsic::LOAD_SYSTEM_VALUE)),
+    }
 }
 
 impl Crowding {
@@ -130,10 +148,12 @@ impl Crowding {
         }
         for (file, plenty) in [1, UNIFORM_PLENTY].into_iter().enumerate() {
             let (peak, least) = (peaks[2 * file], peaks[2 * file + 1] / (WHOLE / plenty));
-            let limit = least.max(target.register_budget.saturating_mul(plenty));
+            let budget = target.register_budget.saturating_mul(plenty).max(1);
+            let (limit, copying) =
+                (least.max(budget), if peak / budget < 3 { COPYING } else { URGENT_COPYING });
             if limit < peak - peak / LEAST_GAIN {
                 let live = Peaks::new(points, |point| live[point as usize][file][0]);
-                crowding.files[file] = Some(Registers { live, limit });
+                crowding.files[file] = Some(Registers { live, limit, copying });
             }
         }
         let spare = target.register_budget.saturating_sub(peaks[0]);
@@ -174,22 +194,25 @@ impl Crowding {
             if worth.words == 0 {
                 continue;
             }
+            if !worth.is_weighed && worth.end < own.end && depth > 0 {
+                self.weigh(globals, body, operand.value, target, depth - 1);
+            }
+            let (worth, users) = (&self.worths[operand.value], body.use_count(operand.value));
+            let read = u32::from(body.source_type(operand).lanes().max(1)) * WHOLE * 2;
+            let share = |whole: u32| whole.div_ceil(users).min(read);
+            let is_copied = worth.is_cheap && worth.part_later < worth.kept;
+            let part_later = share(if is_copied { worth.part_later } else { worth.kept });
+            own.part_later += part_later;
             if worth.end >= own.end {
                 own.holds_until = own.holds_until.min(worth.end);
                 continue;
             }
-            if !worth.is_weighed && depth > 0 {
-                self.weigh(globals, body, operand.value, target, depth - 1);
-            }
-            let worth = &self.worths[operand.value];
-            let (users, may_follow) = (body.use_count(operand.value), worth.holds_until >= own.end);
-            let follows = may_follow && users == 1 && worth.operands < worth.kept;
-            let is_copied = may_follow && worth.is_cheap;
-            let read = u32::from(body.source_type(operand).lanes().max(1)) * WHOLE * 2;
+            let holds = worth.holds_until >= own.end;
+            let follows = holds && users == 1 && worth.operands < worth.kept;
             own.operands += if follows { worth.operands } else { worth.kept };
-            own.part += if is_copied { worth.part } else { worth.kept }.div_ceil(users).min(read);
-            own.cost += if is_copied { worth.cost / users } else { 0 };
-            if follows || is_copied {
+            own.part += if holds && worth.is_cheap { share(worth.part) } else { part_later };
+            own.cost += if is_copied || holds && worth.is_cheap { worth.cost / users } else { 0 };
+            if follows || holds && worth.is_cheap {
                 own.holds_until = own.holds_until.min(worth.holds_until);
             }
         }
@@ -199,6 +222,7 @@ impl Crowding {
         if (saves_much || own.operands < own.kept)
             && let motion = globals.motion(body, instruction)
             && motion.may_change_block()
+            && !is_built_in(globals, body, instruction)
         {
             own.cost += cost(body, instruction, target);
             own.is_cheap = saves_much && motion.is_pure() && own.cost <= CHEAP * own.words;
@@ -225,7 +249,7 @@ impl Crowding {
     /// Whether registers are shorter on the way from `value` to `point` than they are there. If not, to
     /// move it there within its block would only shuffle what is all needed at once.
     pub(super) fn passes_peak(&self, value: Value, point: Point) -> bool {
-        let Some(Registers { live, limit }) = &self.files[self.worths[value].file as usize] else {
+        let Some(Registers { live, limit, .. }) = &self.files[self.worths[value].file as usize] else {
             return false;
         };
         live.peak(self.range(value).start..point)
@@ -264,6 +288,17 @@ impl Crowding {
     /// Whether it costs little, and its part of its operands takes clearly fewer registers than it does.
     pub(super) fn is_cheap(&self, value: Value) -> bool {
         self.worths[value].is_cheap
+    }
+
+    /// What it costs to compute `value` again, with the operands that would be computed again for it.
+    pub(super) fn cost(&self, value: Value) -> u32 {
+        self.worths[value].cost
+    }
+
+    /// The most that the copies of `value` may cost together.
+    pub(super) fn most_copying(&self, value: Value) -> u32 {
+        let Worth { file, words, .. } = self.worths[value];
+        self.files[file as usize].as_ref().map_or(0, |registers| registers.copying * words)
     }
 
     /// Notes that `value` is live at `points` too, or with a `sign` of -1 that it no longer is.

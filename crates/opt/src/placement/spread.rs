@@ -7,13 +7,12 @@ use smallvec::SmallVec;
 use super::crowding::Crowding;
 use super::sites::{Site, Sites};
 use super::{DEPTH, Placer, stays_in_its_loop};
-use crate::cost::cost;
 use crate::features::Features;
 
 /// A cheap value is computed again rather than kept, unused, over so many points.
 const LONG_WAIT: u32 = 64;
-/// The most that the copies of one instruction may cost together, for each word of its result.
-const MOST_COPYING: u32 = 6;
+/// The most places in which a value is computed.
+const MOST_COPIES: usize = 8;
 
 /// One computation of a value, and the uses that it serves.
 struct Copy {
@@ -48,12 +47,35 @@ fn list_end(body: &Body, block: Block) -> Block {
     }
 }
 
+/// The last place before `first` that every way to the block `last` passes too.
+fn common_site(body: &Body, sites: &Sites, mut first: Site, last: Block) -> Option<Site> {
+    for _ in 0..DEPTH {
+        if last < list_end(body, first.block) {
+            return Some(first);
+        }
+        let block = body.header(body.parent(first.block)?);
+        first = Site { order: sites.order(block, None), block, before: None, ..first };
+    }
+    None
+}
+
 impl Plan {
     /// With `repeats`, the value may be computed in loops, and again where an earlier copy is at hand.
-    fn new(body: &Body, (crowding, sites): (&Crowding, &Sites), value: Value, repeats: bool) -> Option<Self> {
+    /// With `is_single`, one computation serves all uses.
+    fn new(
+        body: &Body,
+        (crowding, sites): (&Crowding, &Sites),
+        value: Value,
+        repeats: bool,
+        is_single: bool,
+    ) -> Option<Self> {
         let (home, pressure) = (body.block(value)?, crowding.pressure());
         let mut uses: SmallVec<[Site; 8]> = sites.of(body, value).collect();
         uses.sort_unstable_by_key(|site| site.order);
+        if is_single {
+            uses[0] = common_site(body, sites, *uses.first()?, uses.last()?.block)
+                .filter(|site| site.block >= home)?;
+        }
         let here = Copy {
             site: None,
             list_end: Block::from_index(body.blocks().len()),
@@ -79,7 +101,7 @@ impl Plan {
                 needed_until = site.order.point();
             }
             let is_far = entered.is_some() || needed_until.saturating_sub(copy.kept_until) >= LONG_WAIT;
-            if (!copy.is_used || repeats && is_far)
+            if (!copy.is_used || repeats && is_far && !is_single)
                 && crowding.is_crowded(value, copy.kept_until..needed_until)
             {
                 // Wherever it is in a loop, its operands have to last through all trips.
@@ -99,7 +121,7 @@ impl Plan {
                 (copy.kept_until, copy.is_used) = (copy.kept_until.max(needed_until), true);
             }
             plan.uses.push((site.place, *open.last()?));
-            if plan.copies.len() > 2 + MOST_COPYING as usize {
+            if plan.copies.len() > MOST_COPIES {
                 return None;
             }
         }
@@ -127,6 +149,11 @@ impl Plan {
 
     fn keeps_original(&self) -> bool {
         self.copies[0].is_used
+    }
+
+    /// How many more computations there are than before.
+    fn added(&self) -> u32 {
+        (self.copies.len() as u32 - u32::from(!self.keeps_original())).saturating_sub(1)
     }
 }
 
@@ -164,10 +191,15 @@ impl Placer<'_> {
         let body = &*self.body;
         let may_copy = self.features.contains(Features::REMATERIALIZE);
         let repeats = may_copy && crowding.is_cheap(value);
-        let Some(plan) = Plan::new(body, (crowding, sites), value, repeats) else { return false };
+        let plan = |is_single| Plan::new(body, (crowding, sites), value, repeats, is_single);
+        let is_affordable = |plan: &Plan| {
+            plan.added() == 0
+                || may_copy && plan.added() * crowding.cost(value).max(1) <= crowding.most_copying(value)
+        };
+        let Some(plan) = plan(false).filter(is_affordable).or_else(|| plan(true)) else { return false };
         let new_sites = || plan.copies.iter().filter_map(|copy| copy.site);
-        let added = (new_sites().count() + usize::from(plan.keeps_original())).saturating_sub(1) as u32;
-        let is_move = added == 0 && !new_sites().any(|site| loop_entered(body, home, site.block).is_some());
+        let is_move =
+            plan.added() == 0 && !new_sites().any(|site| loop_entered(body, home, site.block).is_some());
         let is_possible = |site: Site| {
             sites.has_room(body, site.block, site.before)
                 && (motion.may_leave_loop() || stays_in_its_loop(body, home, site.block))
@@ -184,8 +216,6 @@ impl Placer<'_> {
         if !self.features.contains(feature)
             || new_sites().all(is_idle)
             || !new_sites().all(is_possible)
-            || added * cost(body, &body.instruction(value), &self.context.target).max(1)
-                > MOST_COPYING * self.globals.words(body, value)
             || !self.context.fire(name)
         {
             return false;
