@@ -104,6 +104,13 @@ fn the_optimizer() {
 
 /// A guarded division stays guarded, and a shift's count masked.
 #[test]
+fn the_optimizer_with_few_registers() {
+    check(500, Corners::Ir, |program, choices| {
+        pass(program, "optimize", choices.pick(&["generic+cramped", "scalar+cramped"])).map(drop)
+    });
+}
+
+#[test]
 fn the_optimizer_for_spirv() {
     check(40, Corners::Spirv, |program, choices| {
         pass(program, "optimize", choices.pick(&["generic+spirv", "scalar+spirv"])).map(drop)

@@ -18,6 +18,7 @@ pub(crate) fn target(name: &str) -> Target {
             "ffma" => target.fuse_ffma = true,
             "wide_booleans" => target.wide_booleans = true,
             "pairs" => target.set_lanes(|_, bits| if bits <= 32 { 2 } else { 1 }),
+            "cramped" => target.register_budget = 2,
             "no_selects" => target.select_elements = 0,
             "plain_textures" => target.texture_forms = TextureForms::NONE,
             "words" => target.set_accesses(|access| {

@@ -112,17 +112,12 @@ impl Crowding {
                 change(range.end, size.wrapping_neg());
             }
         };
-        for value in body.values() {
-            match body.operation(value) {
-                Operation::Parameter(_) => {
-                    crowding.size(globals, body, value, false, target);
-                    add(&crowding, value);
-                }
-                Operation::Variable(variable) => {
-                    crowding.worths[value].seems_uniform = uniformity::is_common(&globals[variable]);
-                }
-                _ => {}
-            }
+        for value in body.values().filter(|&value| matches!(body.operation(value), Operation::Parameter(_))) {
+            crowding.size(globals, body, value, false, target);
+            add(&crowding, value);
+        }
+        for (variable, pointer) in body.variables() {
+            crowding.worths[pointer].seems_uniform = uniformity::is_common(&globals[variable]);
         }
         for block in body.blocks() {
             let end = crowding.pressure.points(block).end;
