@@ -155,7 +155,11 @@ impl<'a> Values<'a> {
             | BuiltIn::SubgroupLeMask
             | BuiltIn::SubgroupGtMask
             | BuiltIn::SubgroupGeMask => {
-                let [id, size] = self.place;
+                let [id, mut size] = self.place;
+                // A kernel's last subgroup may be short, but its masks go up to the full size.
+                if self.is_kernel {
+                    size = self.get(BuiltIn::SubgroupMaxSize, ValueType::WORD)[0];
+                }
                 let (start, end) = match built_in {
                     BuiltIn::SubgroupEqMask => (id, id + 1),
                     BuiltIn::SubgroupLtMask => (id.like(0), id),
