@@ -9,7 +9,7 @@ pub use self::motion::Motion;
 use crate::named::named_bits;
 use crate::{
     AddressSpace, Body, Deref, Globals, Instruction, Intrinsic, Operation, Texture, TextureKind, TypeKind,
-    Value, ValueType,
+    Value, ValueType, attribute,
 };
 
 named_bits! {
@@ -85,7 +85,9 @@ impl Access {
 /// The effects of a read. `usually_constant` is for a kind of memory that shaders cannot write.
 #[inline]
 fn read(instruction: &Instruction<'_>, usually_constant: bool) -> Effects {
+    // The access is the first attribute of all that read, which saves looking for it here.
     let access = Access::from_attribute(instruction.attributes[0]);
+    debug_assert_eq!(instruction.find_attribute(attribute::ACCESS), Some(access));
     if access.intersects(Access::ORDERED) {
         // Another invocation may be what a loop of these waits for, so each one has to happen.
         Effects::READS | Effects::WRITES
@@ -163,7 +165,7 @@ impl Globals {
         let info = intrinsic.info();
         match (intrinsic, instruction.ty) {
             (Intrinsic::LOAD_SYSTEM_VALUE, _) => {
-                let dependence = built_in_dependence(BuiltIn(instruction.attributes[0]));
+                let dependence = built_in_dependence(instruction.attribute(attribute::BUILT_IN));
                 if dependence == Effects::READS { dependence } else { dependence | info.effects() }
             }
             (Intrinsic::SELECT, ValueType::Opaque(ty))
