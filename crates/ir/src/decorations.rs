@@ -9,7 +9,10 @@ use smallvec::SmallVec;
 /// A set of decorations that take at most one literal, in order of their numbers, and a list of
 /// those that take a string.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Decorations {
+pub struct Decorations(Lists);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+struct Lists {
     literals: SmallVec<[(Decoration, u32); 3]>,
     /// Seldom any, and never an empty list.
     strings: Option<Box<Strings>>,
@@ -22,7 +25,7 @@ impl Decorations {
     /// The literal of `decoration`, which is 0 for one that takes none.
     #[inline]
     pub fn get(&self, decoration: Decoration) -> Option<u32> {
-        self.literals.iter().find(|entry| entry.0 == decoration).map(|entry| entry.1)
+        self.0.literals.iter().find(|entry| entry.0 == decoration).map(|entry| entry.1)
     }
 
     /// Whether `decoration` is present.
@@ -33,16 +36,16 @@ impl Decorations {
 
     /// Adds `decoration`, or changes its literal.
     pub fn set(&mut self, decoration: Decoration, literal: u32) {
-        match self.literals.binary_search_by_key(&decoration, |entry| entry.0) {
-            Ok(position) => self.literals[position].1 = literal,
-            Err(position) => self.literals.insert(position, (decoration, literal)),
+        match self.0.literals.binary_search_by_key(&decoration, |entry| entry.0) {
+            Ok(position) => self.0.literals[position].1 = literal,
+            Err(position) => self.0.literals.insert(position, (decoration, literal)),
         }
     }
 
     /// Takes `decoration` away, with its literal or its strings.
     pub fn remove(&mut self, decoration: Decoration) {
-        self.literals.retain(|entry| entry.0 != decoration);
-        self.strings.take_if(|strings| {
+        self.0.literals.retain(|entry| entry.0 != decoration);
+        self.0.strings.take_if(|strings| {
             strings.0.retain(|entry| entry.0 != decoration);
             strings.0.is_empty()
         });
@@ -50,23 +53,23 @@ impl Decorations {
 
     /// Each decoration with its literal.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (Decoration, u32)> + '_ {
-        self.literals.iter().copied()
+        self.0.literals.iter().copied()
     }
 
     /// Whether there is no decoration.
     pub fn is_empty(&self) -> bool {
-        self.literals.is_empty() && self.strings.is_none()
+        self.0.literals.is_empty() && self.0.strings.is_none()
     }
 
     /// Adds a decoration that takes a string, such as `UserSemantic`. It may be given many times.
     pub fn add_string(&mut self, decoration: Decoration, text: &str) {
-        self.strings.get_or_insert_default().0.push((decoration, text.into()));
+        self.0.strings.get_or_insert_default().0.push((decoration, text.into()));
     }
 
     /// Each decoration that takes a string, in the order added. They are for reflection, and mean
     /// nothing to the code.
     pub fn strings(&self) -> impl ExactSizeIterator<Item = (Decoration, &str)> {
-        let strings = self.strings.as_ref().map_or(&[][..], |strings| &strings.0);
+        let strings = self.0.strings.as_ref().map_or(&[][..], |strings| &strings.0);
         strings.iter().map(|(decoration, text)| (*decoration, &**text))
     }
 

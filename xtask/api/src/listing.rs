@@ -111,6 +111,7 @@ fn shorten(line: &str, own_crate: &str) -> Result<String> {
         match root {
             _ if root == own_crate => short += rest,
             "core" | "alloc" | "std" => short += last,
+            "bool" | "u8" | "u16" | "u32" | "u64" | "i32" => short += piece,
             _ if root.starts_with("nacre") => short += &format!("{root}::{last}"),
             _ if root.starts_with(char::is_lowercase) => {
                 return Err(format!("the dependency `{root}` shows in `{line}`").into());

@@ -1,11 +1,11 @@
 //! Keeps a listing of each published crate's API in `api/`, and fails on a breaking change.
 //!
-//! Each line is a promise. One that no longer holds is a break, and is never dropped here: if the
-//! change is harmless after all, its author deletes the line, where a reviewer sees it.
+//! Each line is a promise. One that no longer holds is a break, and is never dropped.
 
 mod listing;
+mod moved;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
@@ -52,16 +52,22 @@ fn run() -> Result<()> {
     let target = target.join("api");
     describe(&root, &packages, &target)?;
 
-    let (mut broken, mut unlisted) = (0, 0);
-    for package in &packages {
+    let mut listings = BTreeMap::new();
+    for package in packages {
         let present = listing::of(&target.join(format!("doc/{}.json", package.replace('-', "_"))))?;
+        listings.insert(package, present);
+    }
+    let (mut broken, mut unlisted) = (0, 0);
+    for (package, present) in &listings {
         let path = root.join(format!("api/{package}.txt"));
         let text = if path.exists() { fs::read_to_string(&path)? } else { String::new() };
         let listed: BTreeSet<String> = text.lines().map(String::from).collect();
-        broken += listed.difference(&present).inspect(|line| println!("{package}: - {line}")).count();
+        broken += (listed.difference(present).filter(|line| !moved::still_holds(&listings, package, line)))
+            .inspect(|line| println!("{package}: - {line}"))
+            .count();
         unlisted += present.difference(&listed).inspect(|line| println!("{package}: + {line}")).count();
         if !only_check {
-            let mut lines: Vec<_> = listed.union(&present).map(|line| format!("{line}\n")).collect();
+            let mut lines: Vec<_> = listed.union(present).map(|line| format!("{line}\n")).collect();
             lines.sort_by_cached_key(|line| listing::subject(line).to_owned());
             fs::write(path, lines.concat())?;
         }
