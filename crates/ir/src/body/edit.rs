@@ -23,11 +23,12 @@ impl Body {
         debug_assert!(!operation.floats(), "{operation:?} belongs in no block");
         let value = Value::from_index(self.records.len());
         let (operand_start, extra_start) = (self.operands.len() as u32, self.attributes.len() as u32);
-        let records = &mut self.records[..];
-        self.operands.extend(operands.iter().map(|&operand| {
-            records[operand.value.index()].uses += 1;
-            operand
-        }));
+        match *operands {
+            // Nearly all have one or two, which are copied without a loop.
+            [a] => self.add_operands([a]),
+            [a, b] => self.add_operands([a, b]),
+            _ => operands.iter().for_each(|&operand| self.add_operands([operand])),
+        }
         match *attributes {
             [] => {}
             // Loads and stores have three, which are copied without a call.
@@ -51,6 +52,12 @@ impl Body {
             next: before,
         });
         value
+    }
+
+    #[inline(always)]
+    fn add_operands<const COUNT: usize>(&mut self, operands: [Source; COUNT]) {
+        operands.iter().for_each(|operand| self.records[operand.value.index()].uses += 1);
+        self.operands.extend_from_slice(&operands);
     }
 
     /// Points the neighbours of a place at `value`, and gives the one before it.

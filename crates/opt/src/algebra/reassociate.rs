@@ -51,7 +51,7 @@ struct Tree {
 }
 
 /// The operation that joins the terms of `value`. For `ffma` that is the product of the first two.
-#[inline]
+#[inline(always)]
 fn family(body: &Body, value: Value) -> Option<AluOp> {
     match body.operation(value) {
         Operation::Alu(Iadd | Isub) => Some(Iadd),
@@ -64,7 +64,7 @@ fn family(body: &Body, value: Value) -> Option<AluOp> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn is_inner(body: &Body, root: Value, op: AluOp, operand: Source) -> bool {
     let value = operand.value;
     body.use_count(value) == 1
@@ -245,7 +245,12 @@ fn find_trees(body: &Body, mode: FloatMode, taken: &mut SideTable<Value, bool>) 
 fn share_pairs(body: &Body, trees: &mut [Tree], taken: &SideTable<Value, bool>) -> Vec<(Pair, u32)> {
     // For each pair: how many trees have it, whether an instruction computes it anyway, and its index.
     let mut table = HashMap::<Pair, (u32, bool, Option<u32>)>::new();
-    let mut pairs = Vec::new();
+    let (mut pairs, mut is_term) = (Vec::new(), body.value_table(false));
+    for term in trees.iter().flat_map(|tree| &tree.terms) {
+        if let Atom::Source(source) = term.atom {
+            is_term[source.value] = true;
+        }
+    }
     for round in 0..ROUNDS {
         table.values_mut().for_each(|entry| entry.0 = 0);
         for tree in trees.iter().filter(|tree| tree.terms.len() > 2 || tree.pays) {
@@ -253,8 +258,11 @@ fn share_pairs(body: &Body, trees: &mut [Tree], taken: &SideTable<Value, bool>) 
                 table.entry(pair(tree.op, tree.terms[a], tree.terms[b]).0).or_default().0 += 1;
             }
         }
-        for value in body.values().filter(|&value| round == 0 && taken.get(value) == Some(&false)) {
+        let others = (round == 0).then(|| body.values()).into_iter().flatten();
+        for value in others.filter(|&value| taken.get(value) == Some(&false)) {
             if let (Operation::Alu(op), &[a, b]) = (body.operation(value), body.operands(value))
+                && is_term[a.value]
+                && is_term[b.value]
                 && family(body, value).is_some()
                 && let [a, b] = if matches!(op, Isub | Fdiv) { [a, b] } else { [a.min(b), a.max(b)] }
                 && let Some(entry) = table.get_mut(&(op, Atom::Source(a), Atom::Source(b)))

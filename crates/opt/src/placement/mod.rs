@@ -26,6 +26,7 @@ mod peaks;
 mod sites;
 mod spread;
 mod uniformity;
+mod worth;
 
 use nacre_ir::{
     Block, Body, ConstructKind, Effects, Globals, Module, Motion, Operation, PassContext, Role, SideTable,

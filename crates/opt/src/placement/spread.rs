@@ -143,8 +143,12 @@ impl Plan {
                 copy.site.map_or(range.start, |site| site.order.point())..copy.kept_until,
                 1,
             );
-            crowding.keep_operands(body, value, copy.operands_until);
         }
+        crowding.keep_operands(
+            body,
+            value,
+            self.copies.iter().map(|copy| copy.operands_until).max().unwrap_or(0),
+        );
     }
 
     fn keeps_original(&self) -> bool {

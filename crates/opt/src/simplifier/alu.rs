@@ -216,12 +216,13 @@ impl Simplifier<'_> {
 
     fn fold(&mut self, op: AluOp, ty: ValueType, operands: &[Source]) -> Value {
         let body = self.body();
-        let inputs: ArrayVec<&[u64], 16> =
-            operands.iter().filter_map(|operand| body.constant(operand.value)).collect();
+        // Only vectors, which never come here, have more inputs.
+        let inputs: [&[u64]; 4] = std::array::from_fn(|at| {
+            operands.get(at).and_then(|it| body.constant(it.value)).unwrap_or_default()
+        });
         let mut lanes = [0; 16];
         let lanes = &mut lanes[..ty.lanes().into()];
-        evaluate(op, unsized_bits(body, op, operands), &inputs, lanes, self.float_mode);
-        drop(inputs);
+        evaluate(op, unsized_bits(body, op, operands), &inputs[..operands.len()], lanes, self.float_mode);
         self.constant(ty.bits(), lanes)
     }
 

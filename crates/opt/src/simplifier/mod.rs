@@ -224,7 +224,7 @@ impl Build for Simplifier<'_> {
             }
         }
         match self.globals().motion(self.body(), &instruction) {
-            motion if motion.is_pure() => self.number(instruction, |_, _| true).into(),
+            motion if motion.is_pure() => self.emit_pure(instruction).into(),
             motion => self.emit_with_effects(instruction, motion).into(),
         }
     }

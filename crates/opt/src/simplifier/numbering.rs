@@ -151,6 +151,12 @@ impl Simplifier<'_> {
         value
     }
 
+    /// Builds an instruction that depends on its operands alone, unless it has a twin that dominates it.
+    #[inline(never)]
+    pub(crate) fn emit_pure(&mut self, instruction: Instruction<'_>) -> Value {
+        self.number(instruction, |_, _| true)
+    }
+
     /// Builds arithmetic that has no twin at hand, as early as pays.
     #[inline]
     pub(super) fn place(

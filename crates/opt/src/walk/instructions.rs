@@ -111,17 +111,22 @@ impl Walk<'_> {
         Some(narrowed.swizzled(Swizzle::new(&(0..count).map(position).collect::<ArrayVec<u8, 5>>())?))
     }
 
+    /// An operand of anything but arithmetic.
+    #[inline(always)]
+    pub(super) fn other_operand(&mut self, operand: Source) -> Source {
+        let source = self.source(operand);
+        if operand.swizzle == Swizzle::WHOLE {
+            let source = self.out.with_facts(source);
+            self.out.value(source).into()
+        } else {
+            self.out.resolve(source)
+        }
+    }
+
     pub(super) fn other(&mut self, value: Value, instruction: Instruction<'_>) {
         let mut operands = SmallVec::<[Source; 8]>::new();
         for &operand in instruction.operands {
-            operands.push(if operand.swizzle == Swizzle::WHOLE {
-                let source = self.source(operand);
-                let source = self.out.with_facts(source);
-                self.out.value(source).into()
-            } else {
-                let source = self.source(operand);
-                self.out.resolve(source)
-            });
+            operands.push(self.other_operand(operand));
         }
         let result = self.out.emit(instruction.with_operands(&operands));
         self.define(value, Mapped::Source(result));

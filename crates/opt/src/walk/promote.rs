@@ -75,12 +75,23 @@ impl Walk<'_> {
                 let inner = self.places.step(&self.out, place, step, index);
                 self.values.set(value, Mapped::Place(inner));
             }
-            _ => {
+            parent => {
                 // Simplifying an operand may lose its mark.
                 let marks = instruction.operands.iter().map(|operand| self.body.flags(operand.value));
                 let flags =
                     marks.fold(instruction.flags, |flags, marks| flags | (marks & Flags::NON_UNIFORM));
-                self.other(value, instruction.with_flags(flags));
+                let instruction = instruction.with_flags(flags);
+                let (Mapped::Source(parent), Deref::Member(_) | Deref::Element) = (parent, step) else {
+                    return self.other(value, instruction);
+                };
+                // The two usual steps are pure and cancel with nothing, so they go straight to be numbered.
+                let mut operands = [parent.value.into(); 2];
+                if let Some(&index) = instruction.operands.get(1) {
+                    operands[1] = self.other_operand(index);
+                }
+                let pointer =
+                    self.out.emit_pure(instruction.with_operands(&operands[..instruction.operands.len()]));
+                self.values.set(value, Mapped::Source(pointer.into()));
             }
         }
     }
