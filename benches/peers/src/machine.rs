@@ -17,7 +17,8 @@ type Code = [f64; STATISTICS.len()];
 
 /// The statistics of those files that the driver compiles.
 fn compile(files: &[PathBuf]) -> Result<BTreeMap<PathBuf, Code>> {
-    let output = Command::new("gpu-stats").args(files).output().map_err(|error| format!("gpu-stats: {error}"))?;
+    let output =
+        Command::new("gpu-stats").args(files).output().map_err(|error| format!("gpu-stats: {error}"))?;
     let text = String::from_utf8_lossy(&output.stdout);
     let mut lines = text.lines().map(|line| line.split('\t').collect::<Vec<_>>());
     let header = lines.next().unwrap_or_default();
@@ -33,7 +34,8 @@ fn compile(files: &[PathBuf]) -> Result<BTreeMap<PathBuf, Code>> {
 
 /// The statistics after `optimizer`, by source file.
 fn optimized(files: &[PathBuf], optimizer: &[&str], scratch: &Path) -> Result<Vec<Option<Code>>> {
-    let outputs: Vec<_> = (0..files.len()).map(|index| scratch.join(format!("{}{index}.spv", optimizer[0]))).collect();
+    let outputs: Vec<_> =
+        (0..files.len()).map(|index| scratch.join(format!("{}{index}.spv", optimizer[0]))).collect();
     for (file, output) in files.iter().zip(&outputs) {
         // A module that it refuses leaves no file, and so no row.
         let run = Command::new(optimizer[0]).args(&optimizer[1..]).arg(file).arg("-o").arg(output).output();
@@ -63,10 +65,12 @@ impl Comparison {
 
     pub(crate) fn cells(&self) -> String {
         let cells = |optimizer: usize| {
-            let changes = |at: usize| self.0.iter().map(move |code| (code[optimizer][at] + 1.0) / (code[0][at] + 1.0));
+            let changes =
+                |at: usize| self.0.iter().map(move |code| (code[optimizer][at] + 1.0) / (code[0][at] + 1.0));
             let [instructions, registers, cycles] =
                 [0, 1, 2].map(|at| (changes(at).map(f64::ln).sum::<f64>() / self.0.len() as f64).exp());
-            let (up, down) = (changes(3).filter(|&it| it > 1.0).count(), changes(3).filter(|&it| it < 1.0).count());
+            let (up, down) =
+                (changes(3).filter(|&it| it > 1.0).count(), changes(3).filter(|&it| it < 1.0).count());
             format!("{instructions:.3} | {registers:.3} | {cycles:.3} | {up} / {down}")
         };
         format!("{} | {} | {}", self.0.len(), cells(1), cells(2))
