@@ -356,14 +356,19 @@ pub trait Build {
 }
 
 /// `instruction` with a builder's `flags`, but relaxed only if their type fits its operation.
-#[inline]
-fn flagged(instruction: Instruction<'_>, flags: Flags) -> Instruction<'_> {
-    let instruction = instruction.with_flags(flags);
+#[inline(always)]
+fn flagged(instruction: Instruction<'_>, mut flags: Flags) -> Instruction<'_> {
     if flags.intersects(Flags::RELAXATION) {
-        instruction.with_relaxation(instruction.relaxation())
-    } else {
-        instruction
+        flags = fitting_flags(instruction.operation, flags);
     }
+    instruction.with_flags(flags)
+}
+
+/// Apart from [`flagged`], so that the instruction is not copied just after its flags are written, which stalls.
+#[cold]
+fn fitting_flags(operation: Operation, flags: Flags) -> Flags {
+    let bare = Instruction::new(operation, ValueType::Void, &[]).with_flags(flags);
+    bare.with_relaxation(bare.relaxation()).flags
 }
 
 #[inline]

@@ -140,13 +140,15 @@ impl Globals {
         match instruction.operation {
             Operation::Alu(op) if op.info().has_undefined_corner() => Effects::NONE,
             Operation::Alu(_) | Operation::Deref(_) => Effects::SPECULATABLE,
+            Operation::Intrinsic(Intrinsic::LOAD) => self.load_effects(body, instruction),
+            Operation::Intrinsic(Intrinsic::STORE) => Intrinsic::STORE.info().effects(),
+            Operation::Phi => Effects::NONE,
             _ => self.other_effects(body, instruction),
         }
     }
 
     fn other_effects(&self, body: &Body, instruction: &Instruction<'_>) -> Effects {
         match instruction.operation {
-            Operation::Intrinsic(Intrinsic::LOAD) => self.load_effects(body, instruction),
             Operation::Intrinsic(intrinsic) => self.intrinsic_effects(intrinsic, instruction),
             Operation::Extension(extension) => {
                 // A driver's barrier may be its own shader call.
@@ -155,7 +157,6 @@ impl Globals {
             }
             Operation::Texture(texture) => texture_effects(texture, instruction),
             Operation::Call(_) | Operation::Callback(..) => Effects::ANY,
-            Operation::Phi => Effects::NONE,
             _ => Effects::SPECULATABLE,
         }
     }
@@ -178,7 +179,7 @@ impl Globals {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn load_effects(&self, body: &Body, instruction: &Instruction<'_>) -> Effects {
         let pointer = instruction.operand(0);
         let Some((space, _)) = body.ty(pointer).pointer() else { return Effects::ANY };
@@ -192,6 +193,7 @@ impl Globals {
 
     /// The effects of loading an input or a push constant. These are always there to be read,
     /// unlike a descriptor, which need not be bound if the shader does not reach it.
+    #[inline(never)]
     fn given_effects(&self, body: &Body, mut pointer: Value) -> Effects {
         let mut is_in_bounds = true;
         let variable = loop {
