@@ -143,11 +143,11 @@ impl Globals {
             Operation::Intrinsic(Intrinsic::LOAD) => self.load_effects(body, instruction),
             Operation::Intrinsic(Intrinsic::STORE) => Intrinsic::STORE.info().effects(),
             Operation::Phi => Effects::NONE,
-            _ => self.other_effects(body, instruction),
+            _ => self.other_effects(instruction),
         }
     }
 
-    fn other_effects(&self, body: &Body, instruction: &Instruction<'_>) -> Effects {
+    fn other_effects(&self, instruction: &Instruction<'_>) -> Effects {
         match instruction.operation {
             Operation::Intrinsic(intrinsic) => self.intrinsic_effects(intrinsic, instruction),
             Operation::Extension(extension) => {
