@@ -141,8 +141,6 @@ impl Globals {
             Operation::Alu(op) if op.info().has_undefined_corner() => Effects::NONE,
             Operation::Alu(_) | Operation::Deref(_) => Effects::SPECULATABLE,
             Operation::Intrinsic(Intrinsic::LOAD) => self.load_effects(body, instruction),
-            Operation::Intrinsic(Intrinsic::STORE) => Intrinsic::STORE.info().effects(),
-            Operation::Phi => Effects::NONE,
             _ => self.other_effects(instruction),
         }
     }
@@ -157,6 +155,7 @@ impl Globals {
             }
             Operation::Texture(texture) => texture_effects(texture, instruction),
             Operation::Call(_) | Operation::Callback(..) => Effects::ANY,
+            Operation::Phi => Effects::NONE,
             _ => Effects::SPECULATABLE,
         }
     }
