@@ -26,6 +26,7 @@
 mod error;
 mod fingerprint;
 mod input;
+pub mod link;
 #[cfg(doctest)]
 mod manual;
 mod pipeline;

@@ -46,3 +46,15 @@ mod rules {}
 mod spirv {}
 #[doc = include_str!("../docs/testing.md")]
 mod testing {}
+#[doc = include_str!("../docs/c-api.md")]
+mod c_api {}
+#[doc = include_str!("../docs/layer.md")]
+mod layer {}
+#[doc = include_str!("../docs/linking.md")]
+mod linking {}
+#[doc = include_str!("../docs/graphics.md")]
+mod graphics {}
+#[doc = include_str!("../docs/memory.md")]
+mod memory {}
+#[doc = include_str!("../docs/descriptors.md")]
+mod descriptors {}

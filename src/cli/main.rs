@@ -12,6 +12,8 @@ mod heap;
 mod highlight;
 mod info;
 mod job;
+mod layer;
+mod link;
 mod ops;
 mod output;
 mod profile;
@@ -20,6 +22,7 @@ mod run;
 mod settings;
 mod stats;
 mod table;
+mod target;
 mod viewer;
 
 use std::process::ExitCode;
@@ -55,6 +58,8 @@ Exit status: 0 for success, 1 for refused input, 2 for a wrong call.";
 #[derive(Subcommand)]
 enum Command {
     Compile(compile::Arguments),
+    Link(link::Arguments),
+    Layer(layer::Arguments),
     Stats(stats::Arguments),
     Run(run::Arguments),
     Info(info::Arguments),
@@ -87,6 +92,8 @@ fn main() -> ExitCode {
     }
     let outcome = match arguments.command {
         Command::Compile(arguments) => arguments.run(),
+        Command::Link(arguments) => arguments.run(),
+        Command::Layer(arguments) => arguments.run(),
         Command::Stats(arguments) => arguments.run(),
         Command::Run(arguments) => arguments.run(),
         Command::Info(arguments) => arguments.run(),

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use nacre::Pipeline;
 use nacre::frontend::Specialization;
-use nacre::ir::{Module, PassContext, Target};
+use nacre::ir::{Module, PassContext};
 
 use crate::failure::{Failure, Outcome, say, warning};
 use crate::files;
+use crate::target::TargetOptions;
 
 #[derive(clap::Args)]
 pub(crate) struct Settings {
@@ -27,18 +28,8 @@ pub(crate) struct Settings {
     /// Take it that these passes have already run on the input
     #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = PASSES)]
     assume: Vec<String>,
-    /// A preset of target options
-    #[arg(long, value_name = "PRESET", default_value = "generic", help_heading = PASSES)]
-    target: Preset,
-    /// Short for `--target scalar`
-    #[arg(long, conflicts_with = "target", help_heading = PASSES)]
-    scalar: bool,
-    /// Fuse multiplications and additions
-    #[arg(long, help_heading = PASSES)]
-    fuse_ffma: bool,
-    /// The most trips of a loop that is unrolled without a hint
-    #[arg(long, value_name = "N", help_heading = PASSES)]
-    unroll: Option<u32>,
+    #[command(flatten)]
+    target: TargetOptions,
     /// Run the validator after the frontend and after each pass
     #[arg(long, help_heading = PASSES)]
     pub(crate) validate: bool,
@@ -78,18 +69,8 @@ pub(crate) struct Settings {
     limits: Vec<(String, u32)>,
 }
 
-const PASSES: &str = "Passes";
+pub(crate) const PASSES: &str = "Passes";
 const INPUT: &str = "Input";
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Preset {
-    /// Vectors and every operation
-    Generic,
-    /// Every operation, on one lane
-    Scalar,
-    /// Scalar, with 32-bit integers, explicit addresses, and no division or compound operation
-    Minimal,
-}
 
 fn specialization(text: &str) -> Result<(u32, Specialization), &'static str> {
     let (id, value) = text.split_once('=').ok_or("expected ID=VALUE, such as 0=64")?;
@@ -135,14 +116,7 @@ impl Settings {
     }
 
     pub(crate) fn plan(&self) -> Outcome<Plan<'_>> {
-        let mut target = match (self.scalar, self.target) {
-            (true, _) | (_, Preset::Scalar) => Target::scalar(),
-            (_, Preset::Generic) => Target::generic(),
-            (_, Preset::Minimal) => Target::minimal(),
-        };
-        target.fuse_ffma |= self.fuse_ffma;
-        target.unroll_trips = self.unroll.unwrap_or(target.unroll_trips);
-        let mut context = PassContext::new(target);
+        let mut context = PassContext::new(self.target.target());
         context.fuel = self.fuel;
 
         let mut options = nacre::Options::default();

@@ -288,7 +288,7 @@ impl<'a> Machine<'a> {
                 Datum::VOID
             }
             _ => {
-                for family in [Self::lowered, Self::primitive_step, Self::ray_step] {
+                for family in [Self::lowered, Self::lowered_interface, Self::primitive_step, Self::ray_step] {
                     if let Some(result) = family(self, intrinsic, step)? {
                         return Ok(Some(result));
                     }

@@ -61,7 +61,7 @@ pub use rewriter::{Rewriter, matcher};
 pub use source::{Source, Swizzle};
 pub use space::AddressSpace;
 pub use table::{DenseHandle, Handle, SideTable};
-pub use target::{AddressFormat, MemoryAccess, Target, TextureForms};
+pub use target::*;
 pub use texture::{Texture, TextureKind, TextureOperand, TextureOptions};
 pub use types::{Extent, Image, Member, Scalar, Struct, TypeKind, Types, ValueType};
 pub use validate::ValidationError;

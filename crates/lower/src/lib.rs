@@ -27,8 +27,8 @@ mod alu;
 mod common;
 mod control;
 mod formula;
+mod graphics;
 mod memory;
-
 mod stage;
 
 use nacre_ir::{AddressFormat, AddressSpace, Module, Pass, PassContext, PassError, Target};
@@ -82,7 +82,7 @@ macro_rules! lowerings {
     };
 }
 
-lowerings! {
+graphics::with_graphics_rows! {
     /// Puts the target's descriptor sizes into the layouts that depend on them.
     DescriptorSizes "lower-descriptor-sizes" |module, context| memory::descriptor_sizes::run(module, &context.target);
     /// Moves the private tables that are only read into constant memory.
@@ -159,6 +159,7 @@ pub fn rounds(target: &Target) -> Vec<Vec<Lowering>> {
         is_narrow,
     ]
     .contains(&true)
+        && !graphics::is_needed(target)
     {
         return Vec::new();
     }
@@ -195,6 +196,7 @@ pub fn rounds(target: &Target) -> Vec<Vec<Lowering>> {
     let needed =
         |round: &[(Lowering, bool)]| round.iter().filter(|it| it.1).map(|it| it.0).collect::<Vec<_>>();
     let mut rounds: Vec<Vec<Lowering>> = rounds.into_iter().map(needed).collect();
+    graphics::add_to_rounds(&mut rounds, target);
     // An empty last round stays, since it stands for optimizing once more.
     let last = rounds.pop();
     rounds.retain(|round| !round.is_empty());

@@ -2,6 +2,7 @@
 
 mod built_in;
 pub(crate) mod interface;
+mod lowered;
 pub(crate) mod ports;
 mod primitives;
 pub(crate) mod quad;

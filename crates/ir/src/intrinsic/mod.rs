@@ -46,6 +46,7 @@ macro_rules! intrinsics {
 }
 
 mod hit;
+mod interface;
 mod kernel;
 mod lowered;
 mod matrix;
@@ -63,9 +64,10 @@ enum Family {
     Matrix,
     Kernel,
     Lowered,
+    Interface,
 }
 
-static FAMILIES: [&[IntrinsicInfo]; 8] = [
+static FAMILIES: [&[IntrinsicInfo]; 9] = [
     memory::TABLE,
     stage::TABLE,
     subgroup::TABLE,
@@ -74,6 +76,7 @@ static FAMILIES: [&[IntrinsicInfo]; 8] = [
     matrix::TABLE,
     kernel::TABLE,
     lowered::TABLE,
+    interface::TABLE,
 ];
 
 /// A built-in operation other than arithmetic and image access.

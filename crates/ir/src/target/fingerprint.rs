@@ -90,6 +90,7 @@ impl Target {
             most_subgroup_size,
             register_budget,
             uniform_registers,
+            stages,
             subgroup_operations => list(subgroup_operations.iter().flat_map(|_| self.lacking_intrinsics())),
             system_values => list(system_values.iter().flat_map(|_| self.lacking_built_ins())),
             accesses => accesses.as_ref().map_or_else(String::new, |_| self.access_answers()),

@@ -28,6 +28,10 @@ impl AddressFormat {
             Self::Logical => true,
             Self::Offset => {
                 matches!(space, Function | Private | Workgroup | PushConstant | TaskPayload | ShaderRecord)
+                    || matches!(
+                        space,
+                        RayPayload | IncomingRayPayload | HitAttribute | CallableData | IncomingCallableData
+                    )
             }
             Self::IndexOffset | Self::BoundedGlobal => matches!(space, Uniform | Storage),
             Self::Global => matches!(space, Uniform | Storage | Physical | Global | Constant | Generic),

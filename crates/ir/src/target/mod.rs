@@ -6,6 +6,7 @@ mod fingerprint;
 mod machine;
 mod memory;
 mod operations;
+mod stages;
 
 use std::sync::Arc;
 
@@ -15,6 +16,7 @@ use nacre_spirv::BuiltIn;
 use self::callbacks::{Callback, DescriptorSizes, Test};
 pub use self::memory::{AddressFormat, MemoryAccess};
 use self::operations::{EVERY_OPERATION, MINIMAL_OPERATIONS, OPERATIONS, SIZED};
+pub use self::stages::*;
 use crate::named::named_bits;
 use crate::{AddressSpace, Intrinsic};
 
@@ -92,6 +94,8 @@ pub struct Target {
     /// Whether what a whole subgroup agrees on is kept in other registers, outside that budget.
     /// There are taken to be three times as many of those.
     pub uniform_registers: bool,
+    /// What graphics and ray-tracing stages need.
+    pub stages: StageOptions,
     subgroup_operations: Option<Callback<Test<Intrinsic>>>,
     system_values: Option<Callback<Test<BuiltIn>>>,
     accesses: Option<Callback<Test<MemoryAccess>>>,
@@ -113,7 +117,7 @@ impl Default for Target {
 
 impl Target {
     /// The names that [`from_name`](Self::from_name) knows.
-    pub const NAMES: &[&str] = &["generic", "scalar", "minimal"];
+    pub const NAMES: &[&str] = &["generic", "scalar", "minimal", "gpu"];
 
     /// A GPU with vectors and every operation, for which nothing is lowered.
     pub fn generic() -> Self {
@@ -136,6 +140,7 @@ impl Target {
             most_subgroup_size: 128,
             register_budget: 24,
             uniform_registers: true,
+            stages: StageOptions::default(),
             costs: None,
             intrinsic_costs: Vec::new(),
             subgroup_operations: None,
@@ -191,12 +196,18 @@ impl Target {
         target
     }
 
+    /// What a typical desktop driver asks for.
+    pub fn gpu() -> Self {
+        Self { stages: StageOptions::gpu(), ..Self::minimal() }
+    }
+
     /// The preset called `name`.
     pub fn from_name(name: &str) -> Option<Self> {
         match name {
             "generic" => Some(Self::generic()),
             "scalar" => Some(Self::scalar()),
             "minimal" => Some(Self::minimal()),
+            "gpu" => Some(Self::gpu()),
             _ => None,
         }
     }

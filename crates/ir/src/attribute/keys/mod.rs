@@ -3,26 +3,36 @@
 
 use nacre_ir_opcodes::AluOp;
 use nacre_spirv::{
-    BuiltIn, CooperativeMatrixLayout, CooperativeMatrixOperands, CooperativeMatrixReduce, GroupOperation,
+    CooperativeMatrixLayout, CooperativeMatrixOperands, CooperativeMatrixReduce, GroupOperation,
     MemorySemantics, SamplerAddressingMode, SamplerFilterMode, Scope,
 };
 
-use super::Key;
-use crate::{Access, AddressSpace, Attribute, Scalar, Text, Type};
+use crate::{Access, AddressSpace, Scalar, Type};
 
 macro_rules! keys {
-    ($($(#[$doc:meta])+ $constant:ident $name:ident: $ty:ty;)*) => {
-        $($(#[$doc])+ pub const $constant: Key<$ty> = Key::new(stringify!($name));)*
+    ($rows:ident; $($(#[$doc:meta])+ $constant:ident $name:ident: $ty:ty;)*) => {
+        $($(#[$doc])+ pub const $constant: $crate::attribute::Key<$ty> = $crate::attribute::Key::new(stringify!($name));)*
 
         /// Each key's attribute under the name by which a row lists it.
         #[allow(non_upper_case_globals)]
-        pub(crate) mod listed {
-            $(pub(crate) const $name: super::Attribute = super::$constant.attribute();)*
+        pub(crate) mod $rows {
+            $(pub(crate) const $name: $crate::Attribute = super::$constant.attribute();)*
         }
     };
 }
 
+mod stage;
+
+pub use self::stage::*;
+
+pub(crate) mod listed {
+    pub(crate) use super::rows::*;
+    pub(crate) use super::stage::stage_rows::*;
+}
+
 keys! {
+    rows;
+
     /// How memory or an image is accessed; in a copy, how the target is.
     ACCESS access: Access;
     /// A power of two that divides the address in bytes, or 0 if none is stated.
@@ -53,23 +63,6 @@ keys! {
     STRIDE stride: u32;
     /// The type of a descriptor.
     DESCRIPTOR descriptor: Type;
-
-    /// Which built-in input or output.
-    BUILT_IN built_in: BuiltIn;
-    /// The first location of an input or an output.
-    LOCATION location: u32;
-    /// The first 32-bit component within a location.
-    COMPONENT component: u32;
-    /// The index of an output in dual-source blending.
-    INDEX index: u32;
-    /// Whether weights are corrected for perspective.
-    PERSPECTIVE perspective: bool;
-    /// A geometry shader's vertex stream.
-    STREAM stream: u32;
-    /// The format of a debug message.
-    FORMAT format: Text;
-    /// A word for the type of each argument that is printed.
-    TYPES types: Text;
 
     /// How many neighbouring invocations are combined; 0 is the whole scope.
     CLUSTER cluster: u32;

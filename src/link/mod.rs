@@ -1,0 +1,1 @@
+//! Optimizes the stages of a pipeline together.
