@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use nacre::ir::{AluOp, Body, ConstructKind, Module, Operation, Value};
+use nacre::ir::{AluOp, Body, ConstructKind, Intrinsic, Module, Operation, Value};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Counts {
@@ -19,7 +19,18 @@ pub(crate) struct Counts {
 
 /// The instructions in blocks, and the floating ones that something uses.
 fn live(body: &Body) -> impl Iterator<Item = Value> {
-    body.values().filter(|&value| body.block(value).is_some() || body.use_count(value) > 0)
+    let mut uses = body.value_table(0);
+    body.values().for_each(|value| uses[value] = body.use_count(value));
+    body.values()
+        .filter(|&value| is_declaration(body, value))
+        .for_each(|value| uses[body.operand(value, 0)] -= 1);
+    body.values()
+        .filter(move |&value| body.block(value).is_some() && !is_declaration(body, value) || uses[value] > 0)
+}
+
+/// A declaration is no code, and so is not counted.
+fn is_declaration(body: &Body, value: Value) -> bool {
+    body.operation(value) == Operation::Intrinsic(Intrinsic::DECLARE_RESOURCE)
 }
 
 /// The number of instructions in blocks.
@@ -75,8 +86,7 @@ impl Counts {
 
 /// Whether a texture instruction works on a storage image, which makes it an intrinsic in NIR.
 fn is_image_access(module: &Module, body: &Body, value: Value) -> bool {
-    let nacre::ir::ValueType::Opaque(handle) = body.ty(body.operand(value, 0)) else { return false };
-    module.globals().types().image(handle).is_some_and(|image| image.sampled != Some(true))
+    module.globals().image_of(body, &body.instruction(value)).is_some_and(|image| image.sampled != Some(true))
 }
 
 /// How often each ALU operation occurs, by name, bit size and lanes.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use nacre::Input;
 use nacre::interp::Interpreter;
-use nacre::ir::{Module, Pass, Stage};
+use nacre::ir::{Module, Pass, Stage, Target};
 use nacre::lower::Lowering;
 
 use crate::failure::{Failure, Outcome, say};
@@ -110,10 +110,14 @@ impl Arguments {
         let job = Job::new(&self.file, &bytes, &plan)?;
         let mut module = job.load(&mut say)?;
         let mut pipeline = plan.pipeline()?;
+        // Code for an exact size of subgroup runs at no other.
+        let target = &mut pipeline.context_mut().target;
+        target.subgroup_size = target.subgroup_size.map(|size| self.subgroup_size.unwrap_or(size));
+        let target = target.clone();
         // Compiling may hide what is wrong with the input, so the strict mode runs that first. Only
         // there do SPIR-V's corners hold, since passes rely on the IR's defining them.
         if self.strict {
-            let mut interpreter = self.interpreter(&module)?;
+            let mut interpreter = self.interpreter(&module, &target)?;
             interpreter.set_spirv_corners(!matches!(job.input, Input::Text(_) | Input::Cache(_)));
             if let Err(error) = interpreter.dispatch(self.groups) {
                 show_printed(&interpreter);
@@ -124,7 +128,7 @@ impl Arguments {
         profile.run(&self.settings, &mut pipeline, &mut module, |_| {}).map_err(|error| job.refuse(error))?;
         say(&profile.tables(&self.settings));
 
-        let mut interpreter = self.interpreter(&module)?;
+        let mut interpreter = self.interpreter(&module, &target)?;
         interpreter.set_non_uniform_descriptors(
             pipeline.passes().all(|pass| pass.name() != Lowering::NonUniform.name()),
         );
@@ -142,7 +146,7 @@ impl Arguments {
     }
 
     /// An interpreter for the one entry point that can be run, with all that the options say.
-    fn interpreter<'a>(&self, module: &'a Module) -> Outcome<Interpreter<'a>> {
+    fn interpreter<'a>(&self, module: &'a Module, target: &Target) -> Outcome<Interpreter<'a>> {
         let runnable = module.entry_points().iter().enumerate();
         let runnable: Vec<_> =
             runnable.filter(|(_, entry)| matches!(entry.stage, Stage::Compute | Stage::Kernel)).collect();
@@ -164,6 +168,7 @@ impl Arguments {
 
         let mut interpreter =
             Interpreter::new(module, entry).map_err(|error| Failure::in_file(&self.file, error))?;
+        interpreter.set_target(target);
         for Buffer { set, binding, bytes } in &self.buffers {
             interpreter.set_buffer(*set, *binding, bytes.to_vec());
         }

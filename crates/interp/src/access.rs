@@ -1,8 +1,9 @@
 //! Derefs, loads, stores, copies and atomics.
 
+use nacre_ir::attribute::Attributes;
 use nacre_ir::{
-    AddressSpace, AluOp, Deref, FloatMode, Instruction, Operation, Texture, TextureKind, TextureOperand,
-    TextureOptions, Type, TypeKind, ValueType,
+    AddressSpace, AluOp, Deref, FloatMode, Instruction, Operation, Robustness, Texture, TextureKind,
+    TextureOperand, TextureOptions, Type, TypeKind, ValueType,
 };
 
 use crate::datum::{Datum, mask, sign_extend};
@@ -56,7 +57,10 @@ impl Machine<'_> {
     fn element(&mut self, pointer: Pointer, space: AddressSpace, whole: Type, index: u64) -> Pointer {
         // C lets an index leave its array, as long as the address stays in the same object.
         let count = self.types.part_count(whole).map_or(u64::from(u32::MAX), u64::from);
-        if index >= count && !self.types.is_physical() && space != AddressSpace::Physical {
+        let of_descriptors = matches!(pointer.origin, Origin::Region(region)
+            if matches!(self.memory.regions[region].backing, Backing::Descriptors(..)));
+        let is_robust = self.settings.target.robustness(space) != Robustness::Unchecked && !of_descriptors;
+        if index >= count && !self.types.is_physical() && space != AddressSpace::Physical && !is_robust {
             return Pointer { origin: Origin::BadIndex, ..pointer };
         }
         if let Origin::Region(region) = pointer.origin
@@ -75,6 +79,12 @@ impl Machine<'_> {
         pointer.into()
     }
 
+    /// The pointer that an instruction takes as its `operand`, about to be accessed.
+    pub(crate) fn accessed(&mut self, step: &Step<'_>, operand: usize) -> Pointer {
+        let pointer = self.follow(&step.operands[operand]);
+        step.types[operand].pointer().map_or(pointer, |(space, _)| self.checked(space, pointer))
+    }
+
     /// The size of a lane of `ty`, and the distance to the next.
     fn lane_layout(&self, ty: Type) -> (u64, Option<u64>) {
         (self.types.size(self.types.element(ty).unwrap_or(ty)), self.types.element_stride(ty))
@@ -89,6 +99,9 @@ impl Machine<'_> {
         size: u64,
         stride: Option<u64>,
     ) -> Result<Datum> {
+        if let Origin::Checked(bounds) = pointer.origin {
+            return self.load_within(bounds, who, pointer, ty, (size, stride.unwrap_or(size)));
+        }
         let mut datum = Datum::zero(ty.lanes().max(1));
         for lane in 0..usize::from(datum.count) {
             let (bits, undefined) =
@@ -107,6 +120,9 @@ impl Machine<'_> {
         size: u64,
         stride: Option<u64>,
     ) -> Result {
+        if let Origin::Checked(bounds) = pointer.origin {
+            return self.store_within(bounds, who, pointer, datum, (size, stride.unwrap_or(size)));
+        }
         // A helper invocation has no effect on the world, but may read its outputs back.
         let is_own = |space: AddressSpace| space.is_private() || space == AddressSpace::Output;
         if self.invocations[who].is_helper()
@@ -143,14 +159,14 @@ impl Machine<'_> {
                 return Ok(Datum::scalar(if combined { handle << 32 | handle } else { handle }));
             }
         }
-        self.load_lanes(who, pointer, value_type, size, stride)
+        self.load_lanes(who, pointer.wrapped(), value_type, size, stride)
     }
 
     pub(crate) fn store(&mut self, who: usize, pointer: Pointer, ty: Type, datum: &Datum) -> Result {
         let (size, stride) = self.lane_layout(ty);
         // A pointer's origin is not stored.
         let count = self.types.part_count(ty).unwrap_or(1) as u8;
-        self.store_lanes(who, pointer, &Datum { count, ..*datum }, size, stride)
+        self.store_lanes(who, pointer.wrapped(), &Datum { count, ..*datum }, size, stride)
     }
 
     /// Copies part by part, so padding is left alone. It recurses no deeper than a valid type.
@@ -166,9 +182,17 @@ impl Machine<'_> {
         Ok(())
     }
 
+    /// Fails if a buffer was not supplied, unless its descriptor may be null.
+    pub(crate) fn require(&mut self, who: usize, buffer: Pointer) -> Result {
+        if !self.settings.target.null_descriptors {
+            self.memory.bytes(who, buffer, 0)?;
+        }
+        Ok(())
+    }
+
     pub(crate) fn array_length(&mut self, who: usize, block: Pointer, ty: Type, member: u32) -> Result<u64> {
-        self.memory.bytes(who, block, 0)?;
         let (region, offset) = self.memory.find(block)?;
+        self.require(who, block)?;
         let start = offset.saturating_add(self.types.member_offset(ty, member).unwrap_or(0));
         let stride = self.types.part(ty, member).and_then(|array| self.types.element_stride(array));
         Ok(self.memory.regions[region]
@@ -192,11 +216,32 @@ impl Machine<'_> {
             if let Some(new) = update.apply(&old, value_type.bits(), mode) {
                 self.store(who, pointer, ty, &new)?;
             }
-            return Ok(self.atomic_result(who, old));
+            let is_lost =
+                !matches!(update, Update::Keep) && pointer.wrapped().is_outside(self.types.size(ty));
+            return Ok(self.atomic_result(who, old).tainted(is_lost));
         }
         let Some(&([image, coordinate, sample], types)) = self.texels.get(pointer.address as usize) else {
             fail!(OutOfBounds, "the pointer is to no texel");
         };
+        self.texel_atomic(
+            step,
+            ([image, coordinate, sample], types),
+            value_type,
+            &Attributes::texture(),
+            update,
+        )
+    }
+
+    /// An atomic on a texel, as a read and a write with these `attributes`.
+    pub(crate) fn texel_atomic(
+        &mut self,
+        step: &Step<'_>,
+        ([image, coordinate, sample], types): ([Datum; 3], [ValueType; 3]),
+        value_type: ValueType,
+        attributes: &[u32],
+        update: Update<'_>,
+    ) -> Result<Datum> {
+        let (who, mode) = (step.who, step.code.mode);
         let mut access = |kind, result: ValueType, operands: &[Datum]| {
             let roles = [
                 TextureOperand::Image,
@@ -206,7 +251,7 @@ impl Machine<'_> {
             ];
             let texture = Texture::new(kind, TextureOptions::NONE, roles.into_iter().take(operands.len()));
             let instruction =
-                Instruction::new(Operation::Texture(texture), result, &[]).with_attributes(&[0, 0]);
+                Instruction::new(Operation::Texture(texture), result, &[]).with_attributes(attributes);
             let types = &[types[0], types[1], types[2], value_type][..operands.len()];
             self.evaluate(&Step { instruction, operands, types, ..*step })
         };

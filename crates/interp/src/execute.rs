@@ -69,7 +69,10 @@ impl<'a> Machine<'a> {
         if is_volatile_access(code, &instruction) {
             self.outcome.volatile_accesses += active.len() as u64;
         }
-        if self.execute_together(code, value, active)? || self.execute_on_matrices(code, value, active)? {
+        if self.execute_together(code, value, active)?
+            || self.execute_on_unit(code, value, active)?
+            || self.execute_on_matrices(code, value, active)?
+        {
             return Ok(());
         }
         let relaxation = if self.settings.strict { instruction.relaxation() } else { None };
@@ -132,11 +135,16 @@ impl<'a> Machine<'a> {
                     result.tainted(step.has_undefined_operand())
                 })
             }
-            Operation::Texture(texture) => self.texture(texture, step)?,
+            Operation::Texture(texture) => return self.texture_or_host(texture, step),
             _ => None,
         };
+        self.or_by_host(result, step)
+    }
+
+    /// `result`, or else the host's.
+    pub(crate) fn or_by_host(&mut self, result: Option<Datum>, step: &Step<'_>) -> Result<Datum> {
         match result.or_else(|| self.ask_host(step)) {
-            Some(result) => Ok(result.fit(ty)),
+            Some(result) => Ok(result.fit(step.instruction.ty)),
             None => {
                 fail!(Unsupported, "the interpreter leaves this to its caller, which did not carry it out")
             }
@@ -161,16 +169,16 @@ impl<'a> Machine<'a> {
             | Intrinsic::INTERPOLATE_AT_OFFSET
             | Intrinsic::INTERPOLATE_AT_VERTEX => self.interpolate(intrinsic, step)?,
             Intrinsic::LOAD => {
-                let pointer = self.follow(&operands[0]);
+                let pointer = self.accessed(step, 0);
                 self.load(who, pointer, step.pointee(0))?
             }
             Intrinsic::STORE => {
-                let pointer = self.follow(&operands[0]);
+                let pointer = self.accessed(step, 0);
                 self.store(who, pointer, step.pointee(0), &operands[1])?;
                 Datum::VOID
             }
             Intrinsic::COPY => {
-                let (target, source) = (self.follow(&operands[0]), self.follow(&operands[1]));
+                let (target, source) = (self.accessed(step, 0), self.accessed(step, 1));
                 self.copy(who, (target, step.pointee(0)), (source, step.pointee(1)))?;
                 Datum::VOID
             }
@@ -192,7 +200,7 @@ impl<'a> Machine<'a> {
                     (_, [_, value, expected]) => Update::CompareExchange { value, expected },
                     _ => Update::Keep,
                 };
-                let pointer = self.follow(&operands[0]);
+                let pointer = self.accessed(step, 0);
                 self.atomic(step, pointer, update)?
             }
             Intrinsic::CONTROL_BARRIER
@@ -288,7 +296,13 @@ impl<'a> Machine<'a> {
                 Datum::VOID
             }
             _ => {
-                for family in [Self::lowered, Self::lowered_interface, Self::primitive_step, Self::ray_step] {
+                for family in [
+                    Self::lowered,
+                    Self::device_step,
+                    Self::lowered_interface,
+                    Self::primitive_step,
+                    Self::ray_step,
+                ] {
                     if let Some(result) = family(self, intrinsic, step)? {
                         return Ok(Some(result));
                     }

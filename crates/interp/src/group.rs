@@ -26,6 +26,7 @@ fn is_collective(intrinsic: Intrinsic) -> bool {
             | Intrinsic::PARTITION_FLOAT
             | Intrinsic::COMBINE_PART
             | Intrinsic::BALLOT
+            | Intrinsic::SHORT_BALLOT
             | Intrinsic::INVERSE_BALLOT
             | Intrinsic::BALLOT_BIT
             | Intrinsic::BALLOT_COUNT
@@ -206,7 +207,7 @@ impl Group<'_> {
                     self.scan(members).pop().unwrap_or(identity).tainted(operands[1].is_undefined())
                 })
             }
-            Intrinsic::BALLOT => self.vote(0, |members| {
+            Intrinsic::BALLOT | Intrinsic::SHORT_BALLOT => self.vote(0, |members| {
                 let set = members.iter().filter(|member| truth(member) && member.id < 128);
                 ballot(set.fold(0, |bits, member| bits | 1 << member.id))
             }),

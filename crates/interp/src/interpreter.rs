@@ -1,10 +1,12 @@
 //! The settings of a run, and its results.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use hashbrown::HashMap;
-use nacre_ir::{AddressSpace, EntryPoint, Module};
+use nacre_ir::{AddressSpace, DescriptorPlace, DescriptorRequest, EntryPoint, Module, Target};
 
+use crate::descriptors::Layout;
 use crate::error::{Result, fail};
 use crate::machine::Machine;
 use crate::memory::{Backing, Bytes, Memory, Slot, heap_slot};
@@ -30,6 +32,10 @@ pub(crate) struct Settings {
     pub(crate) spirv_corners: bool,
     pub(crate) strict: bool,
     pub(crate) non_uniform_descriptors: bool,
+    pub(crate) target: Target,
+    pub(crate) layout: Option<Layout>,
+    pub(crate) dynamic_offsets: Vec<u32>,
+    pub(crate) base_workgroup: [u32; 3],
 }
 
 /// What a run leaves behind, besides its buffers.
@@ -82,6 +88,10 @@ impl<'a> Interpreter<'a> {
             spirv_corners: false,
             strict: false,
             non_uniform_descriptors: true,
+            target: Target::generic(),
+            layout: None,
+            dynamic_offsets: Vec::new(),
+            base_workgroup: [0; 3],
         };
         let memory = Memory::new(module.globals().types().address_bits());
         Ok(Self { module, entry, settings, memory, outcome: Outcome::default() })
@@ -222,6 +232,32 @@ impl<'a> Interpreter<'a> {
     /// does. If not, the strict mode refuses that even where it is marked. By default it may.
     pub fn set_non_uniform_descriptors(&mut self, supported: bool) {
         self.settings.non_uniform_descriptors = supported;
+    }
+
+    /// Acts as the device that `target` describes, in what it checks, its exact subgroup size if it has
+    /// one, and its matrix units. Where descriptors may be null, what is not supplied is null.
+    pub fn set_target(&mut self, target: &Target) {
+        self.settings.subgroup_size = target.subgroup_size.unwrap_or(self.settings.subgroup_size);
+        self.settings.target = target.clone();
+    }
+
+    /// Gives the layout that `lower-descriptors` was given, if it was given one. The interpreter then
+    /// writes the descriptors of what is supplied where the code looks for them.
+    pub fn set_descriptor_layout(
+        &mut self,
+        layout: impl Fn(&DescriptorRequest) -> Option<DescriptorPlace> + Send + Sync + 'static,
+    ) {
+        self.settings.layout = Some(Layout(Arc::new(layout)));
+    }
+
+    /// Gives the dynamic offsets, which are 0 at first. A buffer that is supplied starts at its offset.
+    pub fn set_dynamic_offsets(&mut self, offsets: &[u32]) {
+        self.settings.dynamic_offsets = offsets.into();
+    }
+
+    /// Gives the id of a dispatch's first workgroup, as `vkCmdDispatchBase` does.
+    pub fn set_base_workgroup(&mut self, id: [u32; 3]) {
+        self.settings.base_workgroup = id;
     }
 
     /// Runs so many workgroups, one after another. In a stage that has none, a workgroup is the

@@ -32,8 +32,11 @@
 
 mod access;
 mod alu;
+mod bounds;
 mod control;
 mod datum;
+mod descriptors;
+mod device;
 mod error;
 mod execute;
 mod group;

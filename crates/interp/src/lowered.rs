@@ -1,6 +1,6 @@
 //! The intrinsics that lowering leaves in place of derefs.
 
-use nacre_ir::attribute::{ALIGNMENT, OPERATION};
+use nacre_ir::attribute::{ALIGNMENT, DISPLACEMENT, OPERATION, SPACE};
 use nacre_ir::{AddressSpace, Instruction, Intrinsic};
 
 use crate::access::Update;
@@ -8,7 +8,7 @@ use crate::datum::Datum;
 use crate::error::{Result, fail};
 use crate::execute::Step;
 use crate::machine::Machine;
-use crate::memory::{Origin, Pointer};
+use crate::memory::Pointer;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Action {
@@ -18,49 +18,61 @@ enum Action {
     CompareExchange,
 }
 
+/// How an access says where it goes.
+#[derive(Clone, Copy)]
+enum Way {
+    Offset,
+    Buffer,
+    Global,
+    Based,
+    Bounded,
+}
+
+fn access_of(intrinsic: Intrinsic) -> Option<(Way, Action)> {
+    use Intrinsic as I;
+    const ACTIONS: [Action; 4] = [Action::Load, Action::Store, Action::Atomic, Action::CompareExchange];
+    const WAYS: [(Way, [Intrinsic; 4]); 5] = [
+        (Way::Offset, [I::LOAD_OFFSET, I::STORE_OFFSET, I::ATOMIC_OFFSET, I::COMPARE_EXCHANGE_OFFSET]),
+        (Way::Buffer, [I::LOAD_BUFFER, I::STORE_BUFFER, I::ATOMIC_BUFFER, I::COMPARE_EXCHANGE_BUFFER]),
+        (Way::Global, [I::LOAD_GLOBAL, I::STORE_GLOBAL, I::ATOMIC_GLOBAL, I::COMPARE_EXCHANGE_GLOBAL]),
+        (Way::Based, [I::LOAD_BASED, I::STORE_BASED, I::ATOMIC_BASED, I::COMPARE_EXCHANGE_BASED]),
+        (Way::Bounded, [I::LOAD_BOUNDED, I::STORE_BOUNDED, I::ATOMIC_BOUNDED, I::COMPARE_EXCHANGE_BOUNDED]),
+    ];
+    WAYS.iter().find_map(|(way, row)| Some((*way, ACTIONS[row.iter().position(|&it| it == intrinsic)?])))
+}
+
+/// Whether `intrinsic` is a lowered store or atomic.
+pub(crate) fn is_lowered_write(intrinsic: Intrinsic) -> bool {
+    access_of(intrinsic).is_some_and(|(_, action)| action != Action::Load)
+}
+
 impl Machine<'_> {
     /// The result of `intrinsic`, if it is one of these.
     pub(crate) fn lowered(&mut self, intrinsic: Intrinsic, step: &Step<'_>) -> Result<Option<Datum>> {
-        let &Step { who, operands, .. } = step;
-        let from_operands = |result: Datum| result.tainted(step.has_undefined_operand());
-        Ok(Some(match intrinsic {
-            Intrinsic::LOAD_OFFSET | Intrinsic::LOAD_BUFFER | Intrinsic::LOAD_GLOBAL => {
-                self.access(step, Action::Load)?
-            }
-            Intrinsic::STORE_OFFSET | Intrinsic::STORE_BUFFER | Intrinsic::STORE_GLOBAL => {
-                self.access(step, Action::Store)?
-            }
-            Intrinsic::ATOMIC_OFFSET | Intrinsic::ATOMIC_BUFFER | Intrinsic::ATOMIC_GLOBAL => {
-                self.access(step, Action::Atomic)?
-            }
-            Intrinsic::COMPARE_EXCHANGE_OFFSET
-            | Intrinsic::COMPARE_EXCHANGE_BUFFER
-            | Intrinsic::COMPARE_EXCHANGE_GLOBAL => self.access(step, Action::CompareExchange)?,
+        if let Some((way, action)) = access_of(intrinsic) {
+            return self.access(step, way, action).map(Some);
+        }
+        let result = match intrinsic {
             // A descriptor is its region's number, from 1.
             Intrinsic::BUFFER_DESCRIPTOR => {
-                let found = self.memory.find(Pointer::from(&operands[0]));
-                from_operands(Datum::scalar(found.map_or(0, |(region, _)| region as u64 + 1)))
+                let found = self.memory.find(Pointer::from(&step.operands[0]));
+                Datum::scalar(found.map_or(0, |(region, _)| region as u64 + 1))
             }
-            Intrinsic::BUFFER_START => from_operands(self.described(&operands[0]).into()),
+            Intrinsic::BUFFER_START => self.described(step).into(),
             Intrinsic::BUFFER_SIZE | Intrinsic::BUFFER_ADDRESS => {
-                let start = self.described(&operands[0]);
-                self.memory.bytes(who, start, 0)?;
-                let region = &self.memory.regions[self.memory.find(start)?.0];
-                from_operands(Datum::scalar(if intrinsic == Intrinsic::BUFFER_SIZE {
-                    region.size
+                let start = self.described(step);
+                self.require(step.who, start)?;
+                let (region, offset) = self.memory.find(start)?;
+                let size = self.memory.regions[region].size.saturating_sub(offset);
+                Datum::scalar(if intrinsic == Intrinsic::BUFFER_SIZE {
+                    stated_size(step).unwrap_or(size)
                 } else {
-                    region.base
-                }))
+                    start.address
+                })
             }
             _ => return Ok(None),
-        }))
-    }
-
-    fn described(&self, descriptor: &Datum) -> Pointer {
-        match (descriptor.first() as usize).checked_sub(1) {
-            Some(region) if region < self.memory.regions.len() => self.memory.start(region),
-            _ => Pointer { address: 0, origin: Origin::BadIndex },
-        }
+        };
+        Ok(Some(result.tainted(step.has_undefined_operand())))
     }
 
     /// An offset from a kernel's shared memory also reaches its arguments that point to local memory.
@@ -74,7 +86,7 @@ impl Machine<'_> {
         if self.types.is_physical() && is_shared(within) && is_shared(anywhere) { anywhere } else { within }
     }
 
-    fn access(&mut self, step: &Step<'_>, action: Action) -> Result<Datum> {
+    fn access(&mut self, step: &Step<'_>, way: Way, action: Action) -> Result<Datum> {
         let &Step { who, operands, types, instruction: instruction @ Instruction { ty, .. }, .. } = step;
         let value_count = match action {
             Action::Load => 0,
@@ -83,12 +95,25 @@ impl Machine<'_> {
         };
         let (place, values) = operands.split_at(operands.len() - value_count);
         self.outcome.acted_on_undefined |= place.iter().any(Datum::is_undefined);
-        let position = place[place.len() - 1].first();
-        let pointer = match place {
-            [base, _] if types[0].pointer().is_some() => self.offset_from(base, position),
-            [descriptor, _] => self.described(descriptor).plus(position),
-            _ => Pointer::at(position),
+        let position =
+            place[place.len() - 1].first().wrapping_add(instruction.attribute(DISPLACEMENT).into());
+        let (first, space) =
+            (place[0].first(), instruction.find_attribute(SPACE).unwrap_or(AddressSpace::Storage));
+        let pointer = match way {
+            Way::Offset => self.offset_from(&place[0], position),
+            Way::Buffer => {
+                let start = self.described(step);
+                match stated_size(step).filter(|_| self.settings.target.checks_bounds(space)) {
+                    Some(size) => self.bounded(space, start, start.address, size),
+                    None => self.checked(space, start),
+                }
+                .plus(position)
+            }
+            Way::Global => Pointer::at(position),
+            Way::Based => Pointer::at(first).plus(position),
+            Way::Bounded => self.bounded(space, Pointer::at(first).plus(position), first, place[1].first()),
         };
+        let position = if matches!(way, Way::Based | Way::Bounded) { pointer.address } else { position };
         if let Some(alignment) = instruction.find_attribute(ALIGNMENT)
             && position % u64::from(alignment.max(1)) != 0
         {
@@ -108,6 +133,15 @@ impl Machine<'_> {
         if let Some(new) = update.apply(&old, ty.bits(), step.code.mode) {
             self.store_lanes(who, pointer, &new, size, None)?;
         }
-        Ok(if action == Action::Load { old } else { self.atomic_result(who, old) })
+        Ok(if action == Action::Load {
+            old
+        } else {
+            self.atomic_result(who, old).tainted(pointer.is_outside(size))
+        })
     }
+}
+
+/// The size that a descriptor of three words or more holds.
+fn stated_size(step: &Step<'_>) -> Option<u64> {
+    step.operands[0].lanes().get(2).copied().filter(|_| step.types[0].bits() == 32)
 }

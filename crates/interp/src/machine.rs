@@ -10,6 +10,7 @@ use nacre_ir::{
 };
 
 use crate::datum::{Datum, Register, Registers};
+use crate::descriptors::Descriptors;
 use crate::error::{Result, fail};
 use crate::interpreter::{Outcome, Settings, buffer_name};
 use crate::matrix::Matrices;
@@ -80,6 +81,9 @@ pub(crate) struct Machine<'a> {
     pub(crate) resources: Vec<Resource>,
     /// The image, coordinate and sample that each pointer to a texel stands for.
     pub(crate) texels: Vec<([Datum; 3], [ValueType; 3])>,
+    pub(crate) descriptors: Descriptors,
+    /// What each invocation has last written to each register of a function.
+    pub(crate) written: HashMap<(usize, Function, u32), Datum>,
     resource_numbers: HashMap<Resource, u64>,
     variables: HashMap<Variable, usize>,
     missing: HashMap<Slot, usize>,
@@ -128,6 +132,8 @@ impl<'a> Machine<'a> {
             is_written: HashMap::new(),
             resources: Vec::new(),
             texels: Vec::new(),
+            descriptors: Descriptors::default(),
+            written: HashMap::new(),
             resource_numbers: HashMap::new(),
             variables: HashMap::new(),
             missing: HashMap::new(),
@@ -151,6 +157,7 @@ impl<'a> Machine<'a> {
         // While things are set up, invocation 0 stands for all.
         self.memory.invocations = vec![Bytes::default()];
         self.lay_out()?;
+        self.place_descriptors();
         self.initial_memory = std::mem::take(&mut self.memory.invocations[0]);
         let each = (self.initial_memory.len() + self.initial_registers.len() * 8) as u64;
         if each * count > MEMORY_LIMIT {
@@ -166,7 +173,8 @@ impl<'a> Machine<'a> {
         for z in 0..self.groups[2] {
             for y in 0..self.groups[1] {
                 for x in 0..self.groups[0] {
-                    self.group = [x, y, z];
+                    self.group = [0, 1, 2]
+                        .map(|axis| [x, y, z][axis].wrapping_add(self.settings.base_workgroup[axis]));
                     self.spend_on_bytes(each * count + initial_shared.len() as u64)?;
                     self.memory.workgroup.clone_from(&initial_shared);
                     self.matrices.clone_from(&initial_matrices);

@@ -10,6 +10,7 @@ use std::ops::Range;
 use hashbrown::HashMap;
 use nacre_ir::AddressSpace;
 
+use crate::bounds::Bounds;
 use crate::datum::{Datum, mask};
 use crate::error::{Result, fail};
 use crate::{Image, Resource};
@@ -111,6 +112,8 @@ pub(crate) enum Origin {
     /// A texel, which the address numbers.
     Texel,
     Region(usize),
+    /// A buffer whose bounds are checked. A pointer is only ever this on its way into an access.
+    Checked(Bounds),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -144,7 +147,7 @@ impl From<&Datum> for Pointer {
 impl From<Pointer> for Datum {
     fn from(pointer: Pointer) -> Self {
         let origin = match pointer.origin {
-            Origin::Unknown => 0,
+            Origin::Unknown | Origin::Checked(_) => 0,
             Origin::BadIndex => 1,
             Origin::Texel => 2,
             Origin::Region(region) => region as u64 + 3,

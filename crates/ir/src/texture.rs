@@ -1,7 +1,8 @@
 //! Accesses to images, sampled or not.
 
+use crate::attribute::{ARRAYED, DIMENSION, IMAGE_FORMAT, MULTISAMPLED, STORAGE};
 use crate::named::{named_bits, named_enum};
-use crate::{Instruction, Operation, Value};
+use crate::{Body, Globals, Image, Instruction, Operation, Value, ValueType};
 
 named_enum! {
     /// What a texture instruction does.
@@ -38,9 +39,10 @@ named_enum! {
 named_enum! {
     /// The part that an operand of a texture instruction plays. Operands come in this order.
     TextureOperand {
-        /// The handle of an image, or of an image and a sampler together. Always present.
+        /// The handle of an image, or of an image and a sampler together, or a driver's number for it.
+        /// Always present.
         Image "image",
-        /// The handle of a sampler for an image that has none.
+        /// The handle of a sampler for an image that has none, or a driver's number for it.
         Sampler "sampler",
         /// The position, with any layer in its last lane.
         Coordinate "coordinate",
@@ -80,10 +82,16 @@ named_bits! {
         SIGN_EXTEND "sign_extend" = 1,
         /// Integer texels are unsigned, whatever the image's type says.
         ZERO_EXTEND "zero_extend" = 2,
-        /// The texels of a kernel's image, whose type does not say, are floats.
+        /// The texels of an image whose type does not say, a kernel's or one that a number names, are floats.
         FLOAT_TEXEL "float_texel" = 3,
         /// The coordinate of a kernel's sample is made of integers.
         INTEGER_COORDINATE "integer_coordinate" = 4,
+        /// On a cube, a layer is one face. The coordinate is a position on that face, from 0 to 1, and
+        /// the layer as a float; gradients are along the face; a size counts six layers for each cube.
+        FACES "faces" = 5,
+        /// The size of a multisampled image counts samples, which lie in a grid of 2 by 1, 2 by 2, 4 by 2
+        /// or 4 by 4 for each texel.
+        SAMPLES "samples" = 6,
     }
 }
 
@@ -150,5 +158,28 @@ impl Instruction<'_> {
     pub fn texture_operand(&self, role: TextureOperand) -> Option<Value> {
         let Operation::Texture(texture) = self.operation else { return None };
         Some(self.operands.get(texture.position(role)?)?.value)
+    }
+
+    /// The image that the attributes describe. It counts only where a number names the image.
+    #[doc(hidden)]
+    pub fn described_image(&self) -> Option<Image> {
+        Some(Image {
+            arrayed: self.find_attribute(ARRAYED)?,
+            multisampled: self.find_attribute(MULTISAMPLED)?,
+            sampled: Some(self.find_attribute(STORAGE) == Some(false)),
+            format: self.find_attribute(IMAGE_FORMAT)?,
+            ..Image::new(None, self.find_attribute(DIMENSION)?)
+        })
+    }
+}
+
+impl Globals {
+    /// What kind of image a texture instruction or an image's atomic works on: as the type of its
+    /// handle says, or its attributes if that is a number.
+    pub fn image_of(&self, body: &Body, instruction: &Instruction<'_>) -> Option<Image> {
+        match body.ty(instruction.operands.first()?.value) {
+            ValueType::Opaque(handle) => self.types().image(handle).copied(),
+            _ => instruction.described_image(),
+        }
     }
 }

@@ -35,6 +35,8 @@ use nacre_ir::{AddressFormat, AddressSpace, Module, Pass, PassContext, PassError
 
 use self::alu::Family;
 pub use self::control::has_simple_control_flow;
+#[allow(unused_imports, unreachable_pub)]
+pub use self::graphics::*;
 pub use self::memory::constant_data::initial_bytes;
 
 macro_rules! lowerings {

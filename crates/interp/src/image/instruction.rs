@@ -1,7 +1,9 @@
 //! Texture instructions on the interpreter's own images.
 
 use nacre_ir::spirv::{BuiltIn, Dim, SamplerAddressingMode, SamplerFilterMode};
-use nacre_ir::{Texture, TextureKind, TextureOperand as Role, TextureOptions, ValueType};
+use nacre_ir::{
+    AddressSpace, Robustness, Texture, TextureChanges, TextureKind, TextureOperand as Role, TextureOptions,
+};
 use nacre_ir_opcodes::{float_from_bits, float_to_bits};
 
 use super::filter::{Lookup, Vector, project_on_cube};
@@ -48,6 +50,11 @@ impl Access<'_> {
 
     fn is_cube(&self) -> bool {
         self.ty.dimension == Dim::Cube
+    }
+
+    /// Whether its coordinate is a direction, and a layer is a whole cube.
+    fn counts_cubes(&self) -> bool {
+        self.is_cube() && !self.texture.options().contains(TextureOptions::FACES)
     }
 
     /// How many axes a layer has.
@@ -104,7 +111,13 @@ impl Access<'_> {
             u32::try_from(self.integer(Role::Lod, 0)).ok().filter(|&level| level < image.shape.levels)?;
         let mut size = Datum::new(&image.shape.size_of(level).map(u64::from)[..self.dimensions()]);
         if self.ty.arrayed {
-            size.lanes[self.dimensions()] = (image.shape.layers / if self.is_cube() { 6 } else { 1 }).into();
+            size.lanes[self.dimensions()] =
+                (image.shape.layers / if self.counts_cubes() { 6 } else { 1 }).into();
+        }
+        if self.texture.options().contains(TextureOptions::SAMPLES) {
+            let doublings = image.shape.samples.ilog2();
+            size.lanes[0] <<= doublings.div_ceil(2);
+            size.lanes[1] <<= doublings / 2;
         }
         Some(size)
     }
@@ -112,17 +125,23 @@ impl Access<'_> {
 
 impl Machine<'_> {
     /// The result of a texture instruction, unless it is left to the host.
-    pub(crate) fn texture(&mut self, texture: Texture, step: &Step<'_>) -> Result<Option<Datum>> {
+    pub(crate) fn texture(
+        &mut self,
+        texture: Texture,
+        ty: nacre_ir::Image,
+        step: &Step<'_>,
+    ) -> Result<Option<Datum>> {
         if texture.kind() == TextureKind::Write && self.invocations[step.who].is_helper() {
             return Ok(Some(Datum::VOID));
         }
         let (request, result_type) = (step.request(&self.resources), step.instruction.ty);
-        let (Some(resource), ValueType::Opaque(handle)) = (request.image(), step.types[0]) else {
-            return Ok(None);
+        let (Some(resource), target) = (request.image(), &self.settings.target) else { return Ok(None) };
+        let Some(image) = self.memory.images.get(&resource) else {
+            return Ok(target.null_descriptors.then(|| Datum::zero(result_type.lanes())));
         };
-        let (Some(image), Some(&ty)) = (self.memory.images.get(&resource), self.types.image(handle)) else {
-            return Ok(None);
-        };
+        // A machine that leaves the test to the code makes none.
+        let is_robust = target.robustness(AddressSpace::Image) != Robustness::Unchecked
+            && !target.texture_changes.contains(TextureChanges::BOUNDS);
         let access = Access { texture, step, ty };
         let result = match texture.kind() {
             TextureKind::Size => access.size(image),
@@ -131,7 +150,8 @@ impl Machine<'_> {
             // No image is compressed, so sample n is fragment n.
             TextureKind::FragmentMaskFetch => Some(Datum::scalar(0x7654_3210)),
             TextureKind::Fetch | TextureKind::Read | TextureKind::FragmentFetch => {
-                self.addressed(&access).and_then(|texel| image.texel(texel)).map(|words| access.result(words))
+                let words = self.addressed(&access).and_then(|texel| image.texel(texel));
+                words.or(is_robust.then_some([0; 4])).map(|words| access.result(words))
             }
             TextureKind::Write => {
                 self.outcome.acted_on_undefined |= step.has_undefined_operand();
@@ -228,13 +248,15 @@ impl Machine<'_> {
         let (mut position, mut gradients) =
             (self.coordinate(access, access.step.who)?, self.gradients(access)?);
         let (dimensions, kind) = (access.dimensions(), access.texture.kind());
-        let (faces, mut layer) = (if access.is_cube() { 6 } else { 1 }, 0);
-        if access.is_cube() {
+        let (faces, mut layer) = (if access.counts_cubes() { 6 } else { 1 }, 0);
+        if access.counts_cubes() {
             (layer, position, gradients) = project_on_cube(position, gradients);
+        }
+        if access.is_cube() {
             sampler.wrap = Wrap::Edge;
         }
-        if access.ty.arrayed && kind != TextureKind::QueryLod {
-            let stated = access.float(Role::Coordinate, dimensions + usize::from(access.is_cube()))?;
+        if (access.ty.arrayed || access.is_cube() != access.counts_cubes()) && kind != TextureKind::QueryLod {
+            let stated = access.float(Role::Coordinate, dimensions + usize::from(access.counts_cubes()))?;
             layer += faces * (stated.round_ties_even() as u32).min(image.shape.layers / faces - 1);
         }
         sampler.normalized &= access.ty.dimension != Dim::Rect;

@@ -6,6 +6,7 @@
 
 mod element;
 mod operations;
+mod unit;
 
 use nacre_ir::attribute::LAYOUT;
 use nacre_ir::spirv::{CooperativeMatrixLayout, CooperativeMatrixUse, Scope};

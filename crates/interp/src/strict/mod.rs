@@ -15,6 +15,7 @@ use nacre_ir::{Body, Types, Value};
 use crate::datum::{Datum, mask, sign_extend};
 use crate::error::{Result, fail};
 use crate::execute::Step;
+use crate::lowered::is_lowered_write;
 use crate::machine::{Code, Machine};
 use crate::memory::{Backing, Pointer};
 
@@ -49,13 +50,9 @@ pub(crate) fn writes_for_others(body: &Body, value: Value) -> bool {
             | Intrinsic::COPY
             | Intrinsic::ATOMIC
             | Intrinsic::ATOMIC_STORE
-            | Intrinsic::STORE_OFFSET
-            | Intrinsic::STORE_BUFFER
-            | Intrinsic::STORE_GLOBAL
-            | Intrinsic::ATOMIC_OFFSET
-            | Intrinsic::ATOMIC_BUFFER
-            | Intrinsic::ATOMIC_GLOBAL,
+            | Intrinsic::ATOMIC_IMAGE,
         ) => is_shared(),
+        Operation::Intrinsic(intrinsic) => is_lowered_write(intrinsic) && is_shared(),
         _ => false,
     }
 }

@@ -2,8 +2,8 @@
 
 use nacre_ir::spirv::{Capability, Decoration};
 use nacre_ir::{
-    AddressSpace, Body, Deref, Flags, FunctionData, Instruction, Intrinsic, Operation, Source, TypeKind,
-    Value, ValueType,
+    AddressSpace, Body, Deref, Flags, FunctionData, Instruction, Intrinsic, Operation, Source,
+    TextureOperand, TypeKind, Value, ValueType,
 };
 
 use crate::error::{Result, fail};
@@ -52,7 +52,10 @@ impl<'a> Machine<'a> {
         let instruction = code.body.instruction(value);
         let accessed = match instruction.operation {
             Operation::Intrinsic(
-                Intrinsic::SELECT | Intrinsic::POINTER_EQUAL | Intrinsic::POINTER_DIFFERENCE,
+                Intrinsic::SELECT
+                | Intrinsic::WRITE_REGISTER
+                | Intrinsic::POINTER_EQUAL
+                | Intrinsic::POINTER_DIFFERENCE,
             ) => return Ok(()),
             operation if is_step(operation, instruction.ty) => return Ok(()),
             // Keeping a pointer or a handle in a variable does not use it.
@@ -108,8 +111,18 @@ impl<'a> Machine<'a> {
                 Some(self.texels.get(texel.address as usize)?.0[0].first())
             }
             ValueType::Number { .. } => {
-                let Operation::Intrinsic(intrinsic) = user.operation else { return None };
-                (intrinsic.info().operands().get(position)?.0 == "descriptor").then(|| datum().first())
+                let is_descriptor = match user.operation {
+                    Operation::Intrinsic(intrinsic) => {
+                        intrinsic.info().operands().get(position)?.0 == "descriptor"
+                    }
+                    Operation::Texture(texture) => {
+                        position == 0 || texture.position(TextureOperand::Sampler) == Some(position)
+                    }
+                    _ => false,
+                };
+                // The words of a descriptor that the interpreter wrote differ only in the first two.
+                is_descriptor
+                    .then(|| datum().lanes().iter().take(2).rev().fold(0, |all, lane| all << 32 | lane))
             }
             _ => None,
         }

@@ -6,8 +6,8 @@
 //! ```
 //!
 //! A constant divisor takes a multiplication and shifts, and 64 bits take long division. The
-//! results are exact, and are the evaluator's for a zero divisor, as long as `frcp` is within one
-//! unit in the last place.
+//! results are exact as long as `frcp` is within one unit in the last place. For a zero divisor they
+//! are the evaluator's, if the machine asks for that.
 
 use crate::AluOp::{self, *};
 
@@ -17,14 +17,31 @@ pub(super) fn expand<'a>(op: AluOp, terms: &[Term<'a>]) -> Option<Term<'a>> {
     let &[a, b] = terms else { return None };
     let machine = a.formula.machine;
     let negated_if = |negative: Term<'a>, magnitude: Term<'a>| negative.select(-magnitude, magnitude);
+    let or_zero = |result: Term<'a>| {
+        if machine.defines_division() { b.ieq(0).select(a.like(0), result) } else { result }
+    };
+    let signed = b.known().map(|divisor| (divisor << (64 - b.bits)) as i64 >> (64 - b.bits));
+    if let Some(divisor) = signed.filter(|divisor| divisor.unsigned_abs().is_power_of_two())
+        && matches!(op, Idiv | Irem)
+    {
+        // A shift rounds down, so a negative dividend is first raised by all but one step.
+        let magnitude = divisor.unsigned_abs();
+        let raised = a + (a.ishr(i64::from(a.bits) - 1) & (magnitude - 1) as i64);
+        let quotient = raised.ishr(i64::from(magnitude.ilog2()));
+        return Some(match op {
+            Irem => a - (raised & magnitude.wrapping_neg() as i64),
+            _ if divisor < 0 => -quotient,
+            _ => quotient,
+        });
+    }
     Some(match op {
         Irem if machine.has(Idiv, a.bits) => {
             let rest = a - a.with(Idiv, b) * b;
-            if machine.speculates() { b.ieq(0).select(a.like(0), rest) } else { rest }
+            if machine.speculates() { or_zero(rest) } else { rest }
         }
-        Udiv => b.ieq(0).select(a.like(0), divide(a, b).0),
-        Umod if machine.has(Udiv, a.bits) => b.ieq(0).select(a.like(0), a - a.with(Udiv, b) * b),
-        Umod => b.ieq(0).select(a.like(0), divide(a, b).1),
+        Udiv => or_zero(divide(a, b).0),
+        Umod if machine.has(Udiv, a.bits) => or_zero(a - a.with(Udiv, b) * b),
+        Umod => or_zero(divide(a, b).1),
         Idiv => negated_if((a ^ b).ilt(0), a.then(Iabs).with(Udiv, b.then(Iabs))),
         Irem => negated_if(a.ilt(0), a.then(Iabs).with(Umod, b.then(Iabs))),
         Imod => {
@@ -58,7 +75,10 @@ fn divide<'a>(dividend: Term<'a>, divisor: Term<'a>) -> (Term<'a>, Term<'a>) {
 fn divide_words<'a>(dividend: Term<'a>, divisor: Term<'a>) -> (Term<'a>, Term<'a>) {
     /// Enough below 2^32 that rounding never makes the estimate too large.
     const SCALE: f64 = 4_294_967_296.0 - 512.0;
-    let estimate = divisor.umax(1).then(U2f32).then(Frcp).fmul(SCALE).then(F2u32);
+    let machine = dividend.formula.machine;
+    let harmless =
+        if machine.speculates() && !machine.defines_division() { divisor } else { divisor.umax(1) };
+    let estimate = harmless.then(U2f32).then(Frcp).fmul(SCALE).then(F2u32);
     let estimate = estimate + estimate.umul_high(estimate * -divisor);
     let mut quotient = dividend.umul_high(estimate);
     let mut rest = dividend - quotient * divisor;

@@ -162,6 +162,11 @@ fn simplify<'a>(op: AluOp, terms: &[Term<'a>]) -> Option<Term<'a>> {
             match (op, constant.known()?) {
                 (Iadd | Ior | Ixor, 0) | (Imul, 1) => Some(other),
                 (_, 0) => Some(constant),
+                (UmulHigh, lane)
+                    if lane > 1 && lane.is_power_of_two() && a.formula.machine.has(Ushr, a.bits) =>
+                {
+                    Some(other >> i64::from(u32::from(a.bits) - lane.ilog2()))
+                }
                 (Iand, lane) if lane == mask(a.bits) => Some(other),
                 _ => None,
             }

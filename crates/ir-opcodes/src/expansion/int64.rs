@@ -46,6 +46,10 @@ fn binary<'a>(op: AluOp, a: Term<'a>, b: Term<'a>) -> Option<Term<'a>> {
             low.join(a_high + b_high + low.ult(a_low).count(32))
         }
         Isub => (a_low - b_low).join(a_high - b_high - a_low.ult(b_low).count(32)),
+        Imul if a.known().is_some_and(u64::is_power_of_two) => b * a,
+        Imul if let Some(power) = b.known().filter(|it| it.is_power_of_two()) => {
+            a << i64::from(power.ilog2())
+        }
         Imul => (a_low * b_low).join(a_low.umul_high(b_low) + a_low * b_high + a_high * b_low),
         UmulHigh => {
             let product = |x: Term<'a>, y: Term<'a>| x.with(Umul2x32_64, y);

@@ -39,6 +39,11 @@ pub trait Machine {
     /// as long as nothing selects their results.
     fn speculates(&self) -> bool;
 
+    /// Whether a division by zero has to give the evaluator's result.
+    fn defines_division(&self) -> bool {
+        true
+    }
+
     /// Whether a conversion between floats rounds to nearest when nothing says how it should.
     fn rounds_to_nearest(&self) -> bool;
 }

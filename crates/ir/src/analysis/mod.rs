@@ -50,9 +50,7 @@ pub use control_flow::{ControlFlow, Edge, EdgeKind};
 pub use divergence::DivergenceMap;
 pub use dominance::Dominance;
 pub use dominator_tree::DominatorTree;
-pub use info::{
-    FragmentInfo, GeometryInfo, Interface, MeshInfo, Resource, ResourceKind, ShaderInfo, TessellationInfo,
-};
+pub use info::*;
 pub use lcssa::CloseLoops;
 pub use liveness::Liveness;
 pub use loops::Loops;

@@ -25,8 +25,18 @@ pub use self::keys::*;
 pub use self::word::Word;
 use crate::{Attribute, Body, Globals, Instruction, Intrinsic, IntrinsicInfo, Operation, Value};
 
-/// The attributes of every texture instruction.
-const TEXTURE: &[Attribute] = &[listed::access, listed::scope];
+/// The attributes of every texture instruction. The optional ones describe an image that a number names.
+const TEXTURE: &[Attribute] = &[
+    listed::access,
+    listed::scope,
+    listed::dimension.optional(),
+    listed::arrayed.optional(),
+    listed::multisampled.optional(),
+    listed::storage.optional(),
+    listed::image_format.optional(),
+    listed::bindless.optional(),
+    listed::bindless_sampler.optional(),
+];
 
 /// The name of an attribute whose values have type `T`.
 ///
@@ -112,7 +122,8 @@ impl Attributes {
         Self::listing(intrinsic.info().attributes())
     }
 
-    /// The attributes of a texture instruction: [`ACCESS`] and [`SCOPE`].
+    /// The attributes of a texture instruction: [`ACCESS`] and [`SCOPE`], and where its image is a
+    /// number, those from [`DIMENSION`] on.
     #[inline(always)]
     pub fn texture() -> Self {
         Self::listing(TEXTURE)

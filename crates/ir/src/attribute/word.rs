@@ -61,4 +61,4 @@ word!(Access, AttributeKind::Access, |value| value.bits(), |word| Some(Self::fro
 words!(positions AluOp AddressSpace Scalar);
 words!(handles Type Text);
 words!(spirv BuiltIn CooperativeMatrixLayout CooperativeMatrixOperands CooperativeMatrixReduce GroupOperation);
-words!(spirv MemorySemantics SamplerAddressingMode SamplerFilterMode Scope);
+words!(spirv Dim ImageFormat MemorySemantics SamplerAddressingMode SamplerFilterMode Scope);

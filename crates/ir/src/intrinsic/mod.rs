@@ -45,6 +45,7 @@ macro_rules! intrinsics {
     };
 }
 
+mod device;
 mod hit;
 mod interface;
 mod kernel;
@@ -65,9 +66,10 @@ enum Family {
     Kernel,
     Lowered,
     Interface,
+    Device,
 }
 
-static FAMILIES: [&[IntrinsicInfo]; 9] = [
+static FAMILIES: [&[IntrinsicInfo]; 10] = [
     memory::TABLE,
     stage::TABLE,
     subgroup::TABLE,
@@ -77,6 +79,7 @@ static FAMILIES: [&[IntrinsicInfo]; 9] = [
     kernel::TABLE,
     lowered::TABLE,
     interface::TABLE,
+    device::TABLE,
 ];
 
 /// A built-in operation other than arithmetic and image access.

@@ -56,6 +56,8 @@ impl Target {
             self.scalar,
             self.wide_booleans,
             self.uniform_registers,
+            self.checks_bounds(AddressSpace::Uniform),
+            self.checks_bounds(AddressSpace::Storage),
         ];
         (switches.map(u8::from), self.unroll_trips, self.register_budget, self.phi_lanes).hash(state);
         (&self.operations, self.lanes.as_ref().map(|table| table.as_flattened())).hash(state);
@@ -90,6 +92,25 @@ impl Target {
             most_subgroup_size,
             register_budget,
             uniform_registers,
+            defined_division,
+            null_descriptors,
+            checks_each_word,
+            based_accesses,
+            bounded_accesses,
+            separate_buffers,
+            numeric_handles,
+            subgroup_size,
+            short_ballots,
+            base_workgroup,
+            combine_atomics,
+            uniform_built_ins,
+            texture_changes,
+            relaxed_floats,
+            relaxed_integers,
+            pair_halves,
+            explicit_matrices,
+            matrix_units,
+            leave_ssa,
             stages,
             subgroup_operations => list(subgroup_operations.iter().flat_map(|_| self.lacking_intrinsics())),
             system_values => list(system_values.iter().flat_map(|_| self.lacking_built_ins())),
@@ -100,6 +121,8 @@ impl Target {
             phi_lanes,
             costs => list(costs.iter().flat_map(|table| AluOp::ALL.iter().map(|op| op.name()).zip(table.iter()))),
             intrinsic_costs => list(Intrinsic::all().filter_map(|it| intrinsic_costs.iter().find(|said| said.0 == it))),
+            spaces => list(AddressSpace::ALL.iter().zip(spaces)),
+            variable_layouts,
             address_formats => list(AddressSpace::ALL.iter().zip(address_formats)),
         }
     }

@@ -19,6 +19,10 @@ impl Machine for Target {
         self.speculate_undefined
     }
 
+    fn defines_division(&self) -> bool {
+        self.defined_division
+    }
+
     fn rounds_to_nearest(&self) -> bool {
         true
     }

@@ -2,11 +2,16 @@
 
 mod callbacks;
 mod costs;
+mod descriptors;
 mod fingerprint;
+mod gpu;
 mod machine;
+mod matrices;
 mod memory;
 mod operations;
+mod spaces;
 mod stages;
+mod textures;
 
 use std::sync::Arc;
 
@@ -14,10 +19,14 @@ use nacre_ir_opcodes::AluOp;
 use nacre_spirv::BuiltIn;
 
 use self::callbacks::{Callback, DescriptorSizes, Test};
+pub use self::descriptors::{DescriptorMemory, DescriptorPlace, DescriptorRequest};
+pub use self::matrices::MatrixUnit;
 pub use self::memory::{AddressFormat, MemoryAccess};
 use self::operations::{EVERY_OPERATION, MINIMAL_OPERATIONS, OPERATIONS, SIZED};
+pub use self::spaces::Robustness;
+use self::spaces::{Space, VariableLayouts};
 pub use self::stages::*;
-use crate::named::named_bits;
+pub use self::textures::{TextureChanges, TextureForms};
 use crate::{AddressSpace, Intrinsic};
 
 const SIZES: [u8; 5] = [1, 8, 16, 32, 64];
@@ -26,20 +35,6 @@ const SIZES: [u8; 5] = [1, 8, 16, 32, 64];
 #[inline]
 fn size_index(bits: u8) -> usize {
     (bits.trailing_zeros() as usize).saturating_sub(2).min(SIZES.len() - 1)
-}
-
-named_bits! {
-    /// The forms of texture instruction that a machine may lack.
-    TextureForms: u8 {
-        /// A `Projector`.
-        PROJECTOR "projector" = 0,
-        /// An `Offset` on a fetch, a read or a write.
-        FETCH_OFFSET "fetch_offset" = 1,
-        /// An `Offset` on a gather, or on a sample.
-        SAMPLE_OFFSET "sample_offset" = 2,
-        /// The four `Offsets` of a gather.
-        GATHER_OFFSETS "gather_offsets" = 3,
-    }
 }
 
 /// What the machine that code is compiled for can do. The optimizer never creates what it lacks,
@@ -94,6 +89,45 @@ pub struct Target {
     /// Whether what a whole subgroup agrees on is kept in other registers, outside that budget.
     /// There are taken to be three times as many of those.
     pub uniform_registers: bool,
+    /// Whether an integer division by zero must give 0. If not, it may give anything, as in SPIR-V.
+    pub defined_division: bool,
+    /// Whether a descriptor may be null, and then reads as zero and takes no write.
+    pub null_descriptors: bool,
+    /// Whether the machine's own test of bounds takes each 32-bit word of an access by itself.
+    pub checks_each_word: bool,
+    /// Whether an access can take a 64-bit base and a 32-bit offset, as in `load_based`.
+    pub based_accesses: bool,
+    /// Whether an access can also take a size to test its offset against, as in `load_bounded`.
+    pub bounded_accesses: bool,
+    /// Whether to take SPIR-V at its word that buffers and images with different bindings overlap only if
+    /// they are `Aliased`. GLSL compilers do not say so, and programs that work in place rely on overlap.
+    pub separate_buffers: bool,
+    /// Whether images, samplers and buffers must be named by descriptors that a pipeline layout places.
+    pub numeric_handles: bool,
+    /// The exact size of a subgroup, if it is known: a power of two up to 128.
+    pub subgroup_size: Option<u32>,
+    /// Whether a ballot must have only the words that a subgroup needs, as in `short_ballot`.
+    pub short_ballots: bool,
+    /// Whether the machine counts workgroups from zero, so that a dispatch's base must be added.
+    pub base_workgroup: bool,
+    /// Whether a subgroup's atomics on one address should become a single one.
+    pub combine_atomics: bool,
+    /// The built-in inputs on which a subgroup agrees on this machine, though not on all: `ViewIndex`, say.
+    pub uniform_built_ins: Vec<BuiltIn>,
+    /// What else the machine wants done to texture instructions.
+    pub texture_changes: TextureChanges,
+    /// Whether floats of relaxed precision should be computed in 16 bits.
+    pub relaxed_floats: bool,
+    /// Whether integers of relaxed precision should be computed in 16 bits.
+    pub relaxed_integers: bool,
+    /// Whether two scalar 16-bit operations should become one, where the [lanes](Self::lanes) allow it.
+    pub pair_halves: bool,
+    /// Whether cooperative matrices must become plain numbers. That needs a `subgroup_size`.
+    pub explicit_matrices: bool,
+    /// The multiplications of cooperative matrices that the machine has.
+    pub matrix_units: Vec<MatrixUnit>,
+    /// Whether phis must become registers.
+    pub leave_ssa: bool,
     /// What graphics and ray-tracing stages need.
     pub stages: StageOptions,
     subgroup_operations: Option<Callback<Test<Intrinsic>>>,
@@ -106,6 +140,8 @@ pub struct Target {
     phi_lanes: [u8; SIZES.len()],
     costs: Option<Arc<costs::Costs>>,
     intrinsic_costs: Vec<(Intrinsic, u16)>,
+    spaces: [Space; AddressSpace::ALL.len()],
+    variable_layouts: Option<Arc<VariableLayouts>>,
     address_formats: [AddressFormat; AddressSpace::ALL.len()],
 }
 
@@ -140,6 +176,27 @@ impl Target {
             most_subgroup_size: 128,
             register_budget: 24,
             uniform_registers: true,
+            defined_division: true,
+            null_descriptors: false,
+            checks_each_word: false,
+            based_accesses: false,
+            bounded_accesses: false,
+            separate_buffers: false,
+            numeric_handles: false,
+            subgroup_size: None,
+            short_ballots: false,
+            base_workgroup: false,
+            combine_atomics: false,
+            uniform_built_ins: Vec::new(),
+            texture_changes: TextureChanges::NONE,
+            relaxed_floats: false,
+            relaxed_integers: false,
+            pair_halves: false,
+            explicit_matrices: false,
+            matrix_units: Vec::new(),
+            leave_ssa: false,
+            spaces: [Space::USUAL; AddressSpace::ALL.len()],
+            variable_layouts: None,
             stages: StageOptions::default(),
             costs: None,
             intrinsic_costs: Vec::new(),
@@ -196,11 +253,6 @@ impl Target {
         target
     }
 
-    /// What a typical desktop driver asks for.
-    pub fn gpu() -> Self {
-        Self { stages: StageOptions::gpu(), ..Self::minimal() }
-    }
-
     /// The preset called `name`.
     pub fn from_name(name: &str) -> Option<Self> {
         match name {
@@ -216,6 +268,11 @@ impl Target {
     #[must_use]
     pub fn for_spirv(self) -> Self {
         Self { speculate_undefined: false, shifts_wrap: false, extremes_commute: false, ..self }
+    }
+
+    /// The most invocations that a subgroup can have, by all that the target says.
+    pub fn subgroup_bound(&self) -> u32 {
+        self.subgroup_size.unwrap_or(self.most_subgroup_size)
     }
 
     /// Whether the machine has `op` where its unsized operands have `bits` bits. If it has none,

@@ -162,23 +162,43 @@ pub(super) fn check(
                 combiner(instruction.attribute(OPERATION), result)?;
             }
         }
-        Intrinsic::LOAD_OFFSET | Intrinsic::LOAD_BUFFER | Intrinsic::LOAD_GLOBAL => {
+        Intrinsic::LOAD_OFFSET
+        | Intrinsic::LOAD_BUFFER
+        | Intrinsic::LOAD_GLOBAL
+        | Intrinsic::LOAD_BASED
+        | Intrinsic::LOAD_BOUNDED => {
             operation::alignment(instruction.attribute(ALIGNMENT))?;
             require!(result.bits() > 1, "booleans have no bytes");
         }
-        Intrinsic::STORE_OFFSET | Intrinsic::STORE_BUFFER | Intrinsic::STORE_GLOBAL => {
+        Intrinsic::STORE_OFFSET
+        | Intrinsic::STORE_BUFFER
+        | Intrinsic::STORE_GLOBAL
+        | Intrinsic::STORE_BASED
+        | Intrinsic::STORE_BOUNDED => {
             operation::alignment(instruction.attribute(ALIGNMENT))?;
             require!(ty(instruction.operands.len() - 1).bits() > 1, "booleans have no bytes");
             if intrinsic == Intrinsic::STORE_OFFSET {
                 writable()?;
             }
         }
-        Intrinsic::ATOMIC_OFFSET | Intrinsic::ATOMIC_BUFFER | Intrinsic::ATOMIC_GLOBAL => {
+        Intrinsic::ATOMIC_OFFSET
+        | Intrinsic::ATOMIC_BUFFER
+        | Intrinsic::ATOMIC_GLOBAL
+        | Intrinsic::ATOMIC_BASED
+        | Intrinsic::ATOMIC_BOUNDED
+        | Intrinsic::ATOMIC_IMAGE => {
             require!(result.bits() > 1, "booleans have no bytes");
             if instruction.attribute(OPERATION) != AluOp::Imov {
                 combiner(instruction.attribute(OPERATION), result)?;
             }
         }
+        Intrinsic::SHORT_BALLOT => {
+            require!(result.bits() == 32 && result.lanes() <= 4, "it gives up to four words")
+        }
+        Intrinsic::DECLARE_RESOURCE => require!(
+            matches!(body.operation(instruction.operand(0)), crate::Operation::Variable(_)),
+            "`resource` must be a variable"
+        ),
         Intrinsic::ARRAY_LENGTH => {
             let index = instruction.attribute(MEMBER);
             let member = types.members(pointer(0)?.1).get(index as usize);

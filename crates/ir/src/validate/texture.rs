@@ -1,6 +1,6 @@
 //! Texture instructions.
 
-use nacre_spirv::{Dim, OperandKind};
+use nacre_spirv::Dim;
 
 use super::intrinsic::is_attribute;
 use super::{Check, Shown, operation};
@@ -9,8 +9,7 @@ use crate::TextureOperand::{
     Reference, Sample, Sampler, Texel,
 };
 use crate::{
-    AttributeKind, Body, Globals, Instruction, Texture, TextureKind, TextureOperand, TextureOptions,
-    TypeKind, ValueType,
+    Body, Globals, Instruction, Texture, TextureKind, TextureOperand, TextureOptions, TypeKind, ValueType,
 };
 
 /// The operands that a kind must have, and those that it may have, besides its image.
@@ -41,17 +40,22 @@ pub(super) fn check(
 ) -> Check {
     let (types, kind, result) = (globals.types(), texture.kind(), instruction.ty);
     operation::operand_count(instruction, texture.operands().count())?;
+    let (listed, words) = (instruction.operation.listed_attributes(), instruction.attributes);
     require!(
-        matches!(*instruction.attributes, [access, scope]
-            if is_attribute(globals, AttributeKind::Access, access)
-                && is_attribute(globals, AttributeKind::Spirv(OperandKind::Scope), scope)),
-        "its attributes must be an access and a scope"
+        (2..=listed.len()).contains(&words.len())
+            && listed.iter().zip(words).all(|(attribute, &word)| is_attribute(
+                globals,
+                attribute.kind(),
+                word
+            )),
+        "its attributes must be an access and a scope, and may describe its image"
     );
     let handle = match instruction.texture_operand(Image).map(|image| body.ty(image)) {
-        Some(ValueType::Opaque(handle)) => handle,
+        Some(ValueType::Opaque(handle)) => Some(handle),
+        Some(ty) if ty.bits() >= 8 => None,
         _ => return Err("it needs the handle of an image".into()),
     };
-    let image = types.image(handle).ok_or("`image` is not an image")?;
+    let image = globals.image_of(body, instruction).ok_or("`image` is not an image")?;
     let dimensions = match image.dimension {
         Dim::Cube => 3,
         other => [1, 2, 3].get(other.0 as usize).copied().unwrap_or(1),
@@ -65,6 +69,7 @@ pub(super) fn check(
         require!(required.contains(&role) || optional.contains(&role), "{kind} takes no `{role}`");
         let ty = body.ty(operand.value);
         let fits = match role {
+            Sampler if ty.bits() >= 8 => true,
             Sampler => matches!(ty, ValueType::Opaque(sampler) if types[sampler] == TypeKind::Sampler),
             _ if ty.bits() < 8 => false,
             Coordinate => ty.lanes() >= dimensions,
@@ -83,10 +88,23 @@ pub(super) fn check(
         texture.has(Coordinate) || kind != TextureKind::Read || image.dimension == Dim::TileImageDataEXT,
         "read needs `coordinate`"
     );
-    if optional.contains(&Sampler) {
+    // A number may stand for an image and a sampler together.
+    if let Some(handle) = handle.filter(|_| optional.contains(&Sampler)) {
         let combined = matches!(types[handle], TypeKind::SampledImage(_));
         require!(combined != texture.has(Sampler), "{kind} needs exactly one sampler");
     }
+
+    let has = |option| texture.options().contains(option);
+    let is_filtered = matches!(kind, TextureKind::Sample | TextureKind::Gather);
+    require!(
+        !has(TextureOptions::FACES)
+            || image.dimension == Dim::Cube && (is_filtered || kind == TextureKind::Size),
+        "only a cube's samples, gathers and size count faces"
+    );
+    require!(
+        !has(TextureOptions::SAMPLES) || image.multisampled && kind == TextureKind::Size,
+        "only the size of a multisampled image counts samples"
+    );
 
     let sparse = texture.options().contains(TextureOptions::SPARSE);
     let gives_texels =

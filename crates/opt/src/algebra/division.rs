@@ -50,7 +50,12 @@ impl Division {
             return None;
         }
         let divisor = body.constant_splat(instruction.operands[1]).filter(|&divisor| divisor != 0)?;
-        let high = if matches!(op, Udiv | Umod) { UmulHigh } else { ImulHigh };
+        let magnitude = ((divisor << (64 - bits)) as i64 >> (64 - bits)).unsigned_abs();
+        let high = match op {
+            Udiv | Umod => UmulHigh,
+            _ if magnitude.is_power_of_two() => Ishr,
+            _ => ImulHigh,
+        };
         let has = |op| target.has(op, bits) && target.lanes(op, bits) >= instruction.ty.lanes();
         let division = Division { op, bits, dividend: instruction.operands[0], divisor };
         [high, Iadd, Isub, Imul, Iand, Ishr, Ushr].into_iter().all(has).then_some(division)

@@ -15,17 +15,21 @@ mod sources;
 use std::borrow::Cow;
 use std::ops::Range;
 
+use nacre_spirv::BuiltIn;
+
 use self::pool::{ABSENT, Pool};
 use super::Use;
 use crate::{
     Block, Body, Construct, ConstructKind, Divergence, Function, Globals, Module, Operation, Role, SideTable,
-    Stage, Terminator, Value,
+    Stage, Target, Terminator, Value,
 };
 
 /// What a result depends on outside the body, and so what the body cannot see change.
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Assumptions {
     uniform_inputs: Vec<Value>,
+    /// Those that are uniform on the target, though not everywhere.
+    built_ins: Vec<BuiltIn>,
     parameters: Divergence,
 }
 
@@ -47,11 +51,22 @@ pub struct DivergenceMap {
 impl Body {
     /// Which values and branches may differ between invocations. Parameters may.
     pub fn divergence(&self, globals: &Globals) -> Cow<'_, DivergenceMap> {
-        self.divergence_given(globals, Divergence::Divergent)
+        self.divergence_given(globals, Divergence::Divergent, &[])
     }
 
-    fn divergence_given(&self, globals: &Globals, parameters: Divergence) -> Cow<'_, DivergenceMap> {
-        let assumptions = Assumptions { uniform_inputs: sources::uniform_inputs(globals, self), parameters };
+    /// The same, knowing which built-ins a subgroup agrees on in `target`.
+    pub fn divergence_on(&self, globals: &Globals, target: &Target) -> Cow<'_, DivergenceMap> {
+        self.divergence_given(globals, Divergence::Divergent, &target.uniform_built_ins)
+    }
+
+    fn divergence_given(
+        &self,
+        globals: &Globals,
+        parameters: Divergence,
+        built_ins: &[BuiltIn],
+    ) -> Cow<'_, DivergenceMap> {
+        let uniform_inputs = sources::uniform_inputs(globals, self, built_ins);
+        let assumptions = Assumptions { uniform_inputs, built_ins: built_ins.into(), parameters };
         let compute = || Spread::run(globals, self, assumptions.clone());
         let cached = self.analyses.of_instructions().divergence.get_or_init(compute);
         if cached.assumptions == assumptions { Cow::Borrowed(cached) } else { Cow::Owned(compute()) }
@@ -66,7 +81,7 @@ impl Module {
             .iter()
             .any(|entry| entry.function == function && entry.stage == Stage::Kernel);
         let parameters = if is_kernel { Divergence::Uniform } else { Divergence::Divergent };
-        Some(self.functions().get(function)?.body.as_ref()?.divergence_given(self.globals(), parameters))
+        Some(self.functions().get(function)?.body.as_ref()?.divergence_given(self.globals(), parameters, &[]))
     }
 }
 
@@ -153,7 +168,7 @@ fn distance_to_end(body: &Body, block: Block) -> u32 {
 
 impl<'a> Spread<'a> {
     fn run(globals: &Globals, body: &'a Body, assumptions: Assumptions) -> DivergenceMap {
-        let rules = sources::rules(globals, body, &assumptions.uniform_inputs, assumptions.parameters);
+        let rules = sources::rules(globals, body, &assumptions);
         let mut spread = Self::new(body, rules, assumptions);
         for value in body.values() {
             if spread.rules[value] == Divergence::Divergent {

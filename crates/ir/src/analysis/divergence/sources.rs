@@ -2,6 +2,7 @@
 
 use nacre_spirv::{BuiltIn, Dim, GroupOperation};
 
+use super::Assumptions;
 use crate::attribute::{ACCESS, BUILT_IN, CLUSTER, GROUP};
 use crate::text::syntax;
 use crate::{
@@ -9,25 +10,27 @@ use crate::{
     TextureKind, Value, ValueType,
 };
 
-/// A subgroup may span primitives and the draws of one command, so only these are sure.
-fn is_uniform(built_in: BuiltIn) -> bool {
-    matches!(
-        built_in,
-        BuiltIn::WorkgroupId
-            | BuiltIn::NumWorkgroups
-            | BuiltIn::WorkgroupSize
-            | BuiltIn::EnqueuedWorkgroupSize
-            | BuiltIn::GlobalSize
-            | BuiltIn::GlobalOffset
-            | BuiltIn::WorkDim
-            | BuiltIn::SubgroupId
-            | BuiltIn::SubgroupSize
-            | BuiltIn::SubgroupMaxSize
-            | BuiltIn::NumSubgroups
-            | BuiltIn::NumEnqueuedSubgroups
-            | BuiltIn::DeviceIndex
-            | BuiltIn::LaunchSizeKHR
-    )
+/// A subgroup may span primitives and the draws of one command, so only these are sure, unless the
+/// target knows of more.
+fn is_uniform(built_in: BuiltIn, on_target: &[BuiltIn]) -> bool {
+    on_target.contains(&built_in)
+        || matches!(
+            built_in,
+            BuiltIn::WorkgroupId
+                | BuiltIn::NumWorkgroups
+                | BuiltIn::WorkgroupSize
+                | BuiltIn::EnqueuedWorkgroupSize
+                | BuiltIn::GlobalSize
+                | BuiltIn::GlobalOffset
+                | BuiltIn::WorkDim
+                | BuiltIn::SubgroupId
+                | BuiltIn::SubgroupSize
+                | BuiltIn::SubgroupMaxSize
+                | BuiltIn::NumSubgroups
+                | BuiltIn::NumEnqueuedSubgroups
+                | BuiltIn::DeviceIndex
+                | BuiltIn::LaunchSizeKHR
+        )
 }
 
 /// Whether one pointer means one place to all invocations of a subgroup.
@@ -40,10 +43,11 @@ fn is_shared(space: AddressSpace) -> bool {
 }
 
 /// The pointers to the built-in inputs that a whole subgroup agrees on.
-pub(super) fn uniform_inputs(globals: &Globals, body: &Body) -> Vec<Value> {
+pub(super) fn uniform_inputs(globals: &Globals, body: &Body, on_target: &[BuiltIn]) -> Vec<Value> {
     let inputs = body.variables().filter(|&(variable, _)| {
         let data = &globals[variable];
-        data.space == AddressSpace::Input && data.decorations.built_in().is_some_and(is_uniform)
+        data.space == AddressSpace::Input
+            && data.decorations.built_in().is_some_and(|it| is_uniform(it, on_target))
     });
     inputs.map(|(_, pointer)| pointer).collect()
 }
@@ -52,14 +56,13 @@ pub(super) fn uniform_inputs(globals: &Globals, body: &Body) -> Vec<Value> {
 pub(super) fn rules(
     globals: &Globals,
     body: &Body,
-    inputs: &[Value],
-    parameters: Divergence,
+    Assumptions { uniform_inputs: inputs, built_ins, parameters }: &Assumptions,
 ) -> SideTable<Value, Divergence> {
     let mut rules = body.value_table(Divergence::Uniform);
     let mut is_uniform_input = body.value_table(false);
     inputs.iter().for_each(|&input| is_uniform_input[input] = true);
     for value in body.values().filter(|&value| matches!(body.operation(value), Operation::Parameter(_))) {
-        rules[value] = parameters;
+        rules[value] = *parameters;
     }
     for value in body.blocks().flat_map(|block| body.instructions(block)) {
         let instruction = body.instruction(value);
@@ -76,7 +79,7 @@ pub(super) fn rules(
             Operation::Call(_) | Operation::Callback(..) => Divergence::Divergent,
             Operation::Texture(texture) => texture_rule(globals, body, texture.kind(), &instruction),
             Operation::Intrinsic(_) | Operation::Extension(_) => {
-                match described_rule(globals, &instruction) {
+                match described_rule(globals, &instruction, built_ins) {
                     Divergence::Operands
                         if instruction.operands.iter().any(|operand| is_own(operand.value)) =>
                     {
@@ -96,7 +99,7 @@ fn may_tear(access: Access) -> bool {
     access.intersects(Access::ORDERED)
 }
 
-fn described_rule(globals: &Globals, instruction: &Instruction<'_>) -> Divergence {
+fn described_rule(globals: &Globals, instruction: &Instruction<'_>, on_target: &[BuiltIn]) -> Divergence {
     let Some(info) = syntax::info(globals, instruction.operation) else { return Divergence::Divergent };
     match instruction.operation {
         Operation::Intrinsic(Intrinsic::REDUCE) if instruction.attribute(CLUSTER) == 0 => Divergence::Uniform,
@@ -106,7 +109,7 @@ fn described_rule(globals: &Globals, instruction: &Instruction<'_>) -> Divergenc
             Divergence::Operands
         }
         Operation::Intrinsic(Intrinsic::LOAD_SYSTEM_VALUE | Intrinsic::LOAD_BUILT_IN_INPUT)
-            if is_uniform(instruction.attribute(BUILT_IN)) =>
+            if is_uniform(instruction.attribute(BUILT_IN), on_target) =>
         {
             Divergence::Operands
         }
@@ -125,10 +128,7 @@ fn texture_rule(
     kind: TextureKind,
     instruction: &Instruction<'_>,
 ) -> Divergence {
-    let image = match body.ty(instruction.operand(0)) {
-        ValueType::Opaque(handle) => globals.types().image(handle),
-        _ => None,
-    };
+    let image = globals.image_of(body, instruction);
     // An attachment is read at the fragment's own position.
     let is_attachment =
         image.is_none_or(|image| matches!(image.dimension, Dim::SubpassData | Dim::TileImageDataEXT));

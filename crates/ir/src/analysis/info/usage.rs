@@ -7,7 +7,7 @@ use hashbrown::HashSet;
 use nacre_spirv::BuiltIn;
 
 use super::interface::{Interface, Layouts, Part, locations_of};
-use crate::attribute::{BUILT_IN, COMPONENT, LOCATION, STREAM};
+use crate::attribute::{BUILT_IN, COMPONENT, LOCATION, READS, STREAM, WRITES};
 use crate::text::syntax;
 use crate::{
     AddressSpace, Body, Deref, Effects, EntryPoint, Globals, Instruction, Intrinsic, Module, Operation,
@@ -221,6 +221,10 @@ impl<'a> Walk<'a> {
                 self.by_location(body, intrinsic, instruction);
             }
             I::STORE_BUFFER | I::ATOMIC_BUFFER | I::COMPARE_EXCHANGE_BUFFER => usage.writes_memory = true,
+            I::STORE_BASED | I::ATOMIC_BASED | I::COMPARE_EXCHANGE_BASED => usage.writes_memory = true,
+            I::STORE_BOUNDED | I::ATOMIC_BOUNDED | I::COMPARE_EXCHANGE_BOUNDED => usage.writes_memory = true,
+            I::ATOMIC_IMAGE | I::COMPARE_EXCHANGE_IMAGE => usage.writes_memory = true,
+            I::WORKGROUP_FROM_BASE => usage.inputs.add_built_in(BuiltIn::WorkgroupId),
             I::STORE_GLOBAL | I::ATOMIC_GLOBAL | I::COMPARE_EXCHANGE_GLOBAL => usage.writes_memory = true,
             _ => {
                 let target = instruction.operands.first().and_then(|first| body.ty(first.value).pointer());
@@ -272,6 +276,9 @@ fn access(instruction: &Instruction<'_>, index: usize) -> (bool, bool) {
             | I::MATRIX_STORE,
         ) if index == 0 => write,
         Operation::Intrinsic(I::ATOMIC_LOAD) => read,
+        Operation::Intrinsic(I::DECLARE_RESOURCE) => {
+            (instruction.attribute(READS), instruction.attribute(WRITES))
+        }
         // What these give can be used for anything.
         Operation::Intrinsic(I::SELECT | I::ADDRESS_OF | I::BUFFER_ADDRESS | I::BROADCAST_FIRST) => both,
         Operation::Intrinsic(intrinsic) if !intrinsic.info().effects().contains(Effects::WRITES) => read,

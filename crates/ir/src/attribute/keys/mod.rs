@@ -3,8 +3,8 @@
 
 use nacre_ir_opcodes::AluOp;
 use nacre_spirv::{
-    CooperativeMatrixLayout, CooperativeMatrixOperands, CooperativeMatrixReduce, GroupOperation,
-    MemorySemantics, SamplerAddressingMode, SamplerFilterMode, Scope,
+    CooperativeMatrixLayout, CooperativeMatrixOperands, CooperativeMatrixReduce, Dim, GroupOperation,
+    ImageFormat, MemorySemantics, SamplerAddressingMode, SamplerFilterMode, Scope,
 };
 
 use crate::{Access, AddressSpace, Scalar, Type};
@@ -64,6 +64,32 @@ keys! {
     /// The type of a descriptor.
     DESCRIPTOR descriptor: Type;
 
+    /// The bytes that an access adds to its offset or address.
+    DISPLACEMENT displacement: u32;
+    /// Whether a resource may be read.
+    READS reads: bool;
+    /// Whether a resource may be written.
+    WRITES writes: bool;
+    /// A descriptor set.
+    SET set: u32;
+    /// A register of a function that has no phis.
+    REGISTER register: u32;
+
+    /// The dimension of an image that a number names.
+    DIMENSION dimension: Dim;
+    /// Whether that image has layers.
+    ARRAYED arrayed: bool;
+    /// Whether it has samples.
+    MULTISAMPLED multisampled: bool;
+    /// Whether it is a storage image or an input attachment, and so is not sampled.
+    STORAGE storage: bool;
+    /// The format that the shader declares for it.
+    IMAGE_FORMAT image_format: ImageFormat;
+    /// Whether its number is a descriptor, and not a place in a table.
+    BINDLESS bindless: bool;
+    /// The same for the sampler's number.
+    BINDLESS_SAMPLER bindless_sampler: bool;
+
     /// How many neighbouring invocations are combined; 0 is the whole scope.
     CLUSTER cluster: u32;
     /// Whether all invocations count, or those up to or below this one.
@@ -76,6 +102,8 @@ keys! {
 
     /// The type of a cooperative matrix.
     MATRIX matrix: Type;
+    /// A position among the target's matrix units.
+    UNIT unit: u32;
     /// How a cooperative matrix lies in memory.
     LAYOUT layout: CooperativeMatrixLayout;
     /// Which matrices of a multiplication are signed, and whether it saturates.
