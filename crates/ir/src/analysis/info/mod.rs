@@ -3,10 +3,12 @@
 mod interface;
 mod stage;
 mod usage;
+mod varyings;
 
 pub use interface::Interface;
 use nacre_spirv::{Decoration, Dim};
 pub use stage::{FragmentInfo, GeometryInfo, MeshInfo, TessellationInfo};
+pub use varyings::Varying;
 
 use self::usage::Usage;
 use crate::named::named_enum;

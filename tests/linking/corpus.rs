@@ -1,0 +1,146 @@
+//! Real pipelines: each pair of files in `NACRE_CORPUS` whose names differ only in `.vert` and `.frag`.
+//!
+//! ```text
+//! NACRE_CORPUS=shaders cargo test --test linking -- --ignored --nocapture
+//! ```
+//!
+//! It needs `spirv-val`, and prints what linking saves.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use nacre::ir::{Shader, Target};
+use nacre::link::{self, Options};
+
+use crate::draw::{Data, compare, draw};
+use crate::{compiled, linked, random, through_spirv};
+
+/// The optimizer may regroup float arithmetic.
+const TOLERANCE: f32 = 1e-3;
+
+fn validate(words: &[u32]) -> Result<(), String> {
+    let mut validator = Command::new("spirv-val")
+        .args(["--target-env", "vulkan1.3", "--scalar-block-layout", "-"])
+        .stdin(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .expect("spirv-val is installed");
+    let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+    validator.stdin.take().unwrap().write_all(&bytes).unwrap();
+    let done = validator.wait_with_output().unwrap();
+    if done.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&done.stderr).into()) }
+}
+
+fn validate_all(stages: &[Shader]) -> Result<(), String> {
+    stages.iter().try_for_each(|stage| {
+        validate(&nacre::backend::write(stage, &Default::default()).map_err(|it| it.to_string())?)
+    })
+}
+
+fn instructions(stages: &[Shader]) -> usize {
+    let bodies = stages.iter().flat_map(|stage| stage.functions().bodies());
+    bodies.map(|body| body.blocks().map(|block| body.instructions(block).count()).sum::<usize>()).sum()
+}
+
+type Totals = BTreeMap<&'static str, usize>;
+
+fn check(stages: &[Shader], totals: &mut Totals) -> Result<(), String> {
+    let mut add = |name, count| *totals.entry(name).or_default() += count;
+    let (target, options) = (Target::generic().for_spirv(), Options::default());
+    let mut together = stages.to_vec();
+    let report = match link::link(&mut together, &target, &options) {
+        Err(link::Error::Mismatch(mismatch)) => {
+            add("pairs that do not match", 1);
+            println!("{mismatch}");
+            return Ok(());
+        }
+        result => result.map_err(|error| error.to_string())?,
+    };
+    report.warnings.iter().for_each(|warning| println!("warning: {warning}"));
+    add("pairs linked", 1);
+    add("slots before", report.slots_before() as usize);
+    add("slots after", report.slots_after() as usize);
+    validate_all(&together)?;
+
+    let scalar = Target::scalar();
+    let mut sharing = Options::default();
+    sharing.share_uniforms = true;
+    let mut shared = stages.to_vec();
+    add(
+        "slots after, sharing uniforms",
+        link::link(&mut shared, &target, &sharing).unwrap().slots_after() as usize,
+    );
+    validate_all(&shared)?;
+    add("vector instructions apart", instructions(&compiled(stages, &target)));
+    add("vector instructions linked", instructions(&together));
+    add("scalar instructions apart", instructions(&compiled(stages, &scalar)));
+    add("scalar instructions linked", instructions(&linked(stages, &scalar, &options)));
+
+    let (minimal, lowered) = (Target::minimal(), crate::lowering_target());
+    let variants = [
+        ("as SPIR-V", through_spirv(&together)),
+        ("sharing uniforms", shared),
+        ("linked and then lowered", compiled(&together, &lowered)),
+        ("lowered and then linked", linked(&compiled(stages, &minimal), &minimal, &sharing)),
+    ];
+    let mut has_run = false;
+    for data in [Data::Floats, Data::Small] {
+        let Ok(expected) = draw(stages, data) else { continue };
+        has_run = true;
+        for (name, variant) in &variants {
+            let same = draw(variant, data).and_then(|actual| compare(&expected, &actual, TOLERANCE));
+            same.map_err(|error| format!("{name}, on {data:?}: {error}"))?;
+        }
+    }
+    add(if has_run { "pairs compared" } else { "pairs that do not run on seeded data" }, 1);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a corpus and spirv-val"]
+fn pairs_link_to_valid_spirv_that_draws_the_same() {
+    let corpus = std::env::var("NACRE_CORPUS").expect("NACRE_CORPUS names a folder of shaders");
+    let load = |path: &Path| {
+        let mut options = nacre::Options::default();
+        options.frontend.keep_inverse_trigonometry = true;
+        nacre::Input::recognize(&std::fs::read(path).ok()?).ok()?.module(&options).ok()?.into_shader(0)
+    };
+    let (mut totals, mut failures) = (Totals::new(), Vec::new());
+    for entry in walkdir::WalkDir::new(corpus).follow_links(true).sort_by_file_name() {
+        let vertex = entry.unwrap().into_path();
+        let fragment =
+            vertex.with_file_name(vertex.file_name().unwrap().to_string_lossy().replace(".vert", ".frag"));
+        if fragment == vertex || !fragment.exists() {
+            continue;
+        }
+        let stages =
+            load(&vertex).zip(load(&fragment)).map(<[Shader; 2]>::from).ok_or("is refused".to_owned());
+        failures.extend(
+            stages
+                .and_then(|it| check(&it, &mut totals))
+                .err()
+                .map(|it| format!("{}: {it}", vertex.display())),
+        );
+    }
+    totals.iter().for_each(|(name, count)| println!("{count:8} {name}"));
+    assert!(failures.is_empty(), "{} pairs fail:\n{}", failures.len(), failures.join("\n"));
+    assert!(totals.contains_key("pairs compared"), "the folder has no pair that runs");
+}
+
+#[test]
+#[ignore = "needs spirv-val"]
+fn random_pipelines_link_to_valid_spirv() {
+    let mut checked = 0;
+    for seed in 0..random::cases(150) {
+        let stages = random::pipeline(seed);
+        let target = Target::generic().for_spirv();
+        validate_all(&compiled(&stages, &target))
+            .unwrap_or_else(|error| panic!("seed {seed}, apart: {error}"));
+        validate_all(&linked(&stages, &target, &Options::default()))
+            .unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+        checked += 1;
+    }
+    assert!(checked > 0);
+}
