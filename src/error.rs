@@ -26,6 +26,18 @@ pub enum Error {
     /// The module cannot be written as SPIR-V.
     #[error(transparent)]
     Backend(#[from] nacre_ir_to_spirv::Error),
+    /// The module cannot take the values of its specialization constants.
+    #[error(transparent)]
+    Specialize(#[from] nacre_ir::SpecializeError),
+    /// The module is newer than its environment allows.
+    #[error("the module is SPIR-V {version}, but its target environment takes at most {newest}")]
+    #[non_exhaustive]
+    Version {
+        /// The module's version.
+        version: nacre_spirv::Version,
+        /// The environment's.
+        newest: nacre_spirv::Version,
+    },
     /// The interpreter stopped.
     #[error(transparent)]
     Interpreter(#[from] nacre_interp::Error),

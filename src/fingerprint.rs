@@ -34,10 +34,15 @@ impl Options {
     pub fn fingerprint(&self) -> u128 {
         let Self { frontend, registry: _ } = self;
         // All NaNs print alike.
-        let float_bits = frontend.specializations.iter().filter_map(|(_, value)| match value {
-            Specialization::Float(value) => Some(value.to_bits()),
-            _ => None,
-        });
+        let float_bits = frontend
+            .specializations
+            .iter()
+            .map(|entry| &entry.1)
+            .chain(frontend.named_specializations.iter().map(|entry| &entry.1))
+            .filter_map(|value| match value {
+                Specialization::Float(value) => Some(value.to_bits()),
+                _ => None,
+            });
         hash(&format!("{frontend:?}\n{:?}", float_bits.collect::<Vec<_>>()))
     }
 }

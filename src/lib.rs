@@ -13,6 +13,7 @@
 //! | To | Use |
 //! |---|---|
 //! | compile one entry point | [`compile`] |
+//! | optimize SPIR-V to SPIR-V, as `spirv-opt` does | [`optimize()`] |
 //! | read any form, with options | [`load`], [`Input`] |
 //! | choose passes, add or replace some, or watch them | [`Pipeline`] |
 //! | walk, build or change the IR | [`ir`] |
@@ -29,6 +30,7 @@ mod input;
 pub mod link;
 #[cfg(doctest)]
 mod manual;
+mod optimize;
 mod pipeline;
 
 pub use error::Error;
@@ -41,6 +43,7 @@ pub use nacre_lower as lower;
 pub use nacre_opt as opt;
 pub use nacre_spirv as spirv;
 pub use nacre_spirv_to_ir as frontend;
+pub use optimize::{FlagError, OptimizeOptions, optimize};
 pub use pipeline::{Occurrence, Pipeline, Place, Step, passes};
 
 /// Compiles the entry point called `entry` from the words of a SPIR-V module, with the whole

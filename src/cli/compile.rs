@@ -16,7 +16,7 @@ use crate::settings::{Plan, Settings};
 use crate::viewer::Viewer;
 use crate::{dot, files, folder};
 
-/// Compile a module, or a folder's tree of them
+/// Compile a module, a list of them, or a folder's tree of them
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -26,8 +26,9 @@ Examples:
   nacre compile shader.spv --emit dot | dot -Tsvg > graph.svg
   nacre compile shaders/ --emit spirv -o optimized/")]
 pub(crate) struct Arguments {
-    /// The module or folder
-    file: PathBuf,
+    /// The module, several modules, or a folder
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// The file or folder to write [default: standard output]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
@@ -53,15 +54,18 @@ pub(crate) struct Arguments {
 impl Arguments {
     pub(crate) fn run(self) -> Outcome {
         let mut plan = self.settings.plan()?;
+        plan.leaves_ir_open = self.settings.changes_nothing();
         if matches!(self.emit, Form::Spirv | Form::Spvasm) {
             plan.context.target = plan.context.target.for_spirv();
+            // Lowering for a target that lacks something needs every call inlined.
+            plan.context.has_calls = nacre::lower::rounds(&plan.context.target).is_empty();
             plan.options.frontend.keep_inverse_trigonometry = true;
             plan.options.frontend.keep_source_description = true;
         } else if self.drop_unused {
             return Err(Failure::usage("`--drop-unused` needs `--emit spirv` or `--emit spvasm`"));
         }
         let mut profile = Profile::default();
-        let outcome = if self.file.is_dir() && !files::is_standard(&self.file) {
+        let outcome = if self.files.len() > 1 || is_folder(&self.files[0]) {
             self.compile_folder(&plan, &mut profile)
         } else {
             self.compile_file(&plan, &mut profile)
@@ -71,7 +75,7 @@ impl Arguments {
     }
 
     fn compile_file(&self, plan: &Plan<'_>, profile: &mut Profile) -> Outcome {
-        let product = self.compile(&self.file, plan, profile, &mut say)?;
+        let product = self.compile(&self.files[0], plan, profile, &mut say)?;
         product.write(self.output.as_deref())?;
         self.emit.warn_if_misnamed(self.output.as_deref());
         Ok(())
@@ -79,10 +83,23 @@ impl Arguments {
 
     fn compile_folder(&self, plan: &Plan<'_>, profile: &mut Profile) -> Outcome {
         let Some(to) = self.output.as_deref().filter(|path| !files::is_standard(path)) else {
-            return Err(Failure::usage("the input is a folder; name a folder for the output with `-o`"));
+            let what =
+                if self.files.len() > 1 { "there are several inputs" } else { "the input is a folder" };
+            return Err(Failure::usage(format_args!("{what}; name a folder for the output with `-o`")));
         };
-        let inputs = folder::modules_in(&self.file, Some(to))?;
-        let outputs = folder::output_paths(&inputs, &self.file, to, self.emit);
+        // Each module, and its place below the output's folder.
+        let (mut inputs, mut places) = (Vec::new(), Vec::new());
+        for path in &self.files {
+            let (found, root) = if is_folder(path) {
+                (folder::modules_in(path, Some(to))?, path.as_path())
+            } else {
+                (vec![path.clone()], path.parent().unwrap_or(path))
+            };
+            places.extend(found.iter().map(|input| input.strip_prefix(root).unwrap_or(input).to_owned()));
+            inputs.extend(found);
+        }
+        let outputs = folder::output_paths(&places, to, self.emit);
+        folder::check_distinct(&inputs, &outputs)?;
         // First, since a path such as `in/new/..` leads nowhere until then.
         folder::create(to)?;
         let read: Vec<_> = inputs.iter().chain(self.settings.library_paths()).collect();
@@ -162,6 +179,7 @@ impl Arguments {
     fn spirv(&self, job: &Job<'_>, module: &Module, say: &mut dyn FnMut(&str)) -> Outcome<Vec<u32>> {
         let mut options = nacre::backend::Options::default();
         options.drop_unused_interface = self.drop_unused;
+        options.drop_unused_specializations = self.drop_unused;
         options.strip_names = self.settings.strip_names;
         // Stored IR may have been optimized for hardware, whose shifts wrap.
         options.wrap_shifts = !matches!(job.input, Input::Spirv(_)) || !job.plan.libraries.is_empty();
@@ -169,12 +187,16 @@ impl Arguments {
         let defaulted = &module.header().defaulted_specializations;
         if !defaulted.is_empty() {
             say(&job.warning(format_args!(
-                "these specialization constants are now fixed at their defaults: {}; choose values with `--spec ID=VALUE`",
+                "these specialization constants are now fixed at their defaults: {}; choose values with `--spec ID=VALUE`, or use `--keep-specialization`",
                 job.describe_constants(defaulted)
             )));
         }
         Ok(words)
     }
+}
+
+fn is_folder(path: &Path) -> bool {
+    path.is_dir() && !files::is_standard(path)
 }
 
 fn assembly_of(input: &Input<'_>) -> Option<String> {

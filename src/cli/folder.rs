@@ -42,11 +42,11 @@ pub(crate) fn modules_in(folder: &Path, except: Option<&Path>) -> Outcome<Vec<Pa
     if found.is_empty() { Err(Failure::in_file(folder, "the folder holds no module")) } else { Ok(found) }
 }
 
-/// The place in the folder `to` of each input from the folder `from`. The form's extension replaces
+/// The place in the folder `to` of each input, which is given as a relative path. The form's extension replaces
 /// one such as `.spv`, unless two inputs would then share a file.
-pub(crate) fn output_paths(inputs: &[PathBuf], from: &Path, to: &Path, form: Form) -> Vec<PathBuf> {
+pub(crate) fn output_paths(inputs: &[PathBuf], to: &Path, form: Form) -> Vec<PathBuf> {
     let extension = form.extensions()[0];
-    let whole = |input: &PathBuf| to.join(input.strip_prefix(from).unwrap_or(input));
+    let whole = |input: &PathBuf| to.join(input);
     let long: Vec<_> = inputs.iter().map(|input| whole(input).with_added_extension(extension)).collect();
     let short =
         inputs.iter().map(|input| is_named_as_module(input).then(|| whole(input).with_extension(extension)));
@@ -57,6 +57,20 @@ pub(crate) fn output_paths(inputs: &[PathBuf], from: &Path, to: &Path, form: For
         short.as_ref().filter(|path| claims[path] == 1).unwrap_or(long).clone()
     };
     short.iter().zip(&long).map(pick).collect()
+}
+
+/// Refuses two inputs that would be written to one file.
+pub(crate) fn check_distinct(inputs: &[PathBuf], outputs: &[PathBuf]) -> Outcome {
+    let mut claims = HashMap::new();
+    for (input, output) in inputs.iter().zip(outputs) {
+        if let Some(first) = claims.insert(output, input) {
+            let [first, second, output] = [first, input, output].map(|path| files::name(path));
+            return Err(Failure::usage(format_args!(
+                "{first} and {second} would both be written to {output}"
+            )));
+        }
+    }
+    Ok(())
 }
 
 pub(crate) fn create(folder: &Path) -> Outcome {

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use nacre::frontend::{ErrorKind, Frontend, SpecializationConstant};
+use nacre::frontend::{ErrorKind, Frontend};
 use nacre::ir::analysis::{Resource, ResourceKind};
 use nacre::ir::text::Listing;
-use nacre::ir::{AddressSpace, EntryPoint, Linkage, Module, Operation, Type, TypeKind, Types, Variable};
+use nacre::ir::{AddressSpace, EntryPoint, Linkage, Module, Operation, Scalar, Variable};
 use nacre::spirv::{Capability, CapabilitySet, Decoration, Op, Reader, Version};
 use nacre::{Error, Input, Options};
 use serde_json::{Map, Value, json};
@@ -53,11 +53,24 @@ fn gather(input: &Input<'_>, facts: &mut Map<String, Value>) -> Result<(), Error
         facts.insert("undeclared".into(), frontend.warnings().iter().map(ToString::to_string).collect());
         facts.insert(
             "specialization_constants".into(),
-            frontend.specialization_constants().iter().map(constant).collect(),
+            frontend
+                .specialization_constants()
+                .iter()
+                .map(|it| constant(it.name(), it.id(), it.scalar(), it.default_bits()))
+                .collect(),
         );
         module
     } else {
-        let module = input.module(&options)?;
+        let mut module = input.module(&options)?;
+        let open = module
+            .globals()
+            .open_constants()
+            .map(|(_, it)| constant(it.name.as_deref(), it.id, it.scalar, it.default_bits));
+        let open: Vec<Value> = open.collect();
+        // Sizes are given for the defaults, as they are for SPIR-V.
+        if module.specialize_defaults()? {
+            facts.insert("specialization_constants".into(), open.into());
+        }
         let header = module.header();
         requirements(
             header.version,
@@ -113,8 +126,7 @@ fn requirements(
     facts.insert("extensions".into(), extensions.into());
 }
 
-fn constant(constant: &SpecializationConstant) -> Value {
-    let (scalar, raw) = (constant.scalar(), constant.default_bits());
+fn constant(name: Option<&str>, id: u32, scalar: Scalar, raw: u64) -> Value {
     let unused = 64 - scalar.bits();
     let default = match scalar.name() {
         "bool" => json!(raw != 0),
@@ -128,9 +140,7 @@ fn constant(constant: &SpecializationConstant) -> Value {
         _ if scalar.is_signed() => json!((raw << unused) as i64 >> unused),
         _ => json!(raw),
     };
-    without_nulls(
-        json!({ "name": constant.name(), "id": constant.id(), "type": scalar.name(), "default": default }),
-    )
+    without_nulls(json!({ "name": name, "id": id, "type": scalar.name(), "default": default }))
 }
 
 fn without_nulls(mut object: Value) -> Value {
@@ -177,7 +187,7 @@ fn entry_point(module: &Module, listing: &Listing<'_>, entry: &EntryPoint) -> Va
             (_, space) => (&mut others, Some(space.name())),
         };
         let access = access.get(&variable);
-        let inner = types.members(innermost(types, data.ty)).iter();
+        let inner = types.members(types.without_arrays(data.ty)).iter();
         let built_ins = inner.filter_map(|member| member.decorations.built_in()).map(|each| each.to_string());
         let built_ins = Some(built_ins.collect::<Vec<_>>()).filter(|all| !all.is_empty());
         let decorations = &data.decorations;
@@ -219,14 +229,6 @@ fn entry_point(module: &Module, listing: &Listing<'_>, entry: &EntryPoint) -> Va
         "resources": resources,
         "variables": others,
     }))
-}
-
-/// What an array holds, however many dimensions it has.
-fn innermost(types: &Types, mut ty: Type) -> Type {
-    while let TypeKind::Array { element, .. } = types[ty] {
-        ty = element;
-    }
-    ty
 }
 
 /// The same facts for people: a line for each list of words, and for each thing in a list of things.

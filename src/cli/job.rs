@@ -38,7 +38,7 @@ impl<'a> Job<'a> {
         let mut load = || {
             let mut module = match &self.input {
                 Input::Spirv(words) => self.lower(words, say)?,
-                input => self.narrow(input.module(&self.plan.options)?)?,
+                input => self.specialize(self.narrow(input.module(&self.plan.options)?)?, say)?,
             };
             self.link(&mut module)?;
             Ok(module)
@@ -70,11 +70,46 @@ impl<'a> Job<'a> {
 
     pub(crate) fn warn(&self, frontend: &Frontend<'_>, say: &mut dyn FnMut(&str)) {
         frontend.warnings().iter().for_each(|warning| say(&self.warning(warning)));
-        for (id, _) in &self.plan.options.frontend.specializations {
-            if frontend.specialization_constants().iter().all(|constant| constant.id() != *id) {
-                say(&self.warning(format_args!("no specialization constant has the id {id}")));
-            }
+        self.warn_of_unknown(frontend.specialization_constants().iter().map(|it| (it.id(), it.name())), say);
+    }
+
+    /// Warns of each `--spec` that names none of these constants.
+    fn warn_of_unknown<'n>(
+        &self,
+        constants: impl Iterator<Item = (u32, Option<&'n str>)> + Clone,
+        say: &mut dyn FnMut(&str),
+    ) {
+        let options = &self.plan.options.frontend;
+        for (id, _) in
+            options.specializations.iter().filter(|(id, _)| constants.clone().all(|it| it.0 != *id))
+        {
+            say(&self.warning(format_args!("no specialization constant has the id {id}")));
         }
+        for (name, _) in options
+            .named_specializations
+            .iter()
+            .filter(|(name, _)| constants.clone().all(|it| it.1 != Some(name)))
+        {
+            say(&self.warning(format_args!("no specialization constant has the name {name:?}")));
+        }
+    }
+
+    /// Gives the open constants of stored IR their values, as the frontend does for SPIR-V.
+    pub(crate) fn specialize(&self, mut module: Module, say: &mut dyn FnMut(&str)) -> Result<Module, Error> {
+        let options = &self.plan.options.frontend;
+        let open: Vec<_> =
+            module.globals().open_constants().map(|(_, open)| (open.id, open.name.as_deref())).collect();
+        self.warn_of_unknown(open.iter().copied(), say);
+        let mut values = Vec::new();
+        for (name, value) in &options.named_specializations {
+            values.extend(open.iter().filter(|open| open.1 == Some(name)).map(|open| (open.0, *value)));
+        }
+        values.extend(&options.specializations);
+        module.specialize(&values)?;
+        if !options.keep_specialization && !self.plan.leaves_ir_open {
+            module.specialize_defaults()?;
+        }
+        Ok(module)
     }
 
     /// Specialization constants by id, with their names if the input still has them.

@@ -15,6 +15,7 @@ mod job;
 mod layer;
 mod link;
 mod ops;
+mod opt;
 mod output;
 mod profile;
 mod report;
@@ -58,6 +59,7 @@ Exit status: 0 for success, 1 for refused input, 2 for a wrong call.";
 #[derive(Subcommand)]
 enum Command {
     Compile(compile::Arguments),
+    Opt(opt::Arguments),
     Link(link::Arguments),
     Layer(layer::Arguments),
     Stats(stats::Arguments),
@@ -92,6 +94,7 @@ fn main() -> ExitCode {
     }
     let outcome = match arguments.command {
         Command::Compile(arguments) => arguments.run(),
+        Command::Opt(arguments) => arguments.run(),
         Command::Link(arguments) => arguments.run(),
         Command::Layer(arguments) => arguments.run(),
         Command::Stats(arguments) => arguments.run(),

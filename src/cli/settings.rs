@@ -13,12 +13,20 @@ use crate::target::TargetOptions;
 
 #[derive(clap::Args)]
 pub(crate) struct Settings {
-    /// Run the whole pipeline, as by default; -O0 runs no pass
-    #[arg(short = 'O', overrides_with_all = ["optimize", "level_zero"], help_heading = PASSES)]
+    /// Run the whole pipeline, as by default; -Os aims for the smallest output; -O0 runs no pass
+    #[arg(short = 'O', overrides_with_all = ["optimize", "level_zero", "level_size"], help_heading = PASSES)]
     optimize: bool,
     /// `-O0` is read as `-O -0`.
-    #[arg(short = '0', hide = true, overrides_with = "level_zero")]
+    #[arg(short = '0', hide = true, overrides_with_all = ["level_zero", "level_size"])]
     level_zero: bool,
+
+    /// `-Os` is read as `-O -s`.
+    #[arg(short = 's', hide = true, overrides_with_all = ["level_zero", "level_size"])]
+    level_size: bool,
+
+    /// Keep every float operation as it is written: regroup and fuse none
+    #[arg(long, help_heading = PASSES)]
+    strict_floats: bool,
     /// Run just these passes, in order; `nacre passes` lists them
     #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = PASSES)]
     passes: Vec<String>,
@@ -46,9 +54,13 @@ pub(crate) struct Settings {
     /// Take only this entry point [default: all]
     #[arg(long, value_name = "NAME", help_heading = INPUT)]
     pub(crate) entry: Option<String>,
-    /// The value of a specialization constant: a number, true or false; 0x... gives its bits
+    /// The value of a specialization constant, by id or name: a number, true or false; 0x... gives its bits
     #[arg(long = "spec", value_name = "ID=VALUE", value_parser = specialization, help_heading = INPUT)]
-    specializations: Vec<(u32, Specialization)>,
+    specializations: Vec<(String, Specialization)>,
+
+    /// Keep the other specialization constants symbolic, rather than give them their defaults
+    #[arg(long, help_heading = INPUT)]
+    keep_specialization: bool,
     /// Resolve imports against this library; several are tried in order
     #[arg(long = "link", value_name = "FILE", help_heading = INPUT)]
     libraries: Vec<PathBuf>,
@@ -72,17 +84,11 @@ pub(crate) struct Settings {
 pub(crate) const PASSES: &str = "Passes";
 const INPUT: &str = "Input";
 
-fn specialization(text: &str) -> Result<(u32, Specialization), &'static str> {
-    let (id, value) = text.split_once('=').ok_or("expected ID=VALUE, such as 0=64")?;
-    let id = id.trim().parse().map_err(|_| "the id must be a number; `nacre info` lists the ids")?;
-    let value = value.trim().to_ascii_lowercase();
-    let value = match value.strip_prefix("0x") {
-        Some(digits) => u64::from_str_radix(digits, 16).ok().map(Specialization::Bits),
-        None => (value.parse().ok().map(Specialization::Bool))
-            .or_else(|| value.parse().ok().filter(|_| value != "-0").map(Specialization::Integer))
-            .or_else(|| value.parse().ok().map(Specialization::Float)),
-    };
-    Ok((id, value.ok_or("the value must be a number, true or false")?))
+fn specialization(text: &str) -> Result<(String, Specialization), &'static str> {
+    let parts = text.rsplit_once('=').filter(|(id, _)| !id.trim().is_empty());
+    let (id, value) =
+        parts.ok_or("expected ID=VALUE or NAME=VALUE, such as 0=64; `nacre info` lists them")?;
+    Ok((id.trim().into(), Specialization::parse(value).ok_or("the value must be a number, true or false")?))
 }
 
 fn limit(text: &str) -> Result<(String, u32), &'static str> {
@@ -103,11 +109,18 @@ pub(crate) struct Plan<'a> {
     pub(crate) context: PassContext,
     pub(crate) libraries: Vec<Module>,
     pub(crate) math: Option<Module>,
+    /// Whether stored IR keeps its open constants, whatever the options.
+    pub(crate) leaves_ir_open: bool,
 }
 
 impl Settings {
     fn wants_whole_pipeline(&self) -> bool {
         self.passes.is_empty() && !self.level_zero
+    }
+
+    /// Whether IR input is to come out as it went in.
+    pub(crate) fn changes_nothing(&self) -> bool {
+        self.level_zero && self.passes.is_empty() && self.specializations.is_empty()
     }
 
     /// The files that are read beside the input.
@@ -118,6 +131,8 @@ impl Settings {
     pub(crate) fn plan(&self) -> Outcome<Plan<'_>> {
         let mut context = PassContext::new(self.target.target());
         context.fuel = self.fuel;
+        (context.prefers_size, context.strict_floats) = (self.level_size, self.strict_floats);
+        context.legalizes = true;
 
         let mut options = nacre::Options::default();
         let frontend = &mut options.frontend;
@@ -146,11 +161,17 @@ impl Settings {
         };
         let libraries = self.libraries.iter().map(library).collect::<Outcome<_>>()?;
         let math = self.link_math.as_ref().map(library).transpose()?;
-        options.frontend.specializations.clone_from(&self.specializations);
+        for (key, value) in &self.specializations {
+            match key.parse() {
+                Ok(id) => options.frontend.specializations.push((id, *value)),
+                Err(_) => options.frontend.named_specializations.push((key.clone(), *value)),
+            }
+        }
+        options.frontend.keep_specialization = self.keep_specialization;
         options.frontend.strip_names = self.strip_names;
         options.frontend.leave_invariance_to_optimizer = self.wants_whole_pipeline();
 
-        let plan = Plan { settings: self, options, context, libraries, math };
+        let plan = Plan { settings: self, options, context, libraries, math, leaves_ir_open: false };
         if !self.passes.is_empty() || !self.skip.is_empty() {
             plan.pipeline_with(&mut say)?;
         }
@@ -172,6 +193,9 @@ impl Plan<'_> {
         pipeline.context_mut().counts = settings.rule_counts.then(Default::default);
         pipeline.set_validation(settings.validate);
         let unknown = |error| Failure::usage(format_args!("{error}; `nacre passes` lists them"));
+        if settings.strict_floats && !whole {
+            pipeline.push_named("propagate-precise").map_err(unknown)?;
+        }
         for name in names(&settings.passes) {
             pipeline.push_named(name).map_err(unknown)?;
         }

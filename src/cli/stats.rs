@@ -78,7 +78,7 @@ impl<'a> Opened<'a> {
     fn new(job: &'a Job<'_>) -> Result<Self, Error> {
         Ok(match &job.input {
             Input::Spirv(words) => Self::Spirv(Frontend::new(words, &job.plan.options.frontend)?),
-            input => Self::Stored(input.module(&job.plan.options)?),
+            input => Self::Stored(job.specialize(input.module(&job.plan.options)?, &mut |_| {})?),
         })
     }
 

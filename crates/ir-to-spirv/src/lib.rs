@@ -31,7 +31,15 @@ pub struct Options {
     /// mere presence stay: inputs that ask for per-sample shading, and outputs that are captured
     /// or have an initializer.
     pub drop_unused_interface: bool,
-    /// Leaves out the names of variables, types, members and functions.
+    /// Leaves out just the unused inputs, likewise.
+    pub drop_unused_inputs: bool,
+    /// Leaves out just the unused resources and workgroup variables.
+    pub drop_unused_resources: bool,
+    /// Leaves out `UserSemantic`, `UserTypeGOOGLE` and `CounterBuffer`, and their extensions.
+    pub strip_reflection: bool,
+    /// Leaves out the open specialization constants that nothing uses.
+    pub drop_unused_specializations: bool,
+    /// Leaves out the names of variables, types, members and functions, and the source's language.
     pub strip_names: bool,
     /// Masks each shift's count to the width, as the IR defines it. Code that came from SPIR-V and
     /// was optimized for SPIR-V does not need this.
@@ -83,8 +91,12 @@ pub fn write(module: &Module, options: &Options) -> Result<Vec<u32>, Error> {
     }
     let profile = profile::Profile::of(module.header());
     let mut writer = module::ModuleWriter::new(module, &profile, *options);
+    if !options.drop_unused_specializations {
+        writer.declare_open_constants();
+    }
     writer.declare_interface();
     function::write_all(&mut writer)?;
+    writer.describe_source();
     writer.entry_points();
     let words = writer.finish()?;
     verify::check(&words, &profile)?;

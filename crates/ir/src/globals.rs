@@ -8,8 +8,8 @@ use nacre_spirv::{AddressingModel, BuiltIn, Decoration};
 use slotmap::{DefaultKey, SlotMap};
 
 use crate::{
-    AddressSpace, Constant, Decorations, Linkage, Registry, Stage, Text, Type, TypeKind, Types, ValueType,
-    Variable,
+    AddressSpace, Constant, Decorations, Linkage, OpenConstant, Registry, Stage, Text, Type, Types,
+    ValueType, Variable,
 };
 
 /// A variable. One in the `Function` space has no initializer, and each call of a function that
@@ -62,10 +62,7 @@ impl VariableData {
     /// vertex or primitive. That array takes no locations of its own: `in vec4 color[3]` of a geometry
     /// shader is at one, and `patch out vec4 color[3]` at three.
     pub fn is_arrayed(&self, types: &Types, stage: Stage) -> bool {
-        let mut block = self.ty;
-        while let TypeKind::Array { element, .. } = types[block] {
-            block = element;
-        }
+        let block = types.without_arrays(self.ty);
         // A block has its qualifiers on its members, below any number of arrays.
         let has = |decoration: Decoration| {
             self.decorations.has(decoration)
@@ -103,7 +100,8 @@ pub enum ConstantData {
     Undef,
     /// The lanes of a scalar or vector, or of each element in turn of an array of such.
     Lanes(Box<[u64]>),
-    /// Each member, element or column.
+    /// Each member, element or column. Where some are symbolic, also each lane of a vector, or the
+    /// one element of a cooperative matrix.
     Composite(Box<[Constant]>),
     /// A pointer into a variable.
     Address {
@@ -116,6 +114,29 @@ pub enum ConstantData {
     DescriptorSize(Type),
     /// A 32-bit scalar operation on constants, some of which depend on descriptor sizes.
     Expression(AluOp, Box<[Constant]>),
+    /// A specialization constant that has no value yet.
+    Open(Box<OpenConstant>),
+    /// A scalar operation on scalar constants, some of which are open or computed in turn.
+    Computed {
+        /// What it does.
+        op: AluOp,
+        /// The size of the operands whose size the operation leaves open.
+        bits: u8,
+        /// Its operands.
+        operands: Box<[Constant]>,
+    },
+}
+
+impl ConstantData {
+    /// The constants that it is made of.
+    pub(crate) fn parts(&self) -> &[Constant] {
+        match self {
+            Self::Composite(parts) | Self::Expression(_, parts) | Self::Computed { operands: parts, .. } => {
+                parts
+            }
+            _ => &[],
+        }
+    }
 }
 
 /// What the functions of a module share.
@@ -195,6 +216,14 @@ impl Globals {
     /// Every constant, each after those that it refers to, whether or not it is still in use.
     pub fn constants(&self) -> impl ExactSizeIterator<Item = (Constant, &ConstantData)> {
         self.constants.iter().enumerate().map(|(index, data)| (Constant::from_index(index), data))
+    }
+
+    pub(crate) fn constants_mut(&mut self) -> &mut [ConstantData] {
+        &mut self.constants
+    }
+
+    pub(crate) fn variables_mut(&mut self) -> impl Iterator<Item = &mut VariableData> {
+        self.variables.values_mut()
     }
 
     /// Adds a string: a format, or the name of a source file.

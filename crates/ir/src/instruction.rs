@@ -3,7 +3,9 @@
 use nacre_ir_opcodes::{AluOp, BaseType};
 
 use crate::named::named_bits;
-use crate::{Class, Extension, Function, Intrinsic, Source, Text, Texture, Value, ValueType, Variable};
+use crate::{
+    Class, Constant, Extension, Function, Intrinsic, Source, Text, Texture, Value, ValueType, Variable,
+};
 
 /// What an instruction does.
 ///
@@ -40,13 +42,18 @@ pub enum Operation {
     /// The operand that belongs to the predecessor that control came from. Phis come first in
     /// their block, and take their values all at once.
     Phi,
+    /// A scalar that depends on specialization constants: an open or a computed constant. It floats.
+    Symbolic(Constant),
 }
 
 impl Operation {
     /// Whether instructions of this kind are in no block.
     #[inline]
     pub const fn floats(self) -> bool {
-        matches!(self, Self::Constant | Self::Undef | Self::Parameter(_) | Self::Variable(_))
+        matches!(
+            self,
+            Self::Constant | Self::Undef | Self::Parameter(_) | Self::Variable(_) | Self::Symbolic(_)
+        )
     }
 
     /// The function that a call or a callback names.

@@ -33,6 +33,7 @@ mod registry;
 mod rewriter;
 mod source;
 mod space;
+mod specialization;
 mod table;
 mod target;
 pub mod text;
@@ -60,10 +61,11 @@ pub use registry::Registry;
 pub use rewriter::{Rewriter, matcher};
 pub use source::{Source, Swizzle};
 pub use space::AddressSpace;
+pub use specialization::{OpenConstant, Specialization, SpecializeError, SymbolicSize};
 pub use table::{DenseHandle, Handle, SideTable};
 pub use target::*;
 pub use texture::{Texture, TextureKind, TextureOperand, TextureOptions};
-pub use types::{Extent, Image, Member, Scalar, Struct, TypeKind, Types, ValueType};
+pub use types::{Extent, Image, Length, Member, Scalar, Struct, TypeKind, Types, ValueType};
 pub use validate::ValidationError;
 
 const _: () = {

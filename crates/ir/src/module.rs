@@ -7,7 +7,7 @@ use nacre_spirv::{
 };
 
 use crate::named::named_enum;
-use crate::{Body, ExecutionModes, Function, Functions, Globals, Variable};
+use crate::{Body, ExecutionModes, Function, Functions, Globals, SymbolicSize, Variable};
 
 named_enum! {
     /// A stage of a pipeline.
@@ -83,12 +83,21 @@ pub struct EntryPoint {
     pub interface: Vec<Variable>,
     /// Its execution modes.
     pub modes: ExecutionModes,
+    /// The size of a workgroup, while it depends on specialization constants. There is then no `LocalSize`.
+    pub symbolic_size: Option<SymbolicSize>,
 }
 
 impl EntryPoint {
     /// An entry point with no interface and no modes.
     pub fn new(name: &str, stage: Stage, function: Function) -> Self {
-        Self { name: name.into(), stage, function, interface: Vec::new(), modes: ExecutionModes::default() }
+        Self {
+            name: name.into(),
+            stage,
+            function,
+            interface: Vec::new(),
+            modes: ExecutionModes::default(),
+            symbolic_size: None,
+        }
     }
 
     /// The size of a workgroup, if the module fixes it.

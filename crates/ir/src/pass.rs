@@ -85,6 +85,17 @@ pub struct PassContext {
     pub fuel: Option<u64>,
     /// How often each rule and transformation has fired, if that is wanted.
     pub counts: Option<BTreeMap<&'static str, u64>>,
+    /// Whether the optimizer aims for the smallest code rather than the fastest.
+    pub prefers_size: bool,
+    /// Whether what follows can make calls. The optimizer then leaves those that ask for it, and
+    /// with [`prefers_size`](Self::prefers_size) those that are smaller than their copies.
+    /// Lowering for a driver needs this off.
+    pub has_calls: bool,
+    /// Whether the optimizer keeps every float operation as it is written: none is regrouped or
+    /// fused, and signed zeroes, infinities and NaNs matter.
+    pub strict_floats: bool,
+    /// Whether the optimizer legalizes what HLSL compilers write, such as images in variables.
+    pub legalizes: bool,
 }
 
 impl Default for PassContext {
@@ -96,7 +107,17 @@ impl Default for PassContext {
 impl PassContext {
     /// A context with the default limits, unlimited fuel and no counting.
     pub fn new(target: Target) -> Self {
-        Self { target, inlined_size_limit: 1 << 20, unroll_budget: 1 << 16, fuel: None, counts: None }
+        Self {
+            target,
+            inlined_size_limit: 1 << 20,
+            unroll_budget: 1 << 16,
+            fuel: None,
+            counts: None,
+            prefers_size: false,
+            has_calls: false,
+            strict_floats: false,
+            legalizes: false,
+        }
     }
 
     /// Asks to make the optional transformation `name`: spends fuel and counts it, or says no.

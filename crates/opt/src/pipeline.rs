@@ -104,7 +104,9 @@ impl Optimize {
 
 impl Run<'_> {
     fn run(&mut self) -> Result<(), PassError> {
-        if self.enabled.contains(Features::PRECISE) && precise::is_wanted(self.module) {
+        if self.enabled.contains(Features::PRECISE)
+            && (self.context.strict_floats || precise::is_wanted(self.module))
+        {
             self.survey(Features::PREPARE);
             self.walk("prepare", Features::PREPARE, Wanted::Unsettled)?;
             self.edit(Features::PRECISE, Engine::note_edit);

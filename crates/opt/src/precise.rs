@@ -11,6 +11,8 @@
 //! It follows operands, the conditions that choose a phi's value or decide whether a write happens,
 //! and the writes that a read may see. It does not follow calls: if any is left, all the arithmetic
 //! of a module with an `Invariant` output is taken to feed it. So inline first.
+//!
+//! With [`PassContext::strict_floats`], every float operation becomes exact.
 
 use hashbrown::HashMap;
 use nacre_ir::spirv::{Capability, Decoration};
@@ -305,7 +307,7 @@ fn unfuse(globals: &mut Globals, body: &mut Body, fused: &[Value]) {
 }
 
 /// Returns whether any instruction gained a restriction.
-pub(crate) fn propagate(module: &mut Module, _: &mut PassContext) -> bool {
+pub(crate) fn propagate(module: &mut Module, context: &mut PassContext) -> bool {
     let has_invariant = has_invariant_output(module.globals());
     let has_calls = module.functions().bodies().any(|body| body.callees().next().is_some());
     // There a precise `ffma` is `OpFmaKHR`, which a device may have at only the widths that the source uses.
@@ -323,11 +325,14 @@ pub(crate) fn propagate(module: &mut Module, _: &mut PassContext) -> bool {
         let floats: Vec<Value> =
             body.values().filter(|&value| works_on_floats(body.operation(value))).collect();
         let mut fused = Vec::new();
-        for value in floats.into_iter().filter(|&value| precise[value] || invariant[value]) {
-            let (old, wanted) = (
-                body.flags(value),
-                if invariant[value] { Flags::PRECISE | Flags::INVARIANT } else { Flags::PRECISE },
-            );
+        for value in
+            floats.into_iter().filter(|&value| context.strict_floats || precise[value] || invariant[value])
+        {
+            let (old, mut wanted) =
+                (body.flags(value), if context.strict_floats { Flags::EXACT } else { Flags::PRECISE });
+            if invariant[value] {
+                wanted |= Flags::INVARIANT;
+            }
             if keeps_fusion_apart
                 && body.operation(value) == Operation::Alu(AluOp::Ffma)
                 && !old.contains(Flags::PRECISE)

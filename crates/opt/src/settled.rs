@@ -20,6 +20,7 @@ impl Conditions {
         let mut mixer = Mixer::default();
         context.target.hash_for_optimizer(&mut mixer);
         (features, context.unroll_budget).hash(&mut mixer);
+        [context.prefers_size, context.has_calls, context.strict_floats, context.legalizes].hash(&mut mixer);
         Self(mixer)
     }
 

@@ -17,7 +17,7 @@ pub fn lower(words: &[u32], options: &Options) -> Result<Module> {
     Frontend::new(words, options)?.module()
 }
 
-/// A module that has been read, and whose specialization constants are fixed.
+/// A module that has been read, and whose specialization constants are fixed or kept.
 ///
 /// ```
 /// use nacre_spirv_to_ir::{Error, Frontend, Options};
@@ -48,7 +48,10 @@ impl<'a> Frontend<'a> {
     pub fn new(words: &'a [u32], options: &Options) -> Result<Self> {
         let mut index = Index::new(words, options)?;
         let tables = Tables::new(index.definitions.dense_count(), std::mem::take(&mut index.warnings));
-        let unspecialized = index.specializations.iter().filter(|constant| !constant.is_specialized());
+        let unspecialized = index
+            .specializations
+            .iter()
+            .filter(|constant| !constant.is_specialized() && !options.keep_specialization);
         let mut defaulted: Vec<u32> = unspecialized.map(SpecializationConstant::id).collect();
         defaulted.extend(&index.defaulted_data);
         defaulted.sort_unstable();
@@ -92,7 +95,7 @@ impl<'a> Frontend<'a> {
     /// # Errors
     /// If what they reach is invalid, unsupported or past a limit.
     pub fn module(&mut self) -> Result<Module> {
-        let mut module = self.start();
+        let mut module = self.start()?;
         let (index, tables) = (&self.index, &mut self.tables);
         let mut importer = Importer { index, tables, globals: module.globals_mut() };
         for &id in &index.variables {
@@ -149,7 +152,7 @@ impl<'a> Frontend<'a> {
     /// If there is no such entry point, or what it reaches is invalid, unsupported or past a limit.
     pub fn shader(&mut self, position: usize) -> Result<Shader> {
         let missing = || Error::new(ErrorKind::Request, format_args!("there is no entry point {position}"));
-        let mut module = self.start();
+        let mut module = self.start()?;
         let (index, tables) = (&self.index, &mut self.tables);
         let info = index.entry_points.get(position).ok_or_else(missing)?;
         let environment = tables.declare_entry_point(index, &mut module, info)?;
@@ -158,7 +161,7 @@ impl<'a> Frontend<'a> {
         self.finish(module)?.into_shader(0).ok_or_else(missing)
     }
 
-    fn start(&mut self) -> Module {
+    fn start(&mut self) -> Result<Module> {
         let index = &self.index;
         self.tables.start_module(index);
         let mut module = Module::new(index.features.version, index.addressing, index.memory_model);
@@ -171,7 +174,11 @@ impl<'a> Frontend<'a> {
         header.extensions.clone_from(&index.extensions);
         header.source = index.source;
         header.defaulted_specializations.clone_from(&self.defaulted);
-        module
+        if index.keep_specialization {
+            Importer { index, tables: &mut self.tables, globals: module.globals_mut() }
+                .declare_open_constants()?;
+        }
+        Ok(module)
     }
 
     fn finish(&mut self, mut module: Module) -> Result<Module> {

@@ -4,19 +4,7 @@ use std::fmt;
 
 use nacre_spirv::CapabilitySet;
 
-/// The value to give a specialization constant.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Specialization {
-    /// Raw bits, as Vulkan passes them, cut to the constant's size. For a boolean, any but 0 is true.
-    Bits(u64),
-    /// A whole number, converted to the constant's type. It must fit that size, signed or not.
-    Integer(i128),
-    /// A real number, rounded to the constant's type. For an integer it must be whole.
-    Float(f64),
-    /// A truth value; 0 or 1 for a number.
-    Bool(bool),
-}
+pub use nacre_ir::Specialization;
 
 /// One of the [`Limits`] that an input can be past.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,6 +79,12 @@ pub struct Options {
     /// Values by `SpecId`; the last for an id counts. An id that the module lacks is ignored, and a
     /// constant that is not listed takes its default.
     pub specializations: Vec<(u32, Specialization)>,
+    /// Values by name, likewise. A constant that shares its id with the named one gets the value
+    /// too, and a value by id wins.
+    pub named_specializations: Vec<(String, Specialization)>,
+    /// Whether the constants that are given no value stay symbolic, and do not take their defaults.
+    /// [`Module::specialize`](nacre_ir::Module::specialize) gives them values later.
+    pub keep_specialization: bool,
     /// The driver's capabilities. A module that declares another is refused. `None` allows all.
     pub capabilities: Option<CapabilitySet>,
     /// The names of the driver's SPIR-V extensions, likewise.

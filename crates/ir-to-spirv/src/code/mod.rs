@@ -2,7 +2,7 @@
 
 mod numbers;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use nacre_ir::{Flags, Relaxation};
 use nacre_spirv::{Capability, Decoration, FPFastMathMode, Op, StorageClass, Writer};
 
@@ -36,12 +36,21 @@ pub(crate) struct Code<'a, 'm> {
     pub(crate) graph: Graph,
     locals: Writer,
     derived: HashMap<(Node, Id, Derived), Number>,
+    /// The results that have `RelaxedPrecision`, which passes to their swizzles.
+    relaxed: HashSet<Id>,
 }
 
 impl<'a, 'm> Code<'a, 'm> {
     pub(crate) fn new(module: &'a mut ModuleWriter<'m>) -> Self {
         let graph = Graph::new(module.fresh());
-        Self { profile: module.profile, module, graph, locals: Writer::new(), derived: HashMap::new() }
+        Self {
+            profile: module.profile,
+            module,
+            graph,
+            locals: Writer::new(),
+            derived: HashMap::new(),
+            relaxed: HashSet::new(),
+        }
     }
 
     /// Appends the function's blocks to `words`.
@@ -101,6 +110,12 @@ impl<'a, 'm> Code<'a, 'm> {
         if let (Some(id), 32) = (number.id(), bits)
             && relaxation.map(Class::of_relaxation) == Some(class)
         {
+            self.mark_relaxed(id);
+        }
+    }
+
+    fn mark_relaxed(&mut self, id: Id) {
+        if self.relaxed.insert(id) {
             self.module.decorate(&[id], Decoration::RelaxedPrecision, &[]);
         }
     }

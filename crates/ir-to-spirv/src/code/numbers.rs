@@ -192,6 +192,9 @@ impl Code<'_, '_> {
                 self.result(Op::VectorShuffle, shape, &words)
             }
         };
+        if let Some(lanes) = result.id().filter(|_| self.relaxed.contains(&id)) {
+            self.mark_relaxed(lanes);
+        }
         self.derived.insert(key, result);
         result
     }

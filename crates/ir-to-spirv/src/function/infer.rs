@@ -163,6 +163,11 @@ impl Sets<'_> {
         let operands = body.operands(value);
         match body.operation(value) {
             Operation::Alu(op) => self.alu(value, op),
+            Operation::Symbolic(constant) => match module.ir.globals()[constant] {
+                ir::ConstantData::Computed { op: AluOp::Bcsel, .. } => {}
+                ir::ConstantData::Computed { op, .. } if is_sign_neutral(op) => self.vote_integer(value),
+                _ => self.vote(value, module.symbolic_shape(constant, Class::Int).class),
+            },
             Operation::Phi => operands.iter().for_each(|source| self.join(value, source.value)),
             Operation::Intrinsic(intrinsic) => self.intrinsic(module, value, intrinsic),
             Operation::Deref(_) => operands.iter().skip(1).for_each(|index| self.vote_integer(index.value)),

@@ -1,7 +1,7 @@
 //! The types that functions take and give.
 
 use hashbrown::HashMap;
-use nacre_ir::{Body, Function, Intrinsic, Module, Operation, SideTable, TypeKind, Value, ValueType};
+use nacre_ir::{Body, Function, Intrinsic, Module, Operation, SideTable, Value, ValueType};
 
 use crate::module::Carrier;
 use crate::number::{Class, Id};
@@ -23,10 +23,7 @@ pub(super) type Demands = Vec<Option<Class>>;
 /// SPIR-V ties the types of a function that a matrix operation calls to the matrices'.
 pub(super) fn demands_of(module: &Module, body: &Body, value: Value, intrinsic: Intrinsic) -> Demands {
     let element = |value: Value| match body.ty(value) {
-        ValueType::Opaque(ty) => match module.globals().types()[ty] {
-            TypeKind::CooperativeMatrix { element, .. } => Some(Class::of(element)),
-            _ => None,
-        },
+        ValueType::Opaque(ty) => module.globals().types().matrix_element(ty).map(Class::of),
         _ => None,
     };
     let mut demands = vec![element(value)];

@@ -23,11 +23,21 @@ impl ModuleWriter<'_> {
         let id = match &globals[constant] {
             ConstantData::Zero | ConstantData::Undef => self.intern_constant(Op::ConstantNull, type_id, &[]),
             ConstantData::Lanes(lanes) => self.lanes(lanes, space, ty),
+            ConstantData::Open(_) | ConstantData::Computed { .. }
+                if let Some(shape) = self.scalar_shape(ty) =>
+            {
+                self.scalar_constant(constant, shape)
+            }
+            ConstantData::Composite(parts) if let Some(element) = globals.types().matrix_element(ty) => {
+                let element =
+                    self.scalar_constant(parts[0], Shape::new(Class::of(element), element.bits(), 1));
+                self.composite(type_id, &[element])
+            }
             ConstantData::Composite(parts) => {
                 let part_types = (0..).map_while(|index| globals.types().part(ty, index));
                 let parts: Vec<Id> =
                     parts.iter().zip(part_types).map(|(part, ty)| self.data(*part, space, ty)).collect();
-                self.intern_constant(Op::ConstantComposite, type_id, &parts)
+                self.composite(type_id, &parts)
             }
             _ => self.unsupported("an initializer that holds an address or a descriptor's size"),
         };
@@ -42,7 +52,7 @@ impl ModuleWriter<'_> {
         let types = self.ir.globals().types();
         let type_id = self.type_in(space, ty);
         let parts = match types[ty] {
-            TypeKind::CooperativeMatrix { element, .. } => {
+            TypeKind::CooperativeMatrix { element, .. } | TypeKind::SymbolicMatrix { element, .. } => {
                 vec![self.constant(Shape::new(Class::of(element), element.bits(), 1), lanes)]
             }
             _ => {
@@ -71,6 +81,10 @@ impl ModuleWriter<'_> {
                 _ if done.contains_key(&constant) => done[&constant],
                 ConstantData::DescriptorSize(ty) => Shape::UINT.holding(self.descriptor_size(*ty)),
                 ConstantData::Lanes(lanes) => Shape::UINT.constant(lanes.first().copied().unwrap_or(0)),
+                ConstantData::Open(_) | ConstantData::Computed { .. } => {
+                    let shape = self.symbolic_shape(constant, Class::Uint).with_class(Class::Uint);
+                    shape.holding(self.scalar_constant(constant, shape))
+                }
                 ConstantData::Expression(op, operands) => {
                     if let Some(pending) = operands.iter().find(|operand| !done.contains_key(*operand)) {
                         stack.push(*pending);

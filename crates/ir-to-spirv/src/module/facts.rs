@@ -1,7 +1,7 @@
 //! What is worked out once about each of the IR's types.
 
 use hashbrown::HashMap;
-use nacre_ir::{Extent, Scalar, SideTable, Struct, Type, TypeKind, Types};
+use nacre_ir::{Extent, Length, Scalar, SideTable, Struct, Type, TypeKind, Types};
 use nacre_spirv::Decoration;
 
 use crate::number::Words;
@@ -41,9 +41,13 @@ impl TypeFacts {
                     note(*stride != 0);
                     shape.extend([1, (*columns).into(), facts.logical]);
                 }
-                TypeKind::Array { length, stride, .. } => {
-                    note(*stride != Extent::Natural);
-                    shape.extend([2, length.unwrap_or(0), facts.logical]);
+                _ if let Some((_, length, stride)) = kind.as_array() => {
+                    note(stride != Extent::Natural);
+                    shape.extend(match length {
+                        Length::Fixed(count) => [2, count, facts.logical],
+                        Length::RunTime => [2, 0, facts.logical],
+                        Length::Symbolic(constant) => [4, constant.index() as u32, facts.logical],
+                    });
                 }
                 TypeKind::Struct(record) => {
                     facts = Self::of_struct(record, &all);

@@ -118,6 +118,7 @@ impl ModuleWriter<'_> {
             &mut sections.entry_points,
             &mut sections.modes,
             &mut sections.strings,
+            &mut sections.sources,
             &mut sections.names,
             &mut sections.annotations,
             &mut sections.declarations,
@@ -137,7 +138,9 @@ impl ModuleWriter<'_> {
             .iter()
             .for_each(|capability| opening.instruction(Op::Capability, &[capability.0]));
         let added = declared.extensions.iter().map(|extension| extension.name());
-        for name in added.chain(source.extensions.iter().map(|name| &**name)) {
+        let is_kept =
+            |name: &&str| !self.options.strip_reflection || !super::reflection::EXTENSIONS.contains(name);
+        for name in added.chain(source.extensions.iter().map(|name| &**name).filter(is_kept)) {
             opening.begin(Op::Extension).string(name);
         }
         words.splice(..HEADER_WORDS, opening.finish(header).map_err(too_long)?);

@@ -36,8 +36,17 @@ impl ModuleWriter<'_> {
                 is_decorated(globals.types(), data, |decorations| decorations.has(Decoration::XfbBuffer));
             let is_written = data.space == AddressSpace::Output && data.initializer.is_some();
             let matters = is_captured || is_written || asks_for_samples(globals.types(), data);
-            if data.linkage != Linkage::Internal || matters || !(is_own || self.options.drop_unused_interface)
-            {
+            let may_go = self.options.drop_unused_interface
+                || match data.space {
+                    AddressSpace::Input => self.options.drop_unused_inputs,
+                    AddressSpace::Uniform
+                    | AddressSpace::Storage
+                    | AddressSpace::Resource
+                    | AddressSpace::PushConstant
+                    | AddressSpace::Workgroup => self.options.drop_unused_resources,
+                    _ => is_own,
+                };
+            if data.linkage != Linkage::Internal || matters || !may_go {
                 self.global(variable);
             }
         }
@@ -69,6 +78,7 @@ impl ModuleWriter<'_> {
         }
         let globals = self.ir.globals();
         let data = &globals[variable];
+        let counter = self.counter_of(data);
         let class = self.storage_class(data.space, data.ty);
         let is_heap =
             matches!(data.decorations.built_in(), Some(BuiltIn::ResourceHeapEXT | BuiltIn::SamplerHeapEXT));
@@ -83,6 +93,8 @@ impl ModuleWriter<'_> {
             Pointer { id: self.declare(Op::Variable, Some(ty.id), &operands), ty }
         };
         self.describe_variable(global.id, data);
+        self.name_type_of(data);
+        counter.into_iter().for_each(|counter| self.set_counter(global.id, counter));
         self.link(global.id, data.name.as_deref(), data.linkage);
         self.variables[variable] = Some(global);
         global
@@ -176,6 +188,9 @@ impl ModuleWriter<'_> {
             // Modes belong to the function, which entry points may share.
             if !has_modes.insert(function) {
                 continue;
+            }
+            if let Some(size) = entry.symbolic_size {
+                self.workgroup_size(function, entry, size);
             }
             for (mode, operands) in entry.modes.iter() {
                 self.execution_mode(function, mode, operands);

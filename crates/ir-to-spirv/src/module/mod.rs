@@ -11,6 +11,8 @@ mod header;
 mod interface;
 mod numbers;
 mod qualifiers;
+mod reflection;
+mod symbolic;
 mod types;
 
 use std::fmt::Display;
@@ -22,7 +24,7 @@ use nacre_spirv::{Capability, Decoration, Op, Writer};
 pub(crate) use self::carrier::{Carrier, CarrierKind};
 use self::facts::TypeFacts;
 pub(crate) use self::types::{Layout, Pointer, PointerType};
-use crate::number::{Id, Words};
+use crate::number::{Id, Shape, Words};
 use crate::profile::Profile;
 use crate::{Error, Options};
 
@@ -35,6 +37,7 @@ struct Sections {
     entry_points: Writer,
     modes: Writer,
     strings: Writer,
+    sources: Writer,
     names: Writer,
     annotations: Writer,
     declarations: Writer,
@@ -60,9 +63,11 @@ pub(crate) struct ModuleWriter<'m> {
     /// The types, constants and global variables, in ascending order, each with its opcode.
     declared: Vec<(Id, Op)>,
     constants: HashMap<(Constant, Id), Id>,
+    scalars: HashMap<(Constant, Shape), Id>,
     variables: SideTable<Variable, Option<Pointer>>,
     functions: SideTable<Function, Id>,
     non_uniform: HashSet<Id>,
+    named_types: HashSet<Id>,
 }
 
 impl<'m> ModuleWriter<'m> {
@@ -82,9 +87,11 @@ impl<'m> ModuleWriter<'m> {
             types: HashMap::new(),
             declared: Vec::new(),
             constants: HashMap::new(),
+            scalars: HashMap::new(),
             variables: ir.globals().variable_table(None),
             functions: ir.functions().table(0),
             non_uniform: HashSet::new(),
+            named_types: HashSet::new(),
         }
     }
 

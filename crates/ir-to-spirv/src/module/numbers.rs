@@ -44,14 +44,8 @@ impl ModuleWriter<'_> {
             let parts: Words = lanes.map(|lane| self.constant(shape.with_lanes(1), &[*lane])).collect();
             return self.intern_constant(Op::ConstantComposite, ty, &parts);
         }
-        let unused = 64 - shape.bits;
-        let lane =
-            if shape.class == Class::Int { ((lanes[0] << unused) as i64 >> unused) as u64 } else { lanes[0] };
-        match shape.bits {
-            1 => self.intern_constant(if lane == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, ty, &[]),
-            64 => self.intern_constant(Op::Constant, ty, &[lane as u32, (lane >> 32) as u32]),
-            _ => self.intern_constant(Op::Constant, ty, &[lane as u32]),
-        }
+        let (op, words) = literal(shape, lanes[0]);
+        self.intern_constant(op, ty, &words)
     }
 
     /// A constant unsigned 32-bit integer.
@@ -63,5 +57,16 @@ impl ModuleWriter<'_> {
     /// other integers.
     pub(crate) fn index(&mut self, value: u32) -> Id {
         self.constant(Shape::INT, &[value.into()])
+    }
+}
+
+/// The instruction and the operands that declare a scalar.
+pub(super) fn literal(shape: Shape, lane: u64) -> (Op, Words) {
+    let unused = 64 - shape.bits;
+    let lane = if shape.class == Class::Int { ((lane << unused) as i64 >> unused) as u64 } else { lane };
+    match shape.bits {
+        1 => (if lane == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, Words::new()),
+        64 => (Op::Constant, Words::from_slice(&[lane as u32, (lane >> 32) as u32])),
+        _ => (Op::Constant, Words::from_slice(&[lane as u32])),
     }
 }

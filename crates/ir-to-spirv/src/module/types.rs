@@ -1,6 +1,6 @@
 //! Types in memory, and the types of pointers to them.
 
-use nacre_ir::{AddressSpace, Decorations, Extent, Image, Scalar, Struct, Type, TypeKind};
+use nacre_ir::{AddressSpace, Decorations, Extent, Image, Length, Scalar, Struct, Type, TypeKind};
 use nacre_spirv::{Capability, Category, Decoration, Op, StorageClass, Version};
 
 use super::ModuleWriter;
@@ -100,8 +100,8 @@ impl ModuleWriter<'_> {
                 let column = self.ty(*column, layout);
                 self.intern_type(Op::TypeMatrix, &[column, (*columns).into()])
             }
-            TypeKind::Array { element, length, stride } => {
-                self.array_type(ty, *element, *length, *stride, layout)
+            kind if let Some((element, length, stride)) = kind.as_array() => {
+                self.array_type(ty, element, length, stride, layout)
             }
             TypeKind::Struct(record) => self.struct_type(ty, record, layout),
             TypeKind::Pointer { space, pointee } => self.value_pointer_type(*space, *pointee).id,
@@ -139,24 +139,16 @@ impl ModuleWriter<'_> {
             TypeKind::RayQuery => self.intern_type(Op::TypeRayQueryKHR, &[]),
             TypeKind::HitObject => self.intern_type(Op::TypeHitObjectEXT, &[]),
             TypeKind::Buffer(space) => self.intern_type(Op::TypeBufferEXT, &[space.storage_class().0]),
-            TypeKind::CooperativeMatrix { element, scope, rows, columns, usage } => {
+            _ if let Some((element, shape)) = kind.as_cooperative_matrix() => {
                 let element = scalar_type(self, element);
-                let [scope, rows, columns, usage] =
-                    [scope.0, rows, columns, usage.0].map(|word| self.word(word));
+                let [scope, rows, columns, usage] = shape.map(|it| self.length(it).unwrap_or(0));
                 self.intern_type(Op::TypeCooperativeMatrixKHR, &[element, scope, rows, columns, usage])
             }
             _ => self.unsupported("a type that only kernels have"),
         }
     }
 
-    fn array_type(
-        &mut self,
-        ty: Type,
-        element: Type,
-        length: Option<u32>,
-        stride: Extent,
-        layout: Layout,
-    ) -> Id {
+    fn array_type(&mut self, ty: Type, element: Type, length: Length, stride: Extent, layout: Layout) -> Id {
         let natural = self.ir.globals().types().element_stride(ty).unwrap_or(0) as u32;
         let stride = match (layout, stride) {
             (Layout::Stripped, _) => [0; 2],
@@ -166,8 +158,8 @@ impl ModuleWriter<'_> {
             _ => [0; 2],
         };
         let mut operands = Words::from_slice(&[self.ty(element, layout)]);
-        operands.extend(length.map(|length| self.word(length)));
-        let op = if length.is_some() { Op::TypeArray } else { Op::TypeRuntimeArray };
+        operands.extend(self.length(length));
+        let op = if length != Length::RunTime { Op::TypeArray } else { Op::TypeRuntimeArray };
         let (id, is_new) = self.intern_variant(op, None, &operands, stride);
         match stride {
             [bytes @ (1..), _] if is_new => self.decorate(&[id], Decoration::ArrayStride, &[bytes]),
@@ -222,11 +214,9 @@ impl ModuleWriter<'_> {
     }
 
     /// SPIR-V puts a matrix's layout on the member that holds it, through any arrays.
-    fn decorate_matrix(&mut self, member: &[u32], mut ty: Type, layout: Layout) {
+    fn decorate_matrix(&mut self, member: &[u32], ty: Type, layout: Layout) {
         let types = self.ir.globals().types();
-        while let TypeKind::Array { element, .. } = types[ty] {
-            ty = element;
-        }
+        let ty = types.without_arrays(ty);
         let TypeKind::Matrix { stride, row_major, .. } = types[ty] else { return };
         if stride != 0 || layout == Layout::Explicit {
             let stride = if stride == 0 { types.element_stride(ty).unwrap_or(0) as u32 } else { stride };
@@ -236,6 +226,7 @@ impl ModuleWriter<'_> {
     }
 
     pub(crate) fn decorate_all(&mut self, target: &[u32], decorations: &Decorations) {
+        self.decorate_with_strings(target, decorations);
         for (decoration, literal) in decorations.iter() {
             match decoration.info().map(|info| info.parameters()) {
                 _ if decoration == Decoration::NonUniform && target.len() == 1 => {

@@ -16,6 +16,7 @@ fn hash(operation: Operation, ty: ValueType, lanes: &[u64]) -> u32 {
         Operation::Parameter(index) => u64::from(index) << 2 | 1,
         Operation::Variable(variable) => (variable.index() as u64) << 2 | 2,
         Operation::Undef => 3,
+        Operation::Symbolic(constant) => (constant.index() as u64 + 1) << 2,
         _ => 0,
     };
     let shape = match ty {

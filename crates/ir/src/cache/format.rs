@@ -15,6 +15,7 @@
 //!
 //! Version 2 adds reflection. The header ends with the source's language, a list of decorations is
 //! followed by one of string decorations, and a variable ends with its counter and its type's name.
+//! An entry point ends with its symbolic workgroup size.
 
 /// The first version that holds reflection.
 pub(super) const WITH_REFLECTION: u32 = 2;
@@ -54,6 +55,8 @@ tags! {
         INCOMPLETE = 17,
         HIT_OBJECT = 18,
         NAMED_BARRIER = 19,
+        SYMBOLIC_ARRAY = 20,
+        SYMBOLIC_MATRIX = 21,
         ZERO = 64,
         UNDEF = 65,
         LANES = 66,
@@ -61,6 +64,8 @@ tags! {
         ADDRESS = 68,
         DESCRIPTOR_SIZE = 69,
         EXPRESSION = 70,
+        OPEN = 71,
+        COMPUTED = 72,
     }
     /// From `KNOWN` on, the number of an earlier name.
     name {
@@ -87,6 +92,7 @@ tags! {
         UNDEF = 3,
         PARAMETER = 4,
         VARIABLE = 5,
+        SYMBOLIC = 6,
     }
     operation {
         ALU = 0,

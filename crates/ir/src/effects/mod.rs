@@ -8,8 +8,8 @@ use nacre_spirv::BuiltIn;
 pub use self::motion::Motion;
 use crate::named::named_bits;
 use crate::{
-    AddressSpace, Body, Deref, Globals, Instruction, Intrinsic, Operation, Texture, TextureKind, TypeKind,
-    Value, ValueType, attribute,
+    AddressSpace, Body, Deref, Globals, Instruction, Intrinsic, Operation, Texture, TextureKind, Value,
+    ValueType, attribute,
 };
 
 named_bits! {
@@ -168,9 +168,7 @@ impl Globals {
                 let dependence = built_in_dependence(instruction.attribute(attribute::BUILT_IN));
                 if dependence == Effects::READS { dependence } else { dependence | info.effects() }
             }
-            (Intrinsic::SELECT, ValueType::Opaque(ty))
-                if matches!(self.types()[ty], TypeKind::CooperativeMatrix { .. }) =>
-            {
+            (Intrinsic::SELECT, ValueType::Opaque(ty)) if self.types().matrix_element(ty).is_some() => {
                 Effects::CONVERGENT
             }
             _ if info.effects() == Effects::READS && info.has_access() => read(instruction, false),

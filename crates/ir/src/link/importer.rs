@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 use super::{Exports, LinkError, forward, mismatch};
 use crate::{
     AttributeKind, Body, Build, Constant, ConstantData, Edit, Extent, FloatMode, Function, FunctionData,
-    Instruction, Linkage, Location, Module, Operation, Rebuild, Rebuilder, SideTable, Text, Type, TypeKind,
-    Value, ValueType, Variable, VariableData,
+    Instruction, Length, Linkage, Location, Module, Operation, Rebuild, Rebuilder, SideTable, Text, Type,
+    TypeKind, Value, ValueType, Variable, VariableData,
 };
 
 /// Copies functions from a library into a module, each once, with all that they reach: callees,
@@ -106,6 +106,17 @@ impl<'a> Importer<'a> {
             TypeKind::Array { element, stride, .. } => {
                 (*element, *stride) = (self.ty(*element)?, self.extent(*stride)?)
             }
+            TypeKind::SymbolicArray { element, length, stride } => {
+                (*element, *length, *stride) =
+                    (self.ty(*element)?, self.constant(*length)?, self.extent(*stride)?)
+            }
+            TypeKind::SymbolicMatrix { shape, .. } => {
+                for length in shape {
+                    if let Length::Symbolic(constant) = length {
+                        *constant = self.constant(*constant)?;
+                    }
+                }
+            }
             TypeKind::Struct(record) => {
                 for member in &mut record.members {
                     (member.ty, member.offset) = (self.ty(member.ty)?, self.extent(member.offset)?);
@@ -140,7 +151,9 @@ impl<'a> Importer<'a> {
             }
             let mut data = self.library.globals()[constant].clone();
             match &mut data {
-                ConstantData::Composite(parts) | ConstantData::Expression(_, parts) => {
+                ConstantData::Composite(parts)
+                | ConstantData::Expression(_, parts)
+                | ConstantData::Computed { operands: parts, .. } => {
                     pending.extend(parts.iter().filter(|&part| !self.constants.contains_key(part)));
                     if pending.last() != Some(&constant) {
                         continue;
@@ -267,6 +280,7 @@ impl<'a> Importer<'a> {
         let (instruction, registry) = (body.instruction(value), self.library.globals().registry());
         let operation = match instruction.operation {
             Operation::Variable(variable) => Operation::Variable(self.variable(variable)?),
+            Operation::Symbolic(constant) => Operation::Symbolic(self.constant(constant)?),
             Operation::Call(callee) => Operation::Call(self.function(callee)?),
             Operation::Callback(intrinsic, callee) => Operation::Callback(intrinsic, self.function(callee)?),
             Operation::Extension(extension) => {
@@ -328,7 +342,11 @@ impl Rebuild for Translation<'_> {
 
     fn floating(&mut self, rebuilder: &mut Rebuilder<'_>, value: Value) -> Result<Edit, Infallible> {
         let &Head { operation, ty, .. } = self.head(value);
-        Ok(if ty.is_number() { Edit::Keep } else { rebuilder.body_mut().add_floating(operation, ty).into() })
+        Ok(if ty.is_number() && !matches!(operation, Operation::Symbolic(_)) {
+            Edit::Keep
+        } else {
+            rebuilder.body_mut().add_floating(operation, ty).into()
+        })
     }
 
     fn instruction(

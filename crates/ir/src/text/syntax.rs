@@ -3,6 +3,8 @@
 use nacre_ir_opcodes::{BaseType, Denormals};
 
 use super::literal::Style;
+use nacre_spirv::OperandKind;
+
 use crate::{
     Block, Body, Class, Construct, ConstructKind, Extent, Flags, Functions, Globals, Intrinsic,
     IntrinsicInfo, Operation, Role, Terminator, TextureKind, TextureOperand, TextureOptions, Type, TypeKind,
@@ -194,7 +196,9 @@ fn arm_end_name(body: &Body, construct: Construct, arm: u32) -> Option<&'static 
 /// Visits the types that a type is made of, each with its offset or stride.
 pub(crate) fn for_each_part(kind: &TypeKind, mut visit: impl FnMut(Type, Extent)) {
     match *kind {
-        TypeKind::Array { element, stride, .. } => visit(element, stride),
+        TypeKind::Array { element, stride, .. } | TypeKind::SymbolicArray { element, stride, .. } => {
+            visit(element, stride)
+        }
         TypeKind::Struct(ref record) => {
             record.members.iter().for_each(|member| visit(member.ty, member.offset))
         }
@@ -205,3 +209,11 @@ pub(crate) fn for_each_part(kind: &TypeKind, mut visit: impl FnMut(Type, Extent)
         _ => {}
     }
 }
+
+/// What the four numbers of a cooperative matrix's shape are.
+pub(crate) const MATRIX_SHAPE: [OperandKind; 4] = [
+    OperandKind::Scope,
+    OperandKind::LiteralInteger,
+    OperandKind::LiteralInteger,
+    OperandKind::CooperativeMatrixUse,
+];

@@ -3,7 +3,7 @@
 use nacre_spirv::{AccessQualifier, CooperativeMatrixUse, Dim, ImageFormat, Scope};
 
 use crate::named::named_enum;
-use crate::{AddressSpace, Constant, Decorations, Type};
+use crate::{AddressSpace, Constant, Decorations, Length, Type};
 
 /// The type of an SSA value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -259,6 +259,25 @@ pub enum TypeKind {
     NamedBarrier,
     /// A kernel's struct that is declared but not defined.
     Incomplete(Box<str>),
+    /// An array whose length depends on specialization constants. A module has one only if it was
+    /// read with those kept. [`TypeKind::as_array`] takes both kinds of array.
+    #[non_exhaustive]
+    SymbolicArray {
+        /// The type of its elements.
+        element: Type,
+        /// How many: a symbolic constant.
+        length: Constant,
+        /// The distance between them.
+        stride: Extent,
+    },
+    /// A cooperative matrix whose shape does, likewise. [`TypeKind::as_cooperative_matrix`] takes both kinds.
+    #[non_exhaustive]
+    SymbolicMatrix {
+        /// The type of its elements.
+        element: Scalar,
+        /// Its scope, rows, columns and use, as in SPIR-V. At least one is symbolic.
+        shape: [Length; 4],
+    },
 }
 
 /// A struct type.

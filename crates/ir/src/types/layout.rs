@@ -20,7 +20,8 @@ fn round_up(size: u64, alignment: u32) -> u64 {
 }
 
 impl Types {
-    /// The bytes that `ty` spans, a run-time array counting as empty; `u64::MAX` if it is more.
+    /// The bytes that `ty` spans, a run-time array counting as empty; `u64::MAX` if it is more,
+    /// or depends on a symbolic length.
     #[inline]
     pub fn size(&self, ty: Type) -> u64 {
         self.entries[ty.index()].size
@@ -71,10 +72,14 @@ impl Types {
             TypeKind::Matrix { column, row_major: true, stride: 1.., .. } => self.size(self.element(column)?),
             TypeKind::Vector { stride: stride @ 1.., .. }
             | TypeKind::Matrix { stride: stride @ 1.., .. }
-            | TypeKind::Array { stride: Extent::Bytes(stride), .. } => stride.into(),
+            | TypeKind::Array { stride: Extent::Bytes(stride), .. }
+            | TypeKind::SymbolicArray { stride: Extent::Bytes(stride), .. } => stride.into(),
             TypeKind::Vector { element, .. }
             | TypeKind::Matrix { column: element, .. }
-            | TypeKind::Array { element, .. } => round_up(self.size(element), self.alignment(element)),
+            | TypeKind::Array { element, .. }
+            | TypeKind::SymbolicArray { element, .. } => {
+                round_up(self.size(element), self.alignment(element))
+            }
             _ => return None,
         })
     }
@@ -115,6 +120,7 @@ impl Types {
             TypeKind::Array { element, length, .. } => {
                 (span(element, length.unwrap_or(0).into()), self.alignment(element))
             }
+            TypeKind::SymbolicArray { element, .. } => (u64::MAX, self.alignment(element)),
             TypeKind::Struct(ref record) => {
                 let types = || record.members.iter().map(|member| member.ty);
                 let ends =

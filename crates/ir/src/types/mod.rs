@@ -2,6 +2,7 @@
 
 mod kind;
 mod layout;
+mod length;
 
 use std::hash::BuildHasher;
 use std::ops::Index;
@@ -10,8 +11,12 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 use nacre_spirv::AddressingModel;
 
 pub use kind::{Extent, Image, Member, Scalar, Struct, TypeKind, ValueType};
+pub use length::Length;
 
 use crate::Type;
+
+/// The leaves of a type that has a fixed size, but not before it is specialized.
+const SYMBOLIC_LEAVES: u64 = u64::MAX - 1;
 
 #[derive(Clone, Debug)]
 struct Entry {
@@ -57,8 +62,11 @@ impl Types {
             }
             interned.insert_unique(hash, ty, |known| hasher.hash_one(&entries[known.index()].kind));
         }
-        let (leaves, depth) = self.count(&kind);
+        let (mut leaves, depth) = self.count(&kind);
         let (size, alignment) = self.measure(&kind);
+        if leaves >= SYMBOLIC_LEAVES && self.is_sized_by_constants(&kind) {
+            leaves = SYMBOLIC_LEAVES;
+        }
         let value_type = match kind {
             TypeKind::Scalar(scalar) => ValueType::number(scalar.bits(), 1),
             TypeKind::Vector { element, lanes, .. } => {
@@ -70,6 +78,7 @@ impl Types {
             | TypeKind::SampledImage(_)
             | TypeKind::AccelerationStructure
             | TypeKind::CooperativeMatrix { .. }
+            | TypeKind::SymbolicMatrix { .. }
             | TypeKind::NamedBarrier
             | TypeKind::Event => ValueType::Opaque(ty),
             _ => ValueType::Void,
@@ -85,11 +94,24 @@ impl Types {
         if lanes == 1 { element } else { self.add(TypeKind::Vector { element, lanes, stride: 0 }) }
     }
 
+    /// Whether a type has a symbolic length in it, and no run-time one.
+    fn is_sized_by_constants(&self, kind: &TypeKind) -> bool {
+        match kind {
+            TypeKind::SymbolicArray { element, .. } => self.leaves(*element) != u64::MAX,
+            TypeKind::Array { element, length: Some(_), .. } => self.leaves(*element) == SYMBOLIC_LEAVES,
+            TypeKind::Struct(record) => {
+                record.members.iter().map(|member| self.leaves(member.ty)).max() == Some(SYMBOLIC_LEAVES)
+            }
+            _ => false,
+        }
+    }
+
     fn count(&self, kind: &TypeKind) -> (u64, u32) {
         let repeat = |part: Type, count: u64| (self.leaves(part).saturating_mul(count), self.depth(part) + 1);
         match *kind {
             TypeKind::Matrix { column, columns, .. } => repeat(column, columns.into()),
             TypeKind::Array { element, length, .. } => repeat(element, length.map_or(u64::MAX, u64::from)),
+            TypeKind::SymbolicArray { element, .. } => (u64::MAX, self.depth(element) + 1),
             TypeKind::Struct(ref record) => record.members.iter().fold((0, 1), |(leaves, depth), member| {
                 (self.leaves(member.ty).saturating_add(leaves), depth.max(self.depth(member.ty) + 1))
             }),
@@ -119,7 +141,8 @@ impl Types {
         Some(self.entries[ty.index()].value_type).filter(|&value_type| value_type != ValueType::Void)
     }
 
-    /// How many values it takes to hold `ty`; `u64::MAX` if that is unknown or more.
+    /// How many values it takes to hold `ty`; `u64::MAX` if that is unknown or more. With a symbolic
+    /// length and no run-time one, it is one less than that.
     #[inline]
     pub fn leaves(&self, ty: Type) -> u64 {
         self.entries[ty.index()].leaves
@@ -146,7 +169,9 @@ impl Types {
     #[inline]
     pub fn element(&self, ty: Type) -> Option<Type> {
         match self[ty] {
-            TypeKind::Vector { element, .. } | TypeKind::Array { element, .. } => Some(element),
+            TypeKind::Vector { element, .. }
+            | TypeKind::Array { element, .. }
+            | TypeKind::SymbolicArray { element, .. } => Some(element),
             TypeKind::Matrix { column, .. } => Some(column),
             _ => None,
         }
@@ -208,7 +233,10 @@ impl Types {
             ValueType::Opaque(ty) => {
                 matches!(
                     self[ty],
-                    TypeKind::CooperativeMatrix { .. } | TypeKind::Event | TypeKind::NamedBarrier
+                    TypeKind::CooperativeMatrix { .. }
+                        | TypeKind::SymbolicMatrix { .. }
+                        | TypeKind::Event
+                        | TypeKind::NamedBarrier
                 )
             }
             _ => true,

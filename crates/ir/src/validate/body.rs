@@ -108,8 +108,14 @@ impl<'a> Checker<'a> {
                 let variable = globals.variable(variable).ok_or("the variable has been removed")?;
                 same("the pointer to the variable", ty, variable.pointer_type())
             }
+            (Operation::Symbolic(constant), _) => {
+                let bits = globals::symbolic_bits(globals, constant).ok_or("the constant is not symbolic")?;
+                same("the symbolic constant", ty, ValueType::number(bits, 1))
+            }
             (Operation::Constant, ValueType::Opaque(handle)) => match globals.types()[handle] {
-                TypeKind::Event | TypeKind::CooperativeMatrix { .. } => Ok(()),
+                TypeKind::Event | TypeKind::CooperativeMatrix { .. } | TypeKind::SymbolicMatrix { .. } => {
+                    Ok(())
+                }
                 _ => Err("a handle of this type has no null".into()),
             },
             _ => Ok(()),

@@ -1,11 +1,12 @@
 //! Types, constants and variables.
 
 use hashbrown::HashSet;
+use nacre_ir_opcodes::AluOp;
 
 use super::{Check, ValidationError};
 use crate::{
-    AddressSpace, Constant, ConstantData, Decorations, Extent, Globals, Linkage, Type, TypeKind, Types,
-    ValueType, VariableData,
+    AddressSpace, Constant, ConstantData, Decorations, Extent, Globals, Length, Linkage, Type, TypeKind,
+    Types, ValueType, VariableData,
 };
 
 impl Types {
@@ -86,6 +87,22 @@ fn check_type(globals: &Globals, ty: Type, kind: &TypeKind) -> Check {
             stored(element, stride)?;
             require!(length != Some(0), "an array has at least one element");
         }
+        TypeKind::SymbolicArray { element, length, stride } => {
+            stored(element, stride)?;
+            require!(symbolic_bits(globals, length) > Some(1), "its length is no symbolic integer");
+        }
+        TypeKind::SymbolicMatrix { shape, .. } => {
+            let fits = |length| match length {
+                Length::Fixed(_) => true,
+                Length::RunTime => false,
+                Length::Symbolic(constant) => symbolic_bits(globals, constant) > Some(1),
+            };
+            require!(
+                shape.into_iter().all(fits) && kind.symbolic_lengths().next().is_some(),
+                "its shape is not four integers, one of them symbolic"
+            );
+            require!(!shape[1..3].contains(&Length::Fixed(0)), "a cooperative matrix has rows and columns");
+        }
         TypeKind::Struct(ref record) => {
             for member in &record.members {
                 stored(member.ty, member.offset)?;
@@ -120,11 +137,48 @@ fn is_word(constant: &ConstantData) -> bool {
     }
 }
 
-fn check_constant(globals: &Globals, constant: Constant, data: &ConstantData) -> Check {
-    if let ConstantData::Composite(parts) | ConstantData::Expression(_, parts) = data {
-        require!(parts.iter().all(|&part| part < constant), "it refers to a constant that is not before it");
+pub(super) fn symbolic_bits(globals: &Globals, constant: Constant) -> Option<u8> {
+    (constant.index() < globals.constants().len()).then(|| globals.symbolic_bits(constant)).flatten()
+}
+
+/// Whether a constant is one number of this size, symbolic or not.
+pub(super) fn is_scalar_of(globals: &Globals, constant: Constant, bits: u8) -> bool {
+    constant.index() < globals.constants().len()
+        && match &globals[constant] {
+            ConstantData::Lanes(lanes) => matches!(**lanes, [lane] if lane >> (bits - 1) <= 1),
+            _ => globals.symbolic_bits(constant) == Some(bits),
+        }
+}
+
+fn check_computed(globals: &Globals, op: AluOp, bits: u8, operands: &[Constant]) -> Check {
+    let info = op.info();
+    require!(operands.len() == info.inputs().len(), "{op} takes {} operands", info.inputs().len());
+    let is_scalar = info.inputs().iter().chain([&info.output()]).all(|operand| operand.lanes() <= 1);
+    require!(
+        is_scalar && ValueType::is_bit_size(bits) && info.supports_bits(bits),
+        "{op} is not a {bits}-bit scalar operation"
+    );
+    for (position, (input, &operand)) in info.inputs().iter().zip(operands).enumerate() {
+        // As in SPIR-V, a shift's count may have any size.
+        let is_count = position == 1 && matches!(op, AluOp::Ishl | AluOp::Ishr | AluOp::Ushr);
+        let wanted =
+            if is_count { globals.symbolic_bits(operand).unwrap_or(64) } else { input.bits_or(bits) };
+        require!(is_scalar_of(globals, operand, wanted), "operand {position} is no {wanted}-bit scalar");
     }
+    require!(operands.iter().any(|&it| globals.symbolic_bits(it).is_some()), "no operand is symbolic");
+    Ok(())
+}
+
+fn check_constant(globals: &Globals, constant: Constant, data: &ConstantData) -> Check {
+    require!(
+        data.parts().iter().all(|&part| part < constant),
+        "it refers to a constant that is not before it"
+    );
     match data {
+        ConstantData::Open(open) => {
+            require!(open.default_bits >> (open.scalar.bits() - 1) <= 1, "its default does not fit its type")
+        }
+        ConstantData::Computed { op, bits, operands } => check_computed(globals, *op, *bits, operands)?,
         ConstantData::Address { variable, .. } => {
             let target = globals.variable(*variable).ok_or("it points into a removed variable")?;
             require!(target.space != AddressSpace::Function, "it points into a function's variable");
@@ -180,7 +234,8 @@ fn fits(globals: &Globals, constant: Constant, ty: Type, fitted: &mut HashSet<(C
                     TypeKind::Array { element, length: Some(length), .. } => {
                         (types.value_type(element), length)
                     }
-                    TypeKind::CooperativeMatrix { element, .. } => {
+                    TypeKind::CooperativeMatrix { element, .. }
+                    | TypeKind::SymbolicMatrix { element, .. } => {
                         (Some(ValueType::number(element.bits(), 1)), 1)
                     }
                     _ => (number, 1),
@@ -191,11 +246,22 @@ fn fits(globals: &Globals, constant: Constant, ty: Type, fitted: &mut HashSet<(C
                         && lanes.iter().all(|lane| lane >> (each.bits() - 1) <= 1)
                 })
             }
+            ConstantData::Open(_) | ConstantData::Computed { .. } => {
+                number == globals.symbolic_bits(constant).map(|bits| ValueType::number(bits, 1))
+            }
+            ConstantData::Composite(parts) if types.value_type(ty).is_some() => {
+                let element = types.matrix_element(ty).map(|element| ValueType::number(element.bits(), 1));
+                let shape = element.or(number.filter(|number| number.lanes() > 1));
+                shape.is_some_and(|shape| {
+                    parts.len() == shape.lanes().into()
+                        && parts.iter().all(|&part| is_scalar_of(globals, part, shape.bits()))
+                }) && parts.iter().any(|&part| globals.symbolic_bits(part).is_some())
+            }
             ConstantData::Composite(parts) => {
                 let typed =
                     (0..).zip(parts).filter_map(|(index, &part)| Some((part, types.part(ty, index)?)));
                 pending.extend(typed.filter(|&pair| fitted.insert(pair)));
-                number.is_none() && types.part_count(ty).is_some_and(|count| count as usize == parts.len())
+                types.part_count(ty).is_some_and(|count| count as usize == parts.len())
             }
             ConstantData::Address { .. } => {
                 matches!(types[ty], TypeKind::Pointer { .. })
@@ -223,13 +289,21 @@ pub(super) fn have_same_shape(
     while let Some((left, right)) = next {
         if left != right && alike.insert((left, right)) {
             match (&types[left], &types[right]) {
-                _ if types.part_count(left) != types.part_count(right) => return false,
+                _ if (types.part_count(left), types.length(left))
+                    != (types.part_count(right), types.length(right)) =>
+                {
+                    return false;
+                }
                 (TypeKind::Struct(left), TypeKind::Struct(right)) => {
                     pending.extend(
                         left.members.iter().zip(&right.members).map(|(left, right)| (left.ty, right.ty)),
                     );
                 }
                 (&TypeKind::Array { element: left, .. }, &TypeKind::Array { element: right, .. })
+                | (
+                    &TypeKind::SymbolicArray { element: left, .. },
+                    &TypeKind::SymbolicArray { element: right, .. },
+                )
                 | (&TypeKind::Matrix { column: left, .. }, &TypeKind::Matrix { column: right, .. }) => {
                     pending.push((left, right));
                 }

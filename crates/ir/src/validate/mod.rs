@@ -220,6 +220,11 @@ impl Module {
             let data = self.globals().variable(variable).ok_or("its interface has a removed variable")?;
             require!(data.space != AddressSpace::Function, "its interface has a function's variable");
         }
+        if let Some(size) = entry.symbolic_size {
+            let fits = |&constant| globals::is_scalar_of(self.globals(), constant, 32);
+            require!(size.sizes.iter().all(fits), "its workgroup size is not three 32-bit constants");
+            require!(entry.workgroup_size().is_none(), "it has two workgroup sizes");
+        }
         for (mode, operands) in entry.modes.iter() {
             require!(mode != ExecutionMode::LocalSize || operands.len() == 3, "LocalSize needs three sizes");
             require!(mode != ExecutionMode::LocalSizeId, "LocalSizeId is held as LocalSize");

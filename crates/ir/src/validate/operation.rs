@@ -104,7 +104,9 @@ pub(super) fn callback(
     let callee = module.functions().get(callee).ok_or("the function has been removed")?;
     let element = |ty: ValueType| match ty {
         ValueType::Opaque(handle) => match module.globals().types()[handle] {
-            TypeKind::CooperativeMatrix { element, .. } => ValueType::number(element.bits(), 1),
+            TypeKind::CooperativeMatrix { element, .. } | TypeKind::SymbolicMatrix { element, .. } => {
+                ValueType::number(element.bits(), 1)
+            }
             _ => ty,
         },
         _ => ty,

@@ -48,7 +48,8 @@ fn can_be_values(globals: &Globals, ty: Type, budget: &mut u32) -> bool {
         TypeKind::Scalar(_)
         | TypeKind::Vector { .. }
         | TypeKind::Matrix { .. }
-        | TypeKind::CooperativeMatrix { .. } => true,
+        | TypeKind::CooperativeMatrix { .. }
+        | TypeKind::SymbolicMatrix { .. } => true,
         TypeKind::Pointer { space, .. } => types.is_physical() || *space == AddressSpace::Physical,
         &TypeKind::Array { element, length: Some(_), .. } => can_be_values(globals, element, budget),
         TypeKind::Struct(record) => {

@@ -55,6 +55,7 @@ fn have_same_shape(types: &Types, first: Type, second: Type) -> bool {
         let (members, other_members) = (types.members(first), types.members(second));
         match (types.element(first), types.element(second)) {
             _ if first == second => {}
+            _ if types.length(first) != types.length(second) => return false,
             _ if types.part_count(first) != types.part_count(second) || members.len() > MOST_PAIRS => {
                 return false;
             }

@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 use nacre_ir::attribute::{Attributes, FROM, LAYOUT, MATRIX, OPERANDS, OPERATION, ROUNDING, SATURATE, TO};
-use nacre_ir::{AluOp, Build, Intrinsic, Operation, Scalar, Source, Type, TypeKind, ValueType};
+use nacre_ir::{AluOp, Build, Intrinsic, Length, Operation, Scalar, Source, Type, TypeKind, ValueType};
 use nacre_ir_opcodes::BaseType;
 use nacre_spirv::{CooperativeMatrixLayout, CooperativeMatrixOperands, Decoration, Instruction, Op};
 
@@ -12,26 +12,36 @@ use crate::error::Result;
 use crate::ty::{Sort, Ty};
 
 /// What must agree between the matrices of an instruction.
+/// A matrix's rows or columns. A symbolic size may yet prove equal to any other.
+#[derive(Clone, Copy)]
+struct Size(Length);
+
+impl PartialEq for Size {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0 || [self.0, other.0].iter().any(|size| matches!(size, Length::Symbolic(_)))
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Matrix {
     ty: Type,
     element: Scalar,
-    rows: u32,
-    columns: u32,
+    rows: Size,
+    columns: Size,
 }
 
 impl Matrix {
     fn of(context: &Context<'_>, ty: ValueType) -> Result<Self> {
         if let ValueType::Opaque(ty) = ty
-            && let TypeKind::CooperativeMatrix { element, rows, columns, .. } =
-                context.builder.globals().types()[ty]
+            && let Some((element, [_, rows, columns, _])) =
+                context.builder.globals().types()[ty].as_cooperative_matrix()
         {
-            return Ok(Self { ty, element, rows, columns });
+            return Ok(Self { ty, element, rows: Size(rows), columns: Size(columns) });
         }
         Err(invalid!("a cooperative matrix is needed"))
     }
 
-    fn size(self) -> (u32, u32) {
+    fn size(self) -> (Size, Size) {
         (self.rows, self.columns)
     }
 

@@ -252,6 +252,9 @@ impl Context<'_> {
             .pointer(id)?
             .pointee
             .ok_or_else(|| invalid!("an untyped pointer points to nothing that has a size"))?;
+        if self.index.facts(pointee).is_symbolic {
+            return Err(unsupported!("the size of the {pointee}, which depends on specialization constants"));
+        }
         let content = self.importer().sized_type(pointee)?;
         let size = self.builder.globals().types().size(content);
         Ok(self.builder.constant(ty.bits, &[size]).into())

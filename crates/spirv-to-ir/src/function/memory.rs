@@ -72,7 +72,9 @@ impl MemoryOperands {
 fn is_laid_out_from(types: &Types, mut actual: Type, mut declared: Type) -> bool {
     while actual != declared {
         let alike = match (&types[actual], &types[declared]) {
-            (TypeKind::Array { stride, .. }, TypeKind::Array { stride: other, .. }) => stride == other,
+            (one, other) if let Some((one, other)) = one.as_array().zip(other.as_array()) => {
+                (one.1, one.2) == (other.1, other.2)
+            }
             (TypeKind::Matrix { .. }, TypeKind::Matrix { .. })
             | (TypeKind::Vector { .. }, TypeKind::Vector { .. }) => true,
             _ => false,

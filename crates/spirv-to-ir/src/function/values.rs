@@ -133,6 +133,20 @@ impl Context<'_> {
         let index = self.index;
         self.spend(1)?;
         match index.known(id) {
+            Known::Open(_) | Known::Computed { .. } => {
+                let constant = self.importer().scalar(id)?;
+                Ok(self
+                    .builder
+                    .body_mut()
+                    .add_floating(Operation::Symbolic(constant), ValueType::number(ty.bits, 1))
+                    .into())
+            }
+            Known::SymbolicVector(_) => {
+                let lanes = (0..ty.lanes.into())
+                    .map(|lane| self.known_leaf(index.known_part(id, lane), Ty { lanes: 1, ..ty }));
+                let lanes = lanes.collect::<Result<SmallVec<[Source; 4]>>>()?;
+                Ok(self.builder.vector(&lanes))
+            }
             Known::Repeat(element) => {
                 let (element, matrix) =
                     (self.known_leaf(element, index.part_type(ty, 0)?)?, self.memory_type(ty)?);

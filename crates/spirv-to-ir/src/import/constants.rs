@@ -1,6 +1,6 @@
 //! Constants as the IR's data: initializers, tables and symbolic extents.
 
-use nacre_ir::{AddressSpace, Constant, ConstantData, Extent, Variable, VariableData};
+use nacre_ir::{AddressSpace, Constant, ConstantData, Extent, Length, OpenConstant, Variable, VariableData};
 use nacre_spirv::Op;
 
 use super::Importer;
@@ -19,6 +19,50 @@ impl Importer<'_> {
         Ok(Extent::Symbolic(self.symbolic(known)?))
     }
 
+    /// The length, or the rows or columns, that the constant `id` gives.
+    pub(super) fn length(&mut self, id: u32) -> Result<Length> {
+        match self.index.symbolic_integer(id) {
+            Some(known) => self.scalar(known).map(Length::Symbolic),
+            None => self.index.word_constant(id).map(Length::Fixed),
+        }
+    }
+
+    /// Declares each specialization constant that is kept, used or not.
+    pub(crate) fn declare_open_constants(&mut self) -> Result<()> {
+        let all = (0..self.index.constant_count() as u32).map(KnownId);
+        all.filter(|&known| matches!(self.index.known(known), Known::Open(_)))
+            .try_for_each(|known| self.scalar(known).map(drop))
+    }
+
+    /// A scalar that may depend on specialization constants, through a chain of any length.
+    pub(crate) fn scalar(&mut self, root: KnownId) -> Result<Constant> {
+        let (index, mut pending) = (self.index, vec![root]);
+        while let Some(known) = pending.pop() {
+            let made = |known| self.tables.constants.get(&(known, 0)).copied();
+            let data = match index.known(known) {
+                _ if made(known).is_some() => continue,
+                Known::Open(position) => {
+                    let declared = &index.specializations[position as usize];
+                    let mut open =
+                        OpenConstant::new(declared.id(), declared.scalar(), declared.default_bits());
+                    open.name = declared.name().filter(|_| !index.strip_names).map(Into::into);
+                    ConstantData::Open(Box::new(open))
+                }
+                Known::Computed { op, bits, .. } => {
+                    let operands = (0..op.info().inputs().len() as u32).map(|at| index.known_part(known, at));
+                    let Some(operands) = operands.clone().map(made).collect() else {
+                        pending.extend([known].into_iter().chain(operands));
+                        continue;
+                    };
+                    ConstantData::Computed { op, bits, operands }
+                }
+                _ => ConstantData::Lanes(index.known_lanes(known, 1)?.as_slice().into()),
+            };
+            self.tables.constants.insert((known, 0), self.globals.add_constant(data));
+        }
+        Ok(self.tables.constants[&(root, 0)])
+    }
+
     /// A scalar that may depend on the device. The index bounds its depth.
     fn symbolic(&mut self, known: KnownId) -> Result<Constant> {
         if let Some(&made) = self.tables.constants.get(&(known, 0)) {
@@ -31,7 +75,7 @@ impl Importer<'_> {
                     .map(|at| self.symbolic(self.index.known_part(known, at)));
                 ConstantData::Expression(op, operands.collect::<Result<_>>()?)
             }
-            _ => ConstantData::Lanes(self.index.known_lanes(known, 1)?.as_slice().into()),
+            _ => return self.scalar(known),
         };
         let made = self.globals.add_constant(data);
         self.tables.constants.insert((known, 0), made);
@@ -48,6 +92,18 @@ impl Importer<'_> {
             Known::Undef => ConstantData::Undef,
             Known::DescriptorSize(_) | Known::Expression { .. } if ty.lanes == 1 => {
                 return self.symbolic(known);
+            }
+            Known::Open(_) | Known::Computed { .. } => return self.scalar(known),
+            Known::SymbolicVector(_) => {
+                let index = self.index;
+                ConstantData::Composite(
+                    (0..ty.lanes.into())
+                        .map(|lane| self.scalar(index.known_part(known, lane)))
+                        .collect::<Result<_>>()?,
+                )
+            }
+            Known::Repeat(element) if !ty.is_composite() && self.index.is_symbolic(element) => {
+                ConstantData::Composite([self.scalar(element)?].into())
             }
             Known::Parts(_) | Known::Repeat(_) if ty.is_composite() => self.composite(known, ty)?,
             _ => self.leaf_data(known, ty)?,

@@ -1,7 +1,7 @@
 //! Entry points: their interfaces and execution modes.
 
 use arrayvec::ArrayVec;
-use nacre_ir::{EntryPoint, ExecutionModes, Module, Stage};
+use nacre_ir::{EntryPoint, ExecutionModes, Module, Stage, SymbolicSize};
 use nacre_spirv::{Category, ExecutionMode, Op, StorageClass};
 use smallvec::SmallVec;
 
@@ -9,8 +9,8 @@ use super::{Importer, Tables};
 use crate::EntryPointInfo;
 use crate::error::Result;
 use crate::function::Environment;
-use crate::index::{Index, Kind, Note};
-use crate::ty::Sort;
+use crate::index::{Index, Kind, KnownId, Note};
+use crate::ty::{Sort, Ty};
 
 impl Tables {
     /// Adds an entry point to `module`, with a function that has no body yet.
@@ -54,22 +54,50 @@ fn declare(
     let mut environment = Environment::of_stage(index, info.stage());
     entry.interface = interface;
     let notes: SmallVec<[&Note; 8]> = index.notes(id).collect();
-    tables.spend(index, notes.len() as u64)?;
+    importer.tables.spend(index, notes.len() as u64)?;
     for note in notes.into_iter().rev().filter(|note| note.decoration == Note::OTHER) {
         let words = index.note_words(note);
         if matches!(Op(words[0] as u16), Op::ExecutionMode | Op::ExecutionModeId) {
-            add_mode(index, ExecutionMode(words[2]), &words[3..], &mut entry.modes, &mut environment)?;
+            let (mode, operands) = (ExecutionMode(words[2]), &words[3..]);
+            if mode == ExecutionMode::LocalSizeId
+                && operands.iter().any(|&id| index.symbolic_integer(id).is_some())
+            {
+                let sizes = operands.iter().map(|&id| index.constant(id)).collect::<Result<Vec<_>>>()?;
+                entry.symbolic_size = Some(symbolic_size(&mut importer, &sizes, false)?);
+            } else {
+                add_mode(index, mode, operands, &mut entry.modes, &mut environment)?;
+            }
         }
     }
     if let (Some(size), Stage::Compute | Stage::Task | Stage::Mesh | Stage::Kernel) =
         (index.workgroup_size, info.stage())
     {
-        let lanes = index.known_lanes(index.constant(size)?.0, 3)?;
+        let (size, ty) = index.constant(size)?;
         entry.modes.remove(ExecutionMode::LocalSize);
-        entry.modes.add(ExecutionMode::LocalSize, &[lanes[0] as u32, lanes[1] as u32, lanes[2] as u32]);
+        entry.symbolic_size = if index.is_symbolic(size) {
+            let sizes = [0, 1, 2].map(|lane| (index.known_part(size, lane), ty));
+            Some(symbolic_size(&mut importer, &sizes, true)?)
+        } else {
+            let lanes = index.known_lanes(size, 3)?;
+            entry.modes.add(ExecutionMode::LocalSize, &[lanes[0] as u32, lanes[1] as u32, lanes[2] as u32]);
+            None
+        };
     }
+    ensure!(entry.symbolic_size.is_none() || entry.workgroup_size().is_none(), "it has two workgroup sizes");
     module.entry_points_mut().push(entry);
     Ok(environment)
+}
+
+fn symbolic_size(
+    importer: &mut Importer<'_>,
+    sizes: &[(KnownId, Ty)],
+    is_built_in: bool,
+) -> Result<SymbolicSize> {
+    if sizes.iter().any(|(_, ty)| ty.sort != Sort::Integer || ty.bits != 32) {
+        return Err(unsupported!("keeping a workgroup size that is not of 32-bit integers"));
+    }
+    let mut size = |dimension: usize| importer.scalar(sizes[dimension].0);
+    Ok(SymbolicSize::new([size(0)?, size(1)?, size(2)?], is_built_in))
 }
 
 fn add_mode(

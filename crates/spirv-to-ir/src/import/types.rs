@@ -3,7 +3,9 @@
 //! The IR's types have no cycles and a bounded depth. A pointer that would break either rule points
 //! to nothing instead, and is cast when it is loaded.
 
-use nacre_ir::{AddressSpace, Decorations, Extent, Image, Member, Struct, Type, TypeKind, Types, ValueType};
+use nacre_ir::{
+    AddressSpace, Decorations, Extent, Image, Length, Member, Struct, Type, TypeKind, Types, ValueType,
+};
 use nacre_spirv::{
     AccessQualifier, CooperativeMatrixUse, Decoration, Dim, ImageFormat, Op, OperandKind, Scope, StorageClass,
 };
@@ -185,7 +187,11 @@ impl Importer<'_> {
 
     fn array_kind(&mut self, ty: Ty, depth: Depth) -> Result<Option<TypeKind>> {
         let Some(element) = self.stored_type(self.index.words_of(ty.id)[2], depth)? else { return Ok(None) };
-        let length = (ty.sort == Sort::Array).then(|| self.index.part_count(ty));
+        let length = match self.index.words_of(ty.id).get(3) {
+            Some(&id) if self.index.symbolic_integer(id).is_some() => self.length(id)?,
+            _ if ty.sort == Sort::Array => Length::Fixed(self.index.part_count(ty)),
+            _ => Length::RunTime,
+        };
         let stride = match self.index.literal(ty.id, Decoration::ArrayStride) {
             Some(stride) => Extent::Bytes(stride),
             None => match self.index.literal(ty.id, Decoration::ArrayStrideIdEXT) {
@@ -193,7 +199,7 @@ impl Importer<'_> {
                 None => Extent::Natural,
             },
         };
-        Ok(Some(TypeKind::Array { element, length, stride }))
+        Ok(Some(TypeKind::array(element, length, stride)))
     }
 
     fn struct_kind(&mut self, ty: Ty, depth: Depth) -> Result<Option<TypeKind>> {
@@ -281,17 +287,20 @@ impl Importer<'_> {
             Op::TypeOpaque => TypeKind::Incomplete(text_of(&words[2..]).into()),
             Op::TypeBufferEXT => TypeKind::Buffer(index.space(StorageClass(words[2]), None)?),
             Op::TypeCooperativeMatrixKHR => {
-                let (scope, usage) = (
-                    Scope(index.word_constant(words[3])?),
-                    CooperativeMatrixUse(index.word_constant(words[6])?),
-                );
-                let (rows, columns) = (index.word_constant(words[4])?, index.word_constant(words[5])?);
-                ensure!(rows > 0 && columns > 0, "a cooperative matrix cannot be {rows} by {columns}");
+                let shape = [
+                    self.length(words[3])?,
+                    self.length(words[4])?,
+                    self.length(words[5])?,
+                    self.length(words[6])?,
+                ];
+                let is_unknown = matches!(shape[0], Length::Fixed(scope) if Scope(scope).info().is_none())
+                    || matches!(shape[3], Length::Fixed(usage) if CooperativeMatrixUse(usage).info().is_none());
                 ensure!(
-                    scope.info().is_some() && usage.info().is_some(),
-                    "the matrix's scope or use is unknown"
+                    !shape[1..3].contains(&Length::Fixed(0)),
+                    "a cooperative matrix cannot have 0 rows or columns"
                 );
-                TypeKind::CooperativeMatrix { element: ty.scalar, scope, rows, columns, usage }
+                ensure!(!is_unknown, "the matrix's scope or use is unknown");
+                TypeKind::cooperative_matrix(ty.scalar, shape)
             }
             Op::TypeFunction => return Err(unsupported!("a pointer to a function")),
             op => return Err(Error::unsupported_op(op)),
@@ -302,11 +311,9 @@ impl Importer<'_> {
 /// `ty`, with this layout for the matrix that it is or that its arrays hold.
 fn with_matrix_layout(types: &mut Types, ty: Type, (stride, row_major): MatrixLayout) -> Type {
     let kind = match types[ty] {
-        TypeKind::Array { element, length, stride: between } => TypeKind::Array {
-            element: with_matrix_layout(types, element, (stride, row_major)),
-            length,
-            stride: between,
-        },
+        ref kind if let Some((element, length, between)) = kind.as_array() => {
+            TypeKind::array(with_matrix_layout(types, element, (stride, row_major)), length, between)
+        }
         TypeKind::Matrix { mut column, columns, .. } => {
             if let (true, &TypeKind::Vector { element, lanes, .. }) = (row_major, &types[column]) {
                 column = types.add(TypeKind::Vector { element, lanes, stride });

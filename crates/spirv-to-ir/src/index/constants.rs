@@ -56,6 +56,16 @@ pub(crate) enum Known {
         operands: u32,
         depth: u8,
     },
+    /// The specialization constant at this place in the list, which stays symbolic.
+    Open(u32),
+    /// An operation on scalars that start here in the table of parts, some of them symbolic.
+    Computed {
+        op: AluOp,
+        bits: u8,
+        operands: u32,
+    },
+    /// A vector whose lanes start here in the table of parts, some of them symbolic.
+    SymbolicVector(u32),
     /// An expression that is past that bound.
     TooDeep,
     /// The `FConvert` at this place, on whose result the entry points' float controls disagree.
@@ -94,9 +104,10 @@ impl Index<'_> {
     #[inline]
     pub(crate) fn known_part(&self, id: KnownId, position: u32) -> KnownId {
         match self.known(id) {
-            Known::Parts(start) | Known::Expression { operands: start, .. } => {
-                self.known_parts[(start + position) as usize]
-            }
+            Known::Parts(start)
+            | Known::SymbolicVector(start)
+            | Known::Expression { operands: start, .. }
+            | Known::Computed { operands: start, .. } => self.known_parts[(start + position) as usize],
             Known::Repeat(part) => part,
             _ => id,
         }
@@ -127,6 +138,7 @@ impl Index<'_> {
                 }
                 .at(self.words, offset as usize)
             }
+            Known::Open(_) | Known::Computed { .. } | Known::SymbolicVector(_) => self.needs_value(id),
             Known::TooDeep => {
                 unsupported!("a constant that only the device knows, of more than {MOST_STEPS} levels")
             }
@@ -231,15 +243,16 @@ impl Indexer<'_, '_> {
                     (&[low, high], 64) => u64::from(low) | u64::from(high) << 32,
                     _ => return Err(invalid!("a constant of {ty} cannot have {} words", operands.len())),
                 };
-                let lane = if op == Op::SpecConstant { self.specialize(id, ty, lane)? } else { lane };
-                self.add_known(Known::Scalar(lane))
+                let known =
+                    if op == Op::SpecConstant { self.specialize(id, ty, lane)? } else { Known::Scalar(lane) };
+                self.add_known(known)
             }
             Op::ConstantTrue | Op::ConstantFalse | Op::SpecConstantTrue | Op::SpecConstantFalse => {
                 ensure!(ty.sort == Sort::Bool && ty.lanes == 1, "a truth value cannot have the type {ty}");
                 let lane = matches!(op, Op::ConstantTrue | Op::SpecConstantTrue).into();
                 let is_plain = matches!(op, Op::ConstantTrue | Op::ConstantFalse);
-                let lane = if is_plain { lane } else { self.specialize(id, ty, lane)? };
-                self.add_known(Known::Scalar(lane))
+                let known = if is_plain { Known::Scalar(lane) } else { self.specialize(id, ty, lane)? };
+                self.add_known(known)
             }
             Op::ConstantNull | Op::Undef | Op::PoisonKHR => {
                 let has_values = self.index.facts(ty).is_loadable;
@@ -300,6 +313,7 @@ impl Indexer<'_, '_> {
         let has_parts =
             ty.is_composite() && self.index.facts(ty).is_loadable || ty.is_number() && ty.lanes > 1;
         ensure!(has_parts, "a constant composite cannot have the type {ty}");
+        self.index.require_length(ty)?;
         let count = self.index.part_count(ty);
         ensure!(operands.len() == count as usize, "the {ty} has {count} parts, not {}", operands.len());
         if ty.is_number() {
@@ -309,6 +323,11 @@ impl Indexer<'_, '_> {
                 lanes.push(match self.index.known(lane) {
                     Known::Scalar(lane) => lane,
                     Known::Zero | Known::Undef => 0,
+                    Known::Open(_) | Known::Computed { .. } => {
+                        let lanes = operands.iter().map(|&id| self.typed_constant(id, element));
+                        let lanes = lanes.collect::<Result<Vec<_>>>()?;
+                        return Ok(self.vector_of(&lanes));
+                    }
                     _ => return Ok(self.add_known(Known::Unsupported(self.offset as u32))),
                 });
             }
@@ -341,12 +360,16 @@ impl Indexer<'_, '_> {
     fn replicated(&mut self, ty: Ty, operands: &[u32]) -> Result<KnownId> {
         let &[operand] = operands else { return Err(invalid!("this constant takes one operand")) };
         ensure!(self.index.facts(ty).is_loadable, "a constant composite cannot have the type {ty}");
+        self.index.require_length(ty)?;
         let part = self.typed_constant(operand, self.index.part_type(ty, 0)?)?;
         if ty.sort == Sort::Struct {
             self.spend(self.index.part_count(ty).into())?;
             for position in 1..self.index.part_count(ty) {
                 self.typed_constant(operand, self.index.part_type(ty, position)?)?;
             }
+        }
+        if ty.is_number() && self.index.is_symbolic(part) {
+            return Ok(self.vector_of(&[part; 16][..ty.lanes.into()]));
         }
         if ty.is_number() {
             let lane = self.index.known_lanes(part, 1)?[0];

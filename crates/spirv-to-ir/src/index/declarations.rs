@@ -110,7 +110,9 @@ impl Indexer<'_, '_> {
     fn type_or_constant(&mut self, instruction: &Instruction<'_>) -> Result<()> {
         let op = instruction.op();
         let name = op.name().unwrap_or_default();
-        self.has_types = true;
+        if !std::mem::replace(&mut self.has_types, true) {
+            self.resolve_names();
+        }
         match (instruction.result_type(), instruction.result()) {
             (None, Some(_)) if name.starts_with("OpType") => self.declare_type(instruction),
             (Some(_), Some(_))

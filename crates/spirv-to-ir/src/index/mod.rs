@@ -9,6 +9,7 @@ mod functions;
 mod image_processing;
 mod provenance;
 mod specialize;
+mod symbolic;
 mod types;
 
 use std::fmt;
@@ -149,11 +150,12 @@ pub(crate) struct Index<'a> {
     pub(crate) features: Features,
     pub(crate) limits: Limits,
     pub(crate) keep_source_lines: bool,
+    pub(crate) keep_specialization: bool,
     pub(crate) keep_inverse_trigonometry: bool,
     pub(crate) keep_source_description: bool,
     /// The language and its version, from the first `OpSource`, if that is kept.
     pub(crate) source: Option<(SourceLanguage, u32)>,
-    strip_names: bool,
+    pub(crate) strip_names: bool,
     allow_undeclared: bool,
     pub(crate) addressing: AddressingModel,
     pub(crate) memory_model: MemoryModel,
@@ -220,6 +222,8 @@ struct Indexer<'a, 'o> {
     image_processing: Vec<(u32, Note)>,
     /// The entry points' different float modes, once a constant has needed them.
     float_modes: Vec<FloatMode>,
+    /// The values that the options give by name, by id, the last first.
+    named: Vec<(u32, crate::Specialization)>,
 }
 
 impl<'a> Index<'a> {
@@ -241,6 +245,7 @@ impl<'a> Index<'a> {
             features: Features::new(header.version),
             limits,
             keep_source_lines: options.keep_source_lines,
+            keep_specialization: options.keep_specialization,
             keep_inverse_trigonometry: options.keep_inverse_trigonometry,
             keep_source_description: options.keep_source_description,
             source: None,
@@ -289,6 +294,7 @@ impl<'a> Index<'a> {
             forward_pointers: Vec::new(),
             image_processing: Vec::new(),
             float_modes: Vec::new(),
+            named: Vec::new(),
         };
         while let Some(instruction) = indexer.next(&mut reader)? {
             let done = if instruction.op() == Op::Function {
@@ -358,8 +364,13 @@ impl<'a> Index<'a> {
 
     /// What `OpName` calls `id`.
     pub(crate) fn name(&self, id: u32) -> Option<Box<str>> {
+        if self.strip_names { None } else { self.given_name(id) }
+    }
+
+    /// The same, even if names are left out.
+    fn given_name(&self, id: u32) -> Option<Box<str>> {
         let offset = self.definitions[id as usize].name;
-        if offset == 0 || self.strip_names { None } else { name_of(&self.words_at(offset)[2..]) }
+        if offset == 0 { None } else { name_of(&self.words_at(offset)[2..]) }
     }
 
     /// The set that an `OpExtInstImport` names.

@@ -2,16 +2,17 @@
 
 use arrayvec::ArrayVec;
 use nacre_ir::{AluOp, FloatMode, Scalar};
-use nacre_ir_opcodes::{Rounding, evaluate, float_to_bits};
+use nacre_ir_opcodes::{Rounding, evaluate};
 use nacre_spirv::{Decoration, ExecutionMode, Op};
 
 use super::constants::{Lanes, little_endian};
 use super::{Index, Indexer, Known, KnownId};
+
 use crate::context::mismatch;
 use crate::error::Result;
 use crate::function::{Form, conversion_signs, conversion_steps, simple_operation, with_float_control};
 use crate::ty::{Sort, Ty};
-use crate::{Error, ErrorKind, Specialization};
+use crate::{Error, ErrorKind};
 
 /// The deepest expression of what only a device knows, and the longest chain of pointers.
 pub(super) const MOST_STEPS: u8 = 64;
@@ -73,30 +74,6 @@ fn convert(mut lanes: Lanes, from: Scalar, to: Scalar, mode: FloatMode) -> Resul
     Ok(lanes)
 }
 
-/// The bits of `value` as a constant of `ty`, if it can be one.
-fn encode(value: Specialization, ty: Ty) -> Option<u64> {
-    let mask = u64::MAX >> (64 - ty.bits);
-    match (value, ty.sort) {
-        (Specialization::Bits(bits), Sort::Bool) => Some((bits != 0).into()),
-        (Specialization::Bits(bits), _) => Some(bits & mask),
-        (Specialization::Bool(truth), _) => encode(Specialization::Integer(truth.into()), ty),
-        (Specialization::Integer(number), Sort::Bool) => Some((number != 0).into()),
-        (Specialization::Integer(number), Sort::Integer) => {
-            (-(1 << (ty.bits - 1))..=mask.into()).contains(&number).then_some(number as u64 & mask)
-        }
-        (Specialization::Integer(number), _) => encode(Specialization::Float(number as f64), ty),
-        (Specialization::Float(number), Sort::Float) => Some(float_to_bits(number, ty.bits)),
-        (Specialization::Float(number), Sort::OtherFloat) => Some(
-            convert(Lanes::from_iter([number.to_bits()]), Scalar::F64, ty.scalar, FloatMode::default())
-                .ok()?[0],
-        ),
-        (Specialization::Float(number), _) if number.fract() == 0.0 => {
-            encode(Specialization::Integer(number as i128), ty)
-        }
-        _ => None,
-    }
-}
-
 impl Index<'_> {
     /// The different float modes of the entry points; at least one. Execution modes come before
     /// any constant, so all are known.
@@ -126,18 +103,21 @@ impl Index<'_> {
 
 impl Indexer<'_, '_> {
     /// The value of the specialization constant `id`.
-    pub(super) fn specialize(&mut self, id: u32, ty: Ty, default_bits: u64) -> Result<u64> {
-        let Some(number) = self.index.literal(id, Decoration::SpecId) else { return Ok(default_bits) };
-        let value = self.options.specializations.iter().rev().find(|entry| entry.0 == number);
+    pub(super) fn specialize(&mut self, id: u32, ty: Ty, default_bits: u64) -> Result<Known> {
+        let Some(number) = self.index.literal(id, Decoration::SpecId) else {
+            return Ok(Known::Scalar(default_bits));
+        };
+        let value =
+            self.options.specializations.iter().rev().chain(&self.named).find(|entry| entry.0 == number);
         let given = value.map(|&(_, value)| {
-            encode(value, ty).ok_or_else(|| {
+            value.bits(ty.scalar).ok_or_else(|| {
                 let cause = format_args!(
                     "specialization constant {number} has the type {ty}, which cannot hold {value:?}"
                 );
                 Error::new(ErrorKind::Request, cause)
             })
         });
-        let (name, given) = (self.index.name(id), given.transpose()?);
+        let (name, given) = (self.index.given_name(id), given.transpose()?);
         self.index.specializations.push(SpecializationConstant {
             id: number,
             name,
@@ -145,13 +125,40 @@ impl Indexer<'_, '_> {
             default_bits,
             given,
         });
-        Ok(given.unwrap_or(default_bits))
+        Ok(match given {
+            None if self.options.keep_specialization => {
+                Known::Open(self.index.specializations.len() as u32 - 1)
+            }
+            _ => Known::Scalar(given.unwrap_or(default_bits)),
+        })
+    }
+
+    /// Finds the ids of the constants that the options name. Names and decorations come before any type.
+    pub(super) fn resolve_names(&mut self) {
+        let index = &self.index;
+        let names = || {
+            index
+                .reader
+                .clone()
+                .flatten()
+                .take_while(|it| it.offset() < self.offset)
+                .filter(|it| it.op() == Op::Name)
+        };
+        for (name, value) in self.options.named_specializations.iter().rev() {
+            let named = names().filter(|it| super::text_of(&it.words()[2..]) == *name);
+            self.named.extend(
+                named.filter_map(|it| Some((index.literal(it.words()[1], Decoration::SpecId)?, *value))),
+            );
+        }
     }
 
     /// Fixes the array of data `id` at its default, since the options hold only scalars.
     pub(super) fn keep_default(&mut self, id: u32) -> Result<()> {
         let Some(number) = self.index.literal(id, Decoration::SpecId) else { return Ok(()) };
-        if self.options.specializations.iter().any(|entry| entry.0 == number) {
+        if self.options.keep_specialization {
+            return Err(unsupported!("keeping specialization constant {number}, which is an array of data"));
+        }
+        if self.options.specializations.iter().chain(&self.named).any(|entry| entry.0 == number) {
             return Err(unsupported!(
                 "a value for specialization constant {number}, which is an array of data"
             ));
@@ -169,6 +176,11 @@ impl Indexer<'_, '_> {
             return self.matrix_length(ty, op, operands[0]);
         }
         let (first, first_type) = self.constant_operand(operands[0])?;
+        if self.options.keep_specialization
+            && let Some(symbolic) = self.symbolic_operation(ty, op, operands)?
+        {
+            return Ok(symbolic);
+        }
         match op {
             Op::CompositeExtract => self.extract(first, first_type, &operands[1..], ty),
             Op::CompositeInsert => {
@@ -298,8 +310,13 @@ impl Indexer<'_, '_> {
     }
 
     /// Applies an operation whose last operand has the operation's size, unless it is a shift.
-    fn calculate(&mut self, op: AluOp, ty: Ty, inputs: &[(KnownId, Ty)]) -> Result<KnownId> {
+    pub(super) fn calculate(&mut self, op: AluOp, ty: Ty, inputs: &[(KnownId, Ty)]) -> Result<KnownId> {
         let bits = inputs[usize::from(op == AluOp::Bcsel)].1.bits;
+        if inputs.iter().any(|input| self.index.is_symbolic(input.0))
+            && let Some(symbolic) = self.calculate_symbolic(op, ty, inputs)?
+        {
+            return Ok(symbolic);
+        }
         if ty.is_number() && inputs.iter().all(|input| self.index.is_plain(input.0)) {
             let lanes = inputs.iter().map(|input| self.index.known_lanes(input.0, ty.lanes));
             let lanes = lanes.collect::<Result<ArrayVec<Lanes, 3>>>()?;
@@ -334,7 +351,7 @@ impl Indexer<'_, '_> {
     fn extract(&mut self, mut known: KnownId, mut ty: Ty, path: &[u32], wanted: Ty) -> Result<KnownId> {
         for &position in path {
             let part = self.index.checked_part_type(ty, position)?;
-            known = if ty.is_number() {
+            known = if ty.is_number() && !self.index.is_symbolic(known) {
                 let lane = self.index.known_lanes(known, ty.lanes)?[position as usize];
                 self.add_lanes(&[lane])
             } else {
@@ -360,6 +377,11 @@ impl Indexer<'_, '_> {
             return Ok(part);
         };
         let inner_type = self.index.checked_part_type(ty, position)?;
+        if ty.is_number() && (self.index.is_symbolic(whole) || self.index.is_symbolic(part)) {
+            let mut lanes = self.scalars_of(whole, ty)?;
+            lanes[position as usize] = self.insert(KnownId::ZERO, inner_type, rest, part, part_type)?;
+            return Ok(self.vector_of(&lanes));
+        }
         if ty.is_number() {
             let mut lanes = self.index.known_lanes(whole, ty.lanes)?;
             let lane = self.insert(KnownId::ZERO, inner_type, rest, part, part_type)?;

@@ -41,6 +41,8 @@ pub(crate) struct Facts {
     pub(crate) is_plain: bool,
     /// Whether any leaf is a pointer.
     pub(crate) has_pointers: bool,
+    /// Whether the length of any array in it is symbolic.
+    pub(crate) is_symbolic: bool,
     /// False for a pointer that has only been declared forward.
     pub(crate) is_complete: bool,
 }
@@ -58,6 +60,7 @@ const LEAF: Facts = Facts {
     is_loadable: true,
     is_plain: true,
     has_pointers: false,
+    is_symbolic: false,
     is_complete: true,
 };
 const HANDLE: Facts = Facts { is_plain: false, ..LEAF };
@@ -72,6 +75,7 @@ impl Facts {
         self.is_loadable &= part.is_loadable;
         self.is_plain &= part.is_plain;
         self.has_pointers |= part.has_pointers;
+        self.is_symbolic |= part.is_symbolic;
     }
 }
 
@@ -184,7 +188,9 @@ fn capabilities_for(scalar: Scalar) -> &'static [Capability] {
 
 impl Indexer<'_, '_> {
     pub(super) fn forward_pointer(&mut self, words: &[u32]) -> Result<()> {
-        self.has_types = true;
+        if !std::mem::replace(&mut self.has_types, true) {
+            self.resolve_names();
+        }
         self.forward_pointers.push(words[1]);
         let facts = Facts { is_complete: false, ..self.pointer_facts(StorageClass(words[2]), 0)? };
         self.add_type(Ty::new(words[1], Sort::Pointer), facts)
@@ -225,7 +231,14 @@ impl Indexer<'_, '_> {
             }
             Op::TypeArray => {
                 let length = self.array_length(words[3])?;
-                (of(Sort::Array), self.repeated(self.index.ty(words[2])?, length)?)
+                let facts = self.repeated(self.index.ty(words[2])?, length)?;
+                (
+                    of(Sort::Array),
+                    Facts {
+                        is_symbolic: facts.is_symbolic || self.index.symbolic_integer(words[3]).is_some(),
+                        ..facts
+                    },
+                )
             }
             Op::TypeRuntimeArray => {
                 let facts = self.repeated(self.index.ty(words[2])?, u32::MAX)?;
@@ -329,6 +342,10 @@ impl Indexer<'_, '_> {
     }
 
     fn array_length(&self, id: u32) -> Result<u32> {
+        if self.index.symbolic_integer(id).is_some() {
+            // So a value of it stays in memory, and any index is in range.
+            return Ok(u32::MAX);
+        }
         let length = self.index.signed_constant(id)?;
         // Real shaders size an array to nothing when specialization turns off the code that uses it.
         if length == 0 && matches!(self.index.op_of(id), Op::SpecConstant | Op::SpecConstantOp) {

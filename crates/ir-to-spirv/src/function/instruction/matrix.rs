@@ -1,7 +1,7 @@
 //! Cooperative matrices.
 
 use nacre_ir::attribute::{FROM, LAYOUT, MATRIX, OPERANDS, OPERATION, ROUNDING, SATURATE, TO};
-use nacre_ir::{Intrinsic, TypeKind, Value, ValueType};
+use nacre_ir::{Intrinsic, Value, ValueType};
 use nacre_spirv::{Decoration, Op};
 
 use super::memory::{Qualities, memory_operands};
@@ -15,7 +15,7 @@ use crate::selection::core_instruction;
 
 fn element_shape(values: &Values<'_, '_>, matrix: Value) -> Option<Shape> {
     let ValueType::Opaque(ty) = values.body.ty(matrix) else { return None };
-    let TypeKind::CooperativeMatrix { element, .. } = values.types[ty] else { return None };
+    let element = values.types.matrix_element(ty)?;
     Some(Shape::new(Class::of(element), element.bits(), 1))
 }
 

@@ -171,7 +171,10 @@ pub(super) fn copy(values: &mut Values<'_, '_>, copy: Value) {
 /// Copies as much at once as SPIR-V allows. It recurses as deeply as the type nests.
 fn copy_parts(values: &mut Values<'_, '_>, places @ [target, source]: [Place; 2], count: &mut usize) {
     let [target_type, source_type] = places.map(|place| values.code.module.type_in(place.space, place.ty));
-    let is_aggregate = matches!(values.types[source.ty], TypeKind::Array { .. } | TypeKind::Struct(_));
+    let is_aggregate = matches!(
+        values.types[source.ty],
+        TypeKind::Array { .. } | TypeKind::SymbolicArray { .. } | TypeKind::Struct(_)
+    );
     let converts = values.code.module.match_logically(target.ty, source.ty);
     let at_once = (target_type == source_type || converts)
         && !(is_aggregate && values.code.module.has_storage_only_parts(source.ty));

@@ -9,9 +9,7 @@ mod operands;
 mod subgroup;
 mod texture;
 
-use nacre_ir::{
-    AddressSpace, AluOp, Block, Body, Deref, Flags, Location, Operation, TypeKind, Value, ValueType,
-};
+use nacre_ir::{AddressSpace, AluOp, Block, Body, Deref, Flags, Location, Operation, Value, ValueType};
 use nacre_spirv::Op;
 
 pub(super) use self::texture::{is_float_operand, texel_class};
@@ -113,7 +111,7 @@ fn mark_resources(values: &mut Values<'_, '_>, access: Value) {
 fn may_choose_descriptor(values: &Values<'_, '_>, body: &Body, operand: Value) -> bool {
     use AddressSpace::{Image, Resource, Storage, Uniform};
     match body.ty(operand) {
-        ValueType::Opaque(ty) => return !matches!(values.types[ty], TypeKind::CooperativeMatrix { .. }),
+        ValueType::Opaque(ty) => return values.types.matrix_element(ty).is_none(),
         ValueType::Pointer { space: Uniform | Storage | Resource | Image, .. } => {}
         _ => return false,
     }

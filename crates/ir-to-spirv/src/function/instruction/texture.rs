@@ -170,8 +170,15 @@ fn is_sampled_image(values: &Values<'_, '_>, handle: Value) -> bool {
 
 fn texture_operand(values: &mut Values<'_, '_>, texture: Texture, role: Role, operand: Value) -> Id {
     match role {
+        Role::Offset | Role::Component if let Some(lanes) = values.symbolic_lanes(operand) => {
+            values.symbolic_integers(&lanes)
+        }
         Role::Offsets => {
+            let symbolic = values.symbolic_lanes(operand);
             let pairs = [0, 2, 4, 6].map(|first| {
+                if let Some(lanes) = &symbolic {
+                    return values.symbolic_integers(&lanes[first.into()..][..2]);
+                }
                 let pair = values.lanes(operand, &[first, first + 1]);
                 values.code.id_as(pair, Class::Int)
             });
@@ -180,8 +187,8 @@ fn texture_operand(values: &mut Values<'_, '_>, texture: Texture, role: Role, op
                 values.code.module.word(4),
             ];
             let ty = values.code.module.intern_type(Op::TypeArray, &array);
-            match values.body.constant(operand).is_some() {
-                true => values.code.module.intern_constant(Op::ConstantComposite, ty, &pairs),
+            match values.body.constant(operand).is_some() || symbolic.is_some() {
+                true => values.code.module.composite(ty, &pairs),
                 false => values.code.op(Op::CompositeConstruct, ty, &pairs),
             }
         }
@@ -197,7 +204,9 @@ fn texture_operand(values: &mut Values<'_, '_>, texture: Texture, role: Role, op
 fn image_operands(values: &mut Values<'_, '_>, value: Value, texture: Texture) -> Words {
     let instruction = values.body.instruction(value);
     let is_constant = |role| {
-        instruction.texture_operand(role).is_some_and(|operand| values.body.constant(operand).is_some())
+        instruction.texture_operand(role).is_some_and(|operand| {
+            values.body.constant(operand).is_some() || values.symbolic_lanes(operand).is_some()
+        })
     };
     let mut parameters = [
         (Role::Bias, ImageOperands::Bias),

@@ -191,6 +191,10 @@ impl<'a, 'm> Values<'a, 'm> {
     fn floating(&mut self, value: Value) -> Held {
         let (operation, ty) = (self.body.operation(value), self.body.ty(value));
         match operation {
+            Operation::Symbolic(constant) => {
+                let shape = self.code.module.symbolic_shape(constant, self.class(value));
+                Held::Number(shape.holding(self.code.module.scalar_constant(constant, shape)))
+            }
             Operation::Parameter(index) => self.parameters[index as usize].clone(),
             Operation::Variable(variable) => {
                 let data = &self.code.module.ir.globals()[variable];
@@ -252,6 +256,41 @@ impl<'a, 'm> Values<'a, 'm> {
         };
         let zero = self.code.id(shape.constant(0));
         self.code.op(op, carrier.ty, &[zero])
+    }
+
+    /// The lanes of a scalar or a vector that is made of symbolic and other constants.
+    pub(super) fn symbolic_lanes(&self, value: Value) -> Option<SmallVec<[Source; 8]>> {
+        let body = self.body;
+        let lanes: SmallVec<[Source; 8]> = match body.operation(value) {
+            Operation::Symbolic(_) => [value.lane(0)].into_iter().collect(),
+            Operation::Alu(op) if op.is_vec() => body.operands(value).into(),
+            Operation::Alu(AluOp::Imov) => {
+                (0..body.ty(value).lanes()).map(|lane| body.operands(value)[0].lane(lane)).collect()
+            }
+            _ => return None,
+        };
+        let is_constant = |lane: &Source| {
+            matches!(body.operation(lane.value), Operation::Symbolic(_) | Operation::Constant)
+        };
+        lanes.iter().all(is_constant).then_some(lanes)
+    }
+
+    /// Some of those lanes as one constant of signed integers.
+    pub(super) fn symbolic_integers(&mut self, lanes: &[Source]) -> Id {
+        let (body, module) = (self.body, &mut *self.code.module);
+        let shape = Shape::new(Class::Int, body.ty(lanes[0].value).bits(), 1);
+        let ids: SmallVec<[Id; 4]> = lanes
+            .iter()
+            .map(|&lane| match body.operation(lane.value) {
+                Operation::Symbolic(constant) => module.scalar_constant(constant, shape),
+                _ => module.constant(shape, &[body.constant_splat(lane).unwrap_or(0)]),
+            })
+            .collect();
+        if let [only] = ids[..] {
+            return only;
+        }
+        let ty = module.number_type(shape.with_lanes(ids.len() as u8));
+        module.composite(ty, &ids)
     }
 
     /// The lanes of a number that `lanes` lists, of which there are one to four.

@@ -250,6 +250,13 @@ impl Reader<'_> {
             floating::NULL => builder.zero(self.value_type()?),
             floating::UNDEF => builder.undef(self.value_type()?),
             floating::VARIABLE => builder.variable(self.input.one_of(&self.variables)?),
+            floating::SYMBOLIC => {
+                let constant = self.input.one_of(&self.constants)?;
+                let bits =
+                    builder.globals().symbolic_bits(constant).filter(|&bits| ValueType::is_bit_size(bits));
+                let bits = bits.ok_or_else(|| self.input.malformed("an operand is not symbolic"))?;
+                builder.body_mut().add_floating(Operation::Symbolic(constant), ValueType::number(bits, 1))
+            }
             floating::PARAMETER => {
                 let index = self.input.number()?;
                 let parameter = parameters

@@ -19,8 +19,8 @@ use super::{CacheError, VERSION};
 use crate::text::syntax::DENORMALS;
 use crate::{
     AddressSpace, AluOp, Constant, ConstantData, EntryPoint, Extent, FloatMode, Function, FunctionData,
-    Globals, Image, Member, Module, Parameter, Registry, Scalar, Stage, Struct, Text, Type, TypeKind,
-    ValueType, Variable, VariableData,
+    Globals, Image, Length, Member, Module, OpenConstant, Parameter, Registry, Scalar, Stage, Struct,
+    SymbolicSize, Text, Type, TypeKind, ValueType, Variable, VariableData,
 };
 
 /// The tables hold the handle of each thing so far, by its position in the file.
@@ -140,6 +140,15 @@ impl Reader<'_> {
         }
     }
 
+    /// A length is stored as an extent is.
+    fn length(&mut self) -> Read<Length> {
+        Ok(match self.extent()? {
+            Extent::Natural => Length::RunTime,
+            Extent::Bytes(count) => Length::Fixed(count),
+            Extent::Symbolic(constant) => Length::Symbolic(constant),
+        })
+    }
+
     fn type_kind(&mut self, code: u64) -> Read<TypeKind> {
         Ok(match code {
             tag::VOID => TypeKind::Void,
@@ -183,6 +192,15 @@ impl Reader<'_> {
                 columns: self.input.number()?,
                 usage: CooperativeMatrixUse(self.input.number()?),
             },
+            tag::SYMBOLIC_ARRAY => TypeKind::SymbolicArray {
+                element: self.ty()?,
+                length: self.input.one_of(&self.constants)?,
+                stride: self.extent()?,
+            },
+            tag::SYMBOLIC_MATRIX => TypeKind::SymbolicMatrix {
+                element: self.input.name(Scalar::from_name)?,
+                shape: [self.length()?, self.length()?, self.length()?, self.length()?],
+            },
             tag::BUFFER => TypeKind::Buffer(self.space()?),
             tag::HIT_OBJECT => TypeKind::HitObject,
             tag::NAMED_BARRIER => TypeKind::NamedBarrier,
@@ -222,6 +240,17 @@ impl Reader<'_> {
                 offset: self.input.wide()?,
             },
             tag::DESCRIPTOR_SIZE => ConstantData::DescriptorSize(self.ty()?),
+            tag::OPEN => ConstantData::Open(Box::new(OpenConstant {
+                id: self.input.number()?,
+                name: self.input.optional_string()?,
+                scalar: self.input.name(Scalar::from_name)?,
+                default_bits: self.input.wide()?,
+            })),
+            tag::COMPUTED => ConstantData::Computed {
+                op: self.input.name(AluOp::from_name)?,
+                bits: self.input.number()?,
+                operands: self.parts()?,
+            },
             tag::EXPRESSION => ConstantData::Expression(self.input.name(AluOp::from_name)?, self.parts()?),
             _ => return Err(self.input.malformed("unknown kind of constant")),
         })
@@ -285,6 +314,12 @@ impl Reader<'_> {
             let operands: SmallVec<[u32; 3]> =
                 (0..input.count()?).map(|_| input.number()).collect::<Read<_>>()?;
             entry.modes.add(mode, &operands);
+        }
+        if input.has_reflection
+            && let Some(form) = input.optional()?
+        {
+            let mut size = || input.one_of(&self.constants);
+            entry.symbolic_size = Some(SymbolicSize::new([size()?, size()?, size()?], form != 0));
         }
         Ok(entry)
     }

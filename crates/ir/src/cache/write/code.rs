@@ -71,6 +71,9 @@ impl<'a> Writer<'a> {
                     self.out.list(lanes.iter().copied());
                 }
             }
+            (Operation::Symbolic(constant), _) => {
+                self.out.numbers([floating::SYMBOLIC, self.definitions.constant(constant).into()])
+            }
             (Operation::Parameter(index), _) => self.out.numbers([floating::PARAMETER, index.into()]),
             (Operation::Variable(variable), _) => {
                 self.out.numbers([floating::VARIABLE, self.definitions.variable(variable).into()]);
@@ -148,7 +151,11 @@ impl<'a> Writer<'a> {
             Operation::Deref(Deref::Element) => return out.number(tag::ELEMENT),
             Operation::Deref(Deref::Offset(stride)) => return out.numbers([tag::OFFSET, stride.into()]),
             Operation::Deref(Deref::Cast(alignment)) => return out.numbers([tag::CAST, alignment.into()]),
-            Operation::Constant | Operation::Undef | Operation::Parameter(_) | Operation::Variable(_) => {
+            Operation::Constant
+            | Operation::Undef
+            | Operation::Parameter(_)
+            | Operation::Variable(_)
+            | Operation::Symbolic(_) => {
                 unreachable!("{operation:?} is in no block")
             }
         };

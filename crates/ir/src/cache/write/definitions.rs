@@ -3,7 +3,7 @@
 use super::Stream;
 use crate::cache::format::{definition as tag, extent};
 use crate::{
-    Constant, ConstantData, Extent, Globals, Handle, Image, SideTable, Text, Type, TypeKind, Variable,
+    Constant, ConstantData, Extent, Globals, Handle, Image, Length, SideTable, Text, Type, TypeKind, Variable,
 };
 
 const UNSEEN: u32 = u32::MAX;
@@ -103,10 +103,13 @@ impl<'a> Definitions<'a> {
                     if let Extent::Symbolic(constant) = extent {
                         push(Item::Constant(constant));
                     }
-                })
+                });
+                self.globals.types()[ty].symbolic_lengths().for_each(|length| push(Item::Constant(length)));
             }
             Item::Constant(constant) => match &self.globals[constant] {
-                ConstantData::Composite(parts) | ConstantData::Expression(_, parts) => {
+                ConstantData::Composite(parts)
+                | ConstantData::Expression(_, parts)
+                | ConstantData::Computed { operands: parts, .. } => {
                     parts.iter().rev().for_each(|&part| push(Item::Constant(part)));
                 }
                 ConstantData::DescriptorSize(ty) => push(Item::Type(*ty)),
@@ -196,6 +199,21 @@ impl<'a> Definitions<'a> {
                 out.name(element.name());
                 out.numbers([scope.0, rows, columns, usage.0]);
             }
+            TypeKind::SymbolicArray { element, length, stride } => {
+                out.numbers([tag::SYMBOLIC_ARRAY, position(element), self.constants.0[length].into()]);
+                self.extent(stride);
+            }
+            TypeKind::SymbolicMatrix { element, shape } => {
+                out.number(tag::SYMBOLIC_MATRIX);
+                out.name(element.name());
+                for length in shape {
+                    self.extent(match length {
+                        Length::Fixed(count) => Extent::Bytes(count),
+                        Length::RunTime => Extent::Natural,
+                        Length::Symbolic(constant) => Extent::Symbolic(constant),
+                    });
+                }
+            }
             TypeKind::Buffer(space) => {
                 out.number(tag::BUFFER);
                 out.name(space.name());
@@ -227,6 +245,18 @@ impl<'a> Definitions<'a> {
             ConstantData::DescriptorSize(ty) => {
                 out.number(tag::DESCRIPTOR_SIZE);
                 self.part(*ty);
+            }
+            ConstantData::Open(open) => {
+                out.numbers([tag::OPEN, open.id.into()]);
+                out.optional_string(open.name.as_deref());
+                out.name(open.scalar.name());
+                out.number(open.default_bits);
+            }
+            ConstantData::Computed { op, bits, operands } => {
+                out.number(tag::COMPUTED);
+                out.name(op.name());
+                out.number(*bits);
+                out.list(operands.iter().map(position));
             }
             ConstantData::Expression(op, parts) => {
                 out.number(tag::EXPRESSION);

@@ -108,7 +108,7 @@ fn has_reflection(module: &Module) -> bool {
     let (globals, has_strings) =
         (module.globals(), |decorations: &Decorations| decorations.strings().len() > 0);
     let mut parameters = module.functions().iter().flat_map(|(_, data)| &data.parameters);
-    module.header().source.is_some()
+    module.header().source.is_some()|| module.entry_points().iter().any(|entry| entry.symbolic_size.is_some())
         || globals.variables().any(|(_, data)| data.counter.is_some() || data.type_name.is_some() || has_strings(&data.decorations))
         || parameters.any(|parameter| has_strings(&parameter.decorations))
         || globals.types().iter().any(|(_, kind)| {
@@ -146,6 +146,7 @@ pub(super) fn module(module: &Module) -> Vec<u8> {
         templates: HashMap::new(),
     };
     functions.iter().zip(0..).for_each(|((function, _), position)| writer.functions[function] = position);
+    globals.open_constants().for_each(|(constant, _)| _ = writer.definitions.constant(constant));
     globals.variables().for_each(|(_, data)| writer.variable(data));
     functions.iter().for_each(|(_, data)| writer.function(data));
     writer.out.count(module.entry_points().len());
@@ -229,6 +230,16 @@ impl<'a> Writer<'a> {
         for (mode, operands) in entry.modes.iter() {
             self.out.number(mode.0);
             self.out.list(operands.iter().copied());
+        }
+        if self.out.has_reflection {
+            self.out.optional(entry.symbolic_size.map(|size| size.is_built_in.into()));
+            self.out.numbers(
+                entry
+                    .symbolic_size
+                    .iter()
+                    .flat_map(|size| size.sizes)
+                    .map(|size| self.definitions.constant(size)),
+            );
         }
     }
 }

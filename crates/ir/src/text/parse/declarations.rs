@@ -11,8 +11,8 @@ use super::{Parser, define, look_up};
 use crate::text::VERSION;
 use crate::text::syntax::DENORMALS;
 use crate::{
-    AddressSpace, Decorations, EntryPoint, Function, FunctionData, Globals, Hint, Linkage, Module, Parameter,
-    Stage, Type, VariableData,
+    AddressSpace, ConstantData, Decorations, EntryPoint, Function, FunctionData, Globals, Hint, Linkage,
+    Module, Parameter, Stage, SymbolicSize, Type, VariableData,
 };
 
 /// A body that has been passed over.
@@ -168,7 +168,7 @@ impl<'a> Parser<'a> {
             match (keyword.text, linkage) {
                 ("var", _) => self.variable(module.globals_mut(), linkage)?,
                 ("fn", _) => bodies.extend(self.function(module, linkage)?),
-                ("entry", Linkage::Internal) => entries.push(self.entry_point()?),
+                ("entry", Linkage::Internal) => entries.push(self.entry_point(module.globals_mut())?),
                 ("struct", Linkage::Internal) => self.record(module.globals_mut())?,
                 ("type" | "constant" | "string", Linkage::Internal) => {
                     self.alias(module.globals_mut(), keyword)?
@@ -202,12 +202,19 @@ impl<'a> Parser<'a> {
     }
 
     fn alias(&mut self, globals: &mut Globals, keyword: Lexeme<'a>) -> Parsed {
-        let (symbol, _) = self.declared(if keyword.text == "type" { b'$' } else { b'#' })?;
+        let (symbol, name) = self.declared(if keyword.text == "type" { b'$' } else { b'#' })?;
         self.lexer.expect("=")?;
         match keyword.text {
             "type" => self.ty(globals).and_then(|ty| define(&mut self.symbols.types, symbol, ty)),
             "constant" => {
-                self.constant(globals).and_then(|data| define(&mut self.symbols.constants, symbol, data))
+                let first_new = globals.constants().len();
+                let constant = self.constant(globals)?;
+                if let ConstantData::Open(open) = &mut globals.constants_mut()[constant.index()]
+                    && constant.index() >= first_new
+                {
+                    open.name = name;
+                }
+                define(&mut self.symbols.constants, symbol, constant)
             }
             _ => self.text(globals).and_then(|text| define(&mut self.symbols.strings, symbol, text)),
         }
@@ -232,7 +239,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn entry_point(&mut self) -> Parsed<(EntryPoint, Option<Box<str>>, Lexeme<'a>)> {
+    fn entry_point(&mut self, globals: &mut Globals) -> Parsed<(EntryPoint, Option<Box<str>>, Lexeme<'a>)> {
         let stage = self.lexer.named("a stage such as `compute`", Stage::from_name)?;
         let symbol = self.lexer.expect_kind(Kind::Symbol(b'@'), "a function")?;
         let mut entry = EntryPoint::new("", stage, look_up(&self.symbols.functions, symbol, "function")?);
@@ -247,6 +254,14 @@ impl<'a> Parser<'a> {
             entry.modes.add(ExecutionMode(mode), &operands);
             Ok(())
         })?;
+        let keyword = self.lexer.next;
+        if self.lexer.eat("workgroup_size") || self.lexer.eat("local_size") {
+            self.lexer.expect("(")?;
+            let sizes = (*self.parts(globals, 0)?)
+                .try_into()
+                .map_err(|_| keyword.fault("a workgroup has three sizes"))?;
+            entry.symbolic_size = Some(SymbolicSize::new(sizes, keyword.text == "workgroup_size"));
+        }
         Ok((entry, name, symbol))
     }
 

@@ -116,7 +116,7 @@ fn scan(source: &str, mut start: usize) -> Lexeme<'_> {
         [b'"', ..] => {
             string_end(start).map_or_else(|| (Kind::Invalid, line_end(start)), |end| (Kind::String, end))
         }
-        [sigil @ (b'@' | b'$'), b'"', ..] => match string_end(start + 1) {
+        [sigil @ (b'@' | b'$' | b'#'), b'"', ..] => match string_end(start + 1) {
             Some(end) => (Kind::Symbol(sigil), run(end, is_word_byte)),
             None => (Kind::Invalid, line_end(start)),
         },

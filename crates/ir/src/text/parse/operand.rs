@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use super::lexer::{Kind, Lexeme, Parsed};
 use super::{Parser, look_up};
 use crate::text::literal::{Style, is_lane, read_lane};
-use crate::{Body, Globals, Operation, Source, Swizzle, Value, ValueType, Variable};
+use crate::{Body, Globals, Operation, Source, Swizzle, Value, ValueType};
 
 pub(super) type Values<'a> = HashMap<&'a str, Value>;
 
@@ -22,7 +22,8 @@ pub(super) struct Operand<'a> {
 
 enum Form<'a> {
     Value,
-    Variable(Variable, ValueType),
+    /// A pointer to a variable, or a symbolic constant.
+    Named(Operation, ValueType),
     /// `undef` or `null`.
     Blank(Operation),
     Lanes(SmallVec<[Lexeme<'a>; 1]>),
@@ -56,7 +57,17 @@ impl<'a> Parser<'a> {
             (Kind::Symbol(b'%'), _) => Form::Value,
             (Kind::Symbol(b'@'), _) => {
                 let variable = look_up(&self.symbols.variables, at, "variable")?;
-                Form::Variable(variable, globals[variable].pointer_type())
+                Form::Named(Operation::Variable(variable), globals[variable].pointer_type())
+            }
+            (Kind::Symbol(b'#'), _) => {
+                let constant = look_up(&self.symbols.constants, at, "constant")?;
+                let bits = globals.symbolic_bits(constant).filter(|&bits| ValueType::is_bit_size(bits));
+                let bits = bits.ok_or_else(|| at.fault("only a symbolic constant can be an operand"))?;
+                let lanes = if self.lexer.eat(":") { self.lexer.number()? } else { 1 };
+                if !ValueType::is_lane_count(lanes) {
+                    return Err(at.fault("a number has 1 to 5, 8 or 16 lanes"));
+                }
+                Form::Named(Operation::Symbolic(constant), ValueType::number(bits, lanes))
             }
             (_, "undef") => Form::Blank(Operation::Undef),
             (_, "null") => Form::Blank(Operation::Constant),
@@ -113,7 +124,7 @@ impl Operand<'_> {
     pub(super) fn known_type(&self, body: &Body, values: &Values<'_>) -> Option<ValueType> {
         match self.form {
             Form::Value => self.source(body, values).ok().map(|source| body.source_type(source)),
-            Form::Variable(_, ty) => Some(ty),
+            Form::Named(_, ty) => Some(ty),
             _ => None,
         }
     }
@@ -143,7 +154,12 @@ impl Operand<'_> {
     ) -> Parsed<Source> {
         Ok(Source::from(match &self.form {
             Form::Value => return self.source(body, values),
-            &Form::Variable(variable, ty) => body.add_floating(Operation::Variable(variable), ty),
+            &Form::Named(operation, ValueType::Number { bits, lanes: lanes @ 2.. }) => {
+                return Ok(
+                    Source::from(body.add_floating(operation, ValueType::number(bits, 1))).splat(0, lanes)
+                );
+            }
+            &Form::Named(operation, ty) => body.add_floating(operation, ty),
             &Form::Blank(operation) => match self.stated.unwrap_or(expected) {
                 ValueType::Number { bits, lanes }
                     if !ValueType::is_bit_size(bits) || !ValueType::is_lane_count(lanes) =>

@@ -1,15 +1,16 @@
 //! Reads types, constants and strings.
 
-use nacre_spirv::{AccessQualifier, CooperativeMatrixUse, Dim, ImageFormat, OperandKind, Scope};
+use nacre_spirv::{AccessQualifier, Dim, ImageFormat, OperandKind};
 
 use super::declarations::decorations;
 use super::lexer::{Kind, Lexeme, Parsed};
 use super::operand::lane;
 use super::{Parser, define, look_up};
 use crate::text::literal::Style;
+use crate::text::syntax::MATRIX_SHAPE;
 use crate::{
-    AddressSpace, AluOp, Constant, ConstantData, Extent, Globals, Image, Member, Scalar, Struct, Text, Type,
-    TypeKind, ValueType,
+    AddressSpace, AluOp, Constant, ConstantData, Extent, Globals, Image, Length, Member, OpenConstant,
+    Scalar, Struct, Text, Type, TypeKind, ValueType,
 };
 
 /// How deep a type or a constant may be written in place, which bounds the recursion here.
@@ -151,24 +152,50 @@ impl<'a> Parser<'a> {
             "array" => {
                 let element = self.nested_type(globals, depth)?;
                 let has_length = self.lexer.second().text != "stride" && self.lexer.eat(",");
-                let length = if has_length { Some(self.lexer.number()?) } else { None };
+                let length = if has_length { self.length()? } else { Length::RunTime };
                 let stride =
                     if self.eat_argument("stride") { self.extent(globals, depth)? } else { Extent::Natural };
-                TypeKind::Array { element, length, stride }
+                TypeKind::array(element, length, stride)
             }
             "image" => TypeKind::Image(self.image()?),
             "sampled" => TypeKind::SampledImage(self.nested_type(globals, depth)?),
-            "cooperative_matrix" => TypeKind::CooperativeMatrix {
-                element: self.lexer.named("a scalar type", Scalar::from_name)?,
-                scope: Scope(self.argument(OperandKind::Scope)?),
-                rows: self.argument(OperandKind::LiteralInteger)?,
-                columns: self.argument(OperandKind::LiteralInteger)?,
-                usage: CooperativeMatrixUse(self.argument(OperandKind::CooperativeMatrixUse)?),
-            },
+            "cooperative_matrix" => {
+                let (element, mut shape) =
+                    (self.lexer.named("a scalar type", Scalar::from_name)?, [Length::RunTime; 4]);
+                for (length, kind) in shape.iter_mut().zip(MATRIX_SHAPE) {
+                    self.lexer.expect(",")?;
+                    *length = match self.lexer.next.kind {
+                        Kind::Symbol(_) => self.length()?,
+                        _ => Length::Fixed(self.lexer.enumerant(kind)?),
+                    };
+                }
+                TypeKind::cooperative_matrix(element, shape)
+            }
             "buffer" => TypeKind::Buffer(self.space()?),
             "incomplete" => TypeKind::Incomplete(self.lexer.string()?.into()),
             _ => return Err(name.expected("a type")),
         })
+    }
+
+    fn length(&mut self) -> Parsed<Length> {
+        match self.lexer.eat_kind(Kind::Symbol(b'#')) {
+            Some(symbol) => {
+                look_up(&self.symbols.constants, symbol, "earlier constant").map(Length::Symbolic)
+            }
+            None => self.lexer.number().map(Length::Fixed),
+        }
+    }
+
+    /// What follows `specialization(`.
+    fn open_constant(&mut self) -> Parsed<ConstantData> {
+        let id = self.lexer.number()?;
+        self.lexer.expect(",")?;
+        let scalar = self.lexer.named("a scalar type", Scalar::from_name)?;
+        self.lexer.expect("(")?;
+        let default_bits = lane(self.lexer.take(), scalar.bits(), Style::of(scalar))?;
+        self.lexer.expect(")")?;
+        self.lexer.expect(")")?;
+        Ok(ConstantData::Open(Box::new(OpenConstant::new(id, scalar, default_bits))))
     }
 
     fn image(&mut self) -> Parsed<Image> {
@@ -235,7 +262,7 @@ impl<'a> Parser<'a> {
     }
 
     /// The constants up to a closing parenthesis.
-    fn parts(&mut self, globals: &mut Globals, depth: u32) -> Parsed<Box<[Constant]>> {
+    pub(super) fn parts(&mut self, globals: &mut Globals, depth: u32) -> Parsed<Box<[Constant]>> {
         let (mut parts, mut first) = (Vec::new(), true);
         while self.lexer.more(&mut first, ")")? {
             parts.push(self.nested_constant(globals, depth)?);
@@ -254,7 +281,13 @@ impl<'a> Parser<'a> {
             ("zero", ..) => ConstantData::Zero,
             ("undef", ..) => ConstantData::Undef,
             ("(", ..) => ConstantData::Composite(self.parts(globals, depth)?),
+            (_, _, Some(op)) if self.lexer.eat(":") => {
+                let bits = self.lexer.number()?;
+                self.lexer.expect("(")?;
+                ConstantData::Computed { op, bits, operands: self.parts(globals, depth)? }
+            }
             _ if !self.lexer.eat("(") => return Err(at.expected(WANTED)),
+            ("specialization", ..) => self.open_constant()?,
             ("address", ..) => {
                 let symbol = self.lexer.expect_kind(Kind::Symbol(b'@'), "a variable")?;
                 let variable = look_up(&self.symbols.variables, symbol, "variable")?;

@@ -6,10 +6,10 @@ use super::names::{Declaration, LONGEST_NAME, part_type};
 use super::{List, Printer, Token};
 use crate::text::VERSION;
 use crate::text::literal::{Lane, Quoted, Style, mask};
-use crate::text::syntax::is_identifier;
+use crate::text::syntax::{MATRIX_SHAPE, is_identifier};
 use crate::{
-    Constant, ConstantData, Decorations, EntryPoint, Extent, Function, Image, Linkage, Module, Scalar,
-    Struct, Text, Type, TypeKind, ValueType, Variable,
+    Constant, ConstantData, Decorations, EntryPoint, Extent, Function, Image, Length, Linkage, Module,
+    Scalar, Struct, Text, Type, TypeKind, ValueType, Variable,
 };
 
 /// Only invalid IR, or a type that the module does not use, is spelled deeper than this.
@@ -163,6 +163,9 @@ impl Printer<'_> {
             Declaration::Constant(constant, ty) => {
                 self.keyword("constant");
                 self.constant(constant, ty);
+                if let ConstantData::Open(open) = &globals[constant] {
+                    self.long_name(open.name.as_deref());
+                }
                 self.plain(" = ");
                 self.spell_constant(constant, ty);
             }
@@ -255,6 +258,15 @@ impl Printer<'_> {
         self.extent(", ", "stride", stride);
     }
 
+    fn length(&mut self, kind: OperandKind, length: Length) {
+        self.plain(", ");
+        match length {
+            Length::Fixed(count) => self.enumerant(kind, count),
+            Length::RunTime => self.plain("?"),
+            Length::Symbolic(constant) => self.constant(constant, None),
+        }
+    }
+
     fn quality(&mut self, present: bool, name: &str) {
         if present {
             self.plain(", ");
@@ -289,20 +301,18 @@ impl Printer<'_> {
                 self.quality(row_major, "row_major");
             }
             TypeKind::Array { element, length, stride } => self.sequence("array", element, length, stride),
+            TypeKind::SymbolicArray { element, length, stride } => {
+                self.sequence("array", element, None, Extent::Natural);
+                self.length(OperandKind::LiteralInteger, Length::Symbolic(length));
+                self.extent(", ", "stride", stride);
+            }
             TypeKind::SampledImage(image) => self.sequence("sampled", image, None, Extent::Natural),
             TypeKind::Image(ref image) => self.image(image),
-            TypeKind::CooperativeMatrix { element, scope, rows, columns, usage } => {
+            TypeKind::CooperativeMatrix { .. } | TypeKind::SymbolicMatrix { .. } => {
+                let Some((element, shape)) = types[ty].as_cooperative_matrix() else { return };
                 self.open_type("cooperative_matrix");
                 self.word(Token::Type, element.name());
-                for (kind, value) in [
-                    (OperandKind::Scope, scope.0),
-                    (OperandKind::LiteralInteger, rows),
-                    (OperandKind::LiteralInteger, columns),
-                    (OperandKind::CooperativeMatrixUse, usage.0),
-                ] {
-                    self.plain(", ");
-                    self.enumerant(kind, value);
-                }
+                MATRIX_SHAPE.into_iter().zip(shape).for_each(|(kind, length)| self.length(kind, length));
             }
             TypeKind::Buffer(space) => {
                 self.open_type("buffer");
@@ -339,7 +349,7 @@ impl Printer<'_> {
         }
     }
 
-    fn constant(&mut self, constant: Constant, ty: Option<Type>) {
+    pub(super) fn constant(&mut self, constant: Constant, ty: Option<Type>) {
         match self.names.constants.get(constant).map(String::as_str) {
             Some("") if self.nesting < DEEPEST_SPELLING => {
                 self.nesting += 1;
@@ -376,6 +386,29 @@ impl Printer<'_> {
                 self.word(Token::Operation, "descriptor_size");
                 self.plain("(");
                 self.ty(*ty);
+            }
+            ConstantData::Open(open) => {
+                self.word(Token::Operation, "specialization");
+                self.plain("(");
+                self.show(Token::Literal, open.id);
+                self.plain(", ");
+                self.word(Token::Type, open.scalar.name());
+                self.plain("(");
+                self.show(
+                    Token::Literal,
+                    Lane(open.default_bits, open.scalar.bits(), Style::of(open.scalar)),
+                );
+                self.plain(")");
+            }
+            ConstantData::Computed { op, bits, operands } => {
+                self.word(Token::Operation, op.name());
+                self.plain(":");
+                self.show(Token::Type, bits);
+                self.plain("(");
+                for &operand in operands {
+                    self.item(&mut list);
+                    self.constant(operand, None);
+                }
             }
             ConstantData::Expression(op, parts) => {
                 self.word(Token::Operation, op.name());
@@ -473,6 +506,16 @@ impl Printer<'_> {
             self.marking(OperandKind::ExecutionMode, mode.0, operands);
         }
         self.close(&list, "]");
+        if let Some(size) = entry.symbolic_size {
+            self.plain(" ");
+            self.word(Token::Keyword, if size.is_built_in { "workgroup_size" } else { "local_size" });
+            let mut list = List::after("(");
+            for constant in size.sizes {
+                self.item(&mut list);
+                self.constant(constant, None);
+            }
+            self.close(&list, ")");
+        }
         self.end_line();
     }
 }

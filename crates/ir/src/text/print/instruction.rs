@@ -134,6 +134,11 @@ impl Printer<'_> {
                 return;
             }
             Operation::Variable(variable) => self.variable_symbol(variable),
+            // Its symbol may hold a `.`, so it takes no swizzle.
+            Operation::Symbolic(constant) => {
+                self.constant(constant, None);
+                return self.repetition(source);
+            }
             Operation::Parameter(number) => self.show(Token::Use(number), format_args!("%{number}")),
             _ => match self.numbers[source.value] {
                 Some(number) => self.show(Token::Use(number), format_args!("%{number}")),
@@ -149,6 +154,13 @@ impl Printer<'_> {
                 text.push(letters.get(usize::from(lane)).map_or('?', |&letter| letter.into()));
             }
             self.plain(&text);
+        }
+    }
+
+    fn repetition(&mut self, source: Source) {
+        if source.swizzle.count() > 1 {
+            self.plain(":");
+            self.show(Token::Literal, source.swizzle.count());
         }
     }
 

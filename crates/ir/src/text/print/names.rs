@@ -161,6 +161,12 @@ impl<'a> Collector<'a> {
     }
 
     fn collect(&mut self) {
+        for (constant, _) in self.globals().open_constants() {
+            self.visit(Declaration::Constant(constant, None));
+        }
+        for size in self.module.entry_points().iter().filter_map(|entry| entry.symbolic_size) {
+            size.sizes.into_iter().for_each(|size| self.visit(Declaration::Constant(size, None)));
+        }
         for variable in self.names.globals.clone() {
             self.variable(variable);
         }
@@ -173,6 +179,9 @@ impl<'a> Collector<'a> {
             let Some(body) = &data.body else { continue };
             for (instruction, value) in in_order(body) {
                 self.value_type(body.ty(value));
+                if let Operation::Symbolic(constant) = body.operation(value) {
+                    self.visit(Declaration::Constant(constant, None));
+                }
                 if instruction.is_some() {
                     self.attributes(body, value);
                 }
@@ -249,19 +258,24 @@ impl<'a> Collector<'a> {
         let start = self.stack.len();
         let mut push = |part| self.stack.push((part, false));
         match item {
-            Declaration::Type(ty) => for_each_part(&globals.types()[ty], |part, extent| {
-                push(Declaration::Type(part));
-                if let Extent::Symbolic(constant) = extent {
-                    push(Declaration::Constant(constant, None));
-                }
-            }),
+            Declaration::Type(ty) => {
+                for_each_part(&globals.types()[ty], |part, extent| {
+                    push(Declaration::Type(part));
+                    if let Extent::Symbolic(constant) = extent {
+                        push(Declaration::Constant(constant, None));
+                    }
+                });
+                globals.types()[ty]
+                    .symbolic_lengths()
+                    .for_each(|length| push(Declaration::Constant(length, None)));
+            }
             Declaration::Constant(constant, ty) => match &globals[constant] {
                 ConstantData::Composite(parts) => {
                     for (index, &part) in parts.iter().enumerate() {
                         push(Declaration::Constant(part, part_type(globals.types(), ty, index)));
                     }
                 }
-                ConstantData::Expression(_, parts) => {
+                ConstantData::Expression(_, parts) | ConstantData::Computed { operands: parts, .. } => {
                     parts.iter().for_each(|&part| push(Declaration::Constant(part, None)));
                 }
                 ConstantData::DescriptorSize(ty) => push(Declaration::Type(*ty)),
@@ -303,7 +317,10 @@ impl<'a> Collector<'a> {
     }
 
     fn finish_constant(&mut self, constant: Constant, ty: Option<Type>) {
-        let weight = match &self.globals()[constant] {
+        let data = &self.globals()[constant];
+        let weight = match data {
+            // These are told apart by their handles, so each needs a symbol.
+            ConstantData::Open(_) | ConstantData::Computed { .. } => usize::MAX,
             ConstantData::Lanes(lanes) => lanes.len().max(1),
             ConstantData::Composite(parts) | ConstantData::Expression(_, parts) => {
                 1 + parts.iter().map(|&part| self.weights.get(part).unwrap_or(&1)).sum::<usize>()
@@ -315,7 +332,8 @@ impl<'a> Collector<'a> {
             return;
         }
         self.weights[constant] = 1;
-        self.names.constants[constant] = self.data_symbols.fresh('#', None);
+        let name = if let ConstantData::Open(open) = data { open.name.as_deref() } else { None };
+        self.names.constants[constant] = self.data_symbols.fresh('#', name);
         self.names.declarations.push(Declaration::Constant(constant, ty));
     }
 }
