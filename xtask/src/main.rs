@@ -9,6 +9,7 @@ use std::process::{Command, ExitCode};
 const USAGE: &str = "usage: cargo xtask api [--check]
        cargo xtask flow [COUNT [FIRST]]
        cargo xtask grammar DIR [--check]
+       cargo xtask header [--check]
        cargo xtask prove [FILE.rules...] [NAME...]";
 
 /// Runs a task that is a package of its own, so that the others do not wait for its dependencies.
@@ -24,6 +25,7 @@ fn main() -> ExitCode {
         Some((task, rest)) if task == "api" => package("xtask-api", rest),
         Some((task, rest)) if task == "flow" => package("xtask-flow", rest),
         Some((task, rest)) if task == "grammar" => grammar::run(rest),
+        Some((task, rest)) if task == "header" => package("xtask-header", rest),
         Some((task, rest)) if task == "prove" => prove::run(rest).map_err(|error| error as _),
         _ => Err(USAGE.into()),
     };

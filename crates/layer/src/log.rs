@@ -1,10 +1,12 @@
 //! What the layer leaves in files: a line for each stage, and the modules that it sees.
 
+use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
 
 use crate::shader::{Code, Seen, Verdict};
 
@@ -24,15 +26,43 @@ impl Log {
         }))
     }
 
-    /// One write to a file that is open for appending, so that the lines of threads and processes stay whole.
-    pub(crate) fn record(&self, stages: &[Seen], verdicts: &[Verdict]) {
+    /// The stages of one call. They go in one write to a file that is open for appending, so that the
+    /// lines of threads and processes stay whole.
+    pub(crate) fn record<'a>(
+        &self,
+        stages: impl Iterator<Item = (&'a Seen, &'a Verdict)> + Clone,
+        times: &Times,
+    ) {
         let Some(mut file) = self.0.as_ref() else { return };
-        let lines: String = stages.iter().zip(verdicts).map(|(seen, verdict)| line(seen, verdict)).collect();
+        // Each stage gets an even share, so that a column's sum is the whole.
+        let count = stages.clone().count().max(1) as u128;
+        let (whole, driver) = (times.start.elapsed(), times.driver.get());
+        let shares = [whole.saturating_sub(driver), driver].map(|time| time.as_micros() / count);
+        let lines: String = stages.map(|(seen, verdict)| line(seen, verdict, shares)).collect();
         _ = file.write_all(lines.as_bytes());
     }
 }
 
-fn line(seen: &Seen, verdict: &Verdict) -> String {
+/// How long a call has taken, and how much of that was spent beneath the layer.
+pub(crate) struct Times {
+    start: Instant,
+    driver: Cell<Duration>,
+}
+
+impl Times {
+    pub(crate) fn start() -> Self {
+        Self { start: Instant::now(), driver: Cell::default() }
+    }
+
+    pub(crate) fn in_driver<T>(&self, call: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let result = call();
+        self.driver.set(self.driver.get() + start.elapsed());
+        result
+    }
+}
+
+fn line(seen: &Seen, verdict: &Verdict, [layer, driver]: [u128; 2]) -> String {
     let (shader, before) = match seen {
         Ok(shader) => (shader.to_string(), shader.code.words.len()),
         Err(opaque) => (format!("{}\t-\t-\t-", opaque.stage.map_or("-", |stage| stage.name())), 0),
@@ -47,7 +77,7 @@ fn line(seen: &Seen, verdict: &Verdict) -> String {
         }
         Err(cause) => ("kept", cause.clone()),
     };
-    format!("{outcome}\t{shader}\t{}\n", note.replace(char::is_control, " "))
+    format!("{outcome}\t{shader}\t{layer}\t{driver}\t{}\n", note.replace(char::is_control, " "))
 }
 
 /// A folder of modules, each in a file that is named for its content.

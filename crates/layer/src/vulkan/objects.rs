@@ -7,6 +7,7 @@ use ash::vk;
 use super::device::{Device, dispatch};
 use super::pipelines::take_back;
 use super::{OPTIMIZER, array, stage};
+use crate::log::Times;
 use crate::shader::{Seen, Verdict};
 
 type Description<'a> = vk::ShaderCreateInfoEXT<'a>;
@@ -47,7 +48,8 @@ pub(super) unsafe extern "system" fn create_shaders(
             handle,
             |next| next.create_shaders,
             |device, next| {
-                let next = |first| next(handle, count, first, allocator, shaders);
+                let times = Times::start();
+                let next = |given| times.in_driver(|| next(handle, count, given, allocator, shaders));
                 let descriptions = array(first, count as usize);
                 let Ok((seen, mut verdicts)) = catch_unwind(AssertUnwindSafe(|| plan(device, descriptions)))
                 else {
@@ -68,8 +70,9 @@ pub(super) unsafe extern "system" fn create_shaders(
                         take_back(&mut verdicts, result);
                     }
                 }
-                OPTIMIZER.log.record(&seen, &verdicts);
-                outcome.unwrap_or_else(|| next(first))
+                let result = outcome.unwrap_or_else(|| next(first));
+                OPTIMIZER.log.record(seen.iter().zip(&verdicts), &times);
+                result
             },
         )
     }

@@ -11,6 +11,7 @@ use ash::vk;
 
 use super::device::{Device, dispatch};
 use super::{OPTIMIZER, array, chained, find, stage};
+use crate::log::Times;
 use crate::shader::{Opaque, Seen, Verdict};
 
 type StageInfo<'a> = vk::PipelineShaderStageCreateInfo<'a>;
@@ -197,6 +198,8 @@ unsafe fn create<'a, D: Description<'a>>(
 ) -> vk::Result {
     // SAFETY: the module's contract. `pipelines` has room for `count` handles.
     unsafe {
+        let times = Times::start();
+        let next = |given| times.in_driver(|| next(given));
         let descriptions = array(first, count as usize);
         let planning =
             AssertUnwindSafe(|| descriptions.iter().map(|each| plan(device, each)).collect::<Vec<_>>());
@@ -217,8 +220,9 @@ unsafe fn create<'a, D: Description<'a>>(
                 take_back(plans.iter_mut().flat_map(|plan| &mut plan.verdicts), result);
             }
         }
-        plans.iter().for_each(|plan| OPTIMIZER.log.record(&plan.seen, &plan.verdicts));
-        outcome.unwrap_or_else(|| next(first))
+        let result = outcome.unwrap_or_else(|| next(first));
+        OPTIMIZER.log.record(plans.iter().flat_map(|plan| plan.seen.iter().zip(&plan.verdicts)), &times);
+        result
     }
 }
 

@@ -1,0 +1,261 @@
+//! A machine, as a plain structure with callbacks.
+
+use std::ffi::{c_char, c_void};
+use std::sync::Arc;
+
+use nacre::ir::{AddressFormat, AddressSpace, AluOp, Operation, Target, TextureForms, TypeKind};
+
+use super::UserData;
+use crate::boundary::{self, Growing};
+use crate::numbers::{ADDRESS, NacreOp, Operations, SPACE};
+use crate::reflection::types::{
+    NACRE_TYPE_ACCELERATION_STRUCTURE, NACRE_TYPE_BUFFER, NACRE_TYPE_IMAGE, NACRE_TYPE_OTHER,
+    NACRE_TYPE_SAMPLED_IMAGE, NACRE_TYPE_SAMPLER,
+};
+use crate::status::{NacreError, NacreStatus, Outcome, guard};
+
+/// Arithmetic and phis have one lane.
+pub const NACRE_TARGET_SCALAR: u64 = 1 << 0;
+/// Integer division and conversions from floats are harmless on any operands.
+pub const NACRE_TARGET_SPECULATE_UNDEFINED: u64 = 1 << 1;
+/// A shift's count is taken modulo the bit size.
+pub const NACRE_TARGET_SHIFTS_WRAP: u64 = 1 << 2;
+/// fmin and fmax give the same for a NaN, or zeroes of two signs, in either order.
+pub const NACRE_TARGET_EXTREMES_COMMUTE: u64 = 1 << 3;
+/// A multiplication and an addition become ffma.
+pub const NACRE_TARGET_FUSE_FFMA: u64 = 1 << 4;
+/// Control flow is only ifs and loops, with jumps to the innermost loop.
+pub const NACRE_TARGET_SIMPLE_CONTROL_FLOW: u64 = 1 << 5;
+/// A boolean has 32 bits, all zeroes or all ones.
+pub const NACRE_TARGET_WIDE_BOOLEANS: u64 = 1 << 6;
+/// Inputs, outputs and built-ins are intrinsics instead of variables.
+pub const NACRE_TARGET_EXPLICIT_INTERFACE: u64 = 1 << 7;
+/// The invocations of a subgroup may use different descriptors in one instruction.
+pub const NACRE_TARGET_NON_UNIFORM_DESCRIPTORS: u64 = 1 << 8;
+/// What a whole subgroup agrees on is kept in other registers, outside the budget.
+pub const NACRE_TARGET_UNIFORM_REGISTERS: u64 = 1 << 9;
+
+type Switch = fn(&mut Target) -> &mut bool;
+
+const SWITCHES: &[(u64, Switch)] = &[
+    (NACRE_TARGET_SCALAR, |target| &mut target.scalar),
+    (NACRE_TARGET_SPECULATE_UNDEFINED, |target| &mut target.speculate_undefined),
+    (NACRE_TARGET_SHIFTS_WRAP, |target| &mut target.shifts_wrap),
+    (NACRE_TARGET_EXTREMES_COMMUTE, |target| &mut target.extremes_commute),
+    (NACRE_TARGET_FUSE_FFMA, |target| &mut target.fuse_ffma),
+    (NACRE_TARGET_SIMPLE_CONTROL_FLOW, |target| &mut target.simple_control_flow),
+    (NACRE_TARGET_WIDE_BOOLEANS, |target| &mut target.wide_booleans),
+    (NACRE_TARGET_EXPLICIT_INTERFACE, |target| &mut target.explicit_interface),
+    (NACRE_TARGET_NON_UNIFORM_DESCRIPTORS, |target| &mut target.non_uniform_descriptors),
+    (NACRE_TARGET_UNIFORM_REGISTERS, |target| &mut target.uniform_registers),
+];
+
+/// The length of an array that NACRE_SPACE_* indexes.
+pub const NACRE_SPACES: usize = 64;
+
+/// A load or a store that a target is asked about.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct NacreAccess {
+    /// sizeof(NacreAccess), as the library has it.
+    pub size: usize,
+    /// NACRE_SPACE_*. It is NACRE_SPACE_GLOBAL for anything that is reached by an address.
+    pub space: u32,
+    /// A power of two that divides the address.
+    pub alignment: u32,
+    /// The size of a lane: 8, 16, 32 or 64.
+    pub bits: u32,
+    /// How many consecutive lanes.
+    pub lanes: u16,
+    /// 1 for a store, 0 for a load.
+    pub writes: u16,
+}
+
+/// What a machine can do. Set `size`, call nacre_target_init, and change what differs from the preset.
+///
+/// A callback may be NULL, which leaves the preset's answers. It must always give the same answer to the same
+/// question. It may be called on any thread that uses the compiler or one of its shaders, on several at once.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct NacreTarget {
+    /// sizeof(NacreTarget).
+    pub size: usize,
+    /// The preset that decides all that is not said here.
+    pub preset: *const c_char,
+    /// NACRE_TARGET_*.
+    pub flags: u64,
+    /// The NACRE_TEXTURE_FORM_* that the machine has.
+    pub texture_forms: u32,
+    /// The most trips of a loop that is unrolled without a hint.
+    pub unroll_trips: u32,
+    /// The most elements of a private array among which an index chooses by selects.
+    pub select_elements: u32,
+    /// The most invocations in a subgroup: a power of two up to 128.
+    pub most_subgroup_size: u32,
+    /// How many 32-bit words an invocation can keep in registers before fewer run at once.
+    pub register_budget: u32,
+    /// 0.
+    pub reserved: u32,
+    /// For each NACRE_SPACE_*, the NACRE_ADDRESS_* that its pointers become.
+    pub address_formats: [u8; NACRE_SPACES],
+    /// What each callback is given. It must outlive the compiler and its shaders.
+    pub user_data: *mut c_void,
+    /// Whether the machine has an ALU operation where its unsized operands have so many bits.
+    pub has_operation: Option<
+        unsafe extern "C" fn(user_data: *mut c_void, operation: NacreOp, bits: u32, preset: bool) -> bool,
+    >,
+    /// On how many lanes it does one at once. With this, NACRE_TARGET_SCALAR does not count.
+    pub lanes: Option<
+        unsafe extern "C" fn(user_data: *mut c_void, operation: NacreOp, bits: u32, preset: u32) -> u32,
+    >,
+    /// What one lane of one costs. An addition of 32 bits costs 1.
+    pub cost: Option<
+        unsafe extern "C" fn(user_data: *mut c_void, operation: NacreOp, bits: u32, preset: u32) -> u32,
+    >,
+    /// Whether a load or a store is one instruction.
+    pub has_access: Option<unsafe extern "C" fn(user_data: *mut c_void, access: *const NacreAccess) -> bool>,
+    /// Whether it has a subgroup operation. It must have NACRE_OP_BALLOT and NACRE_OP_SHUFFLE.
+    pub has_subgroup_operation:
+        Option<unsafe extern "C" fn(user_data: *mut c_void, operation: NacreOp) -> bool>,
+    /// Whether it supplies a BuiltIn of SPIR-V's that could be computed from others.
+    pub has_system_value: Option<unsafe extern "C" fn(user_data: *mut c_void, built_in: u32) -> bool>,
+    /// The bytes in a heap of the descriptor for a NACRE_TYPE_*.
+    pub descriptor_size: Option<unsafe extern "C" fn(user_data: *mut c_void, kind: u32) -> u32>,
+}
+
+// SAFETY: it has only numbers, raw pointers and optional functions.
+unsafe impl Growing for NacreTarget {}
+
+unsafe fn preset(name: *const c_char) -> Outcome<Target> {
+    // SAFETY: the crate's contract.
+    let name = unsafe { boundary::text(name, "preset") }?;
+    let unknown =
+        || NacreError::argument(format_args!("there is no preset {name:?}, only {:?}", Target::NAMES));
+    Target::from_name(name).ok_or_else(unknown)
+}
+
+fn describe(name: *const c_char, mut target: Target) -> Outcome<NacreTarget> {
+    let mut described = NacreTarget {
+        preset: name,
+        flags: SWITCHES.iter().filter(|(_, switch)| *switch(&mut target)).map(|(flag, _)| flag).sum(),
+        texture_forms: target.texture_forms.bits().into(),
+        unroll_trips: target.unroll_trips,
+        select_elements: target.select_elements,
+        most_subgroup_size: target.most_subgroup_size,
+        register_budget: target.register_budget,
+        ..NacreTarget::zeroed()
+    };
+    for &space in AddressSpace::ALL {
+        described.address_formats[SPACE.number(space.name())? as usize] =
+            ADDRESS.number(target.address_format(space).name())? as u8;
+    }
+    Ok(described)
+}
+
+/// Fills in a target, whose `size` is set, from a preset: "generic", "scalar", "minimal" or "gpu". The
+/// target keeps the pointer to the name.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nacre_target_init(
+    target: *mut NacreTarget,
+    preset: *const c_char,
+    error: *mut *mut NacreError,
+) -> NacreStatus {
+    // SAFETY: the crate's contract.
+    unsafe { guard(error, || boundary::fill(target, "target", || describe(preset, self::preset(preset)?))) }
+}
+
+pub(super) unsafe fn read(pointer: *const NacreTarget, operations: &Arc<Operations>) -> Outcome<Target> {
+    // SAFETY: the crate's contract. What a caller's older header lacks is as the preset has it.
+    let (mut target, given) = unsafe {
+        let name = boundary::read(pointer, "target")?.preset;
+        let target = preset(name)?;
+        let given = boundary::read_over(pointer, "target", describe(name, target.clone())?)?;
+        (target, given)
+    };
+    let wrong = |field: &str, value: u64| {
+        NacreError::argument(format_args!("the target's `{field}` cannot be {value:#x}"))
+    };
+    if given.flags & !SWITCHES.iter().map(|(flag, _)| flag).sum::<u64>() != 0 {
+        return Err(wrong("flags", given.flags));
+    }
+    SWITCHES.iter().for_each(|(flag, switch)| *switch(&mut target) = given.flags & flag != 0);
+    let forms = given.texture_forms.try_into().ok().and_then(TextureForms::from_bits);
+    target.texture_forms = forms.ok_or_else(|| wrong("texture_forms", given.texture_forms.into()))?;
+    if !given.most_subgroup_size.is_power_of_two() || given.most_subgroup_size > 128 {
+        return Err(wrong("most_subgroup_size", given.most_subgroup_size.into()));
+    }
+    target.most_subgroup_size = given.most_subgroup_size;
+    target.unroll_trips = given.unroll_trips;
+    target.select_elements = given.select_elements;
+    target.register_budget = given.register_budget;
+    for &space in AddressSpace::ALL {
+        let number = given.address_formats[SPACE.number(space.name())? as usize];
+        let format = ADDRESS.find(number.into(), "address_formats", AddressFormat::from_name)?;
+        if !format.suits(space) {
+            return Err(NacreError::argument(format_args!(
+                "{space} memory cannot have the address format {format}"
+            )));
+        }
+        target.set_address_format(space, format);
+    }
+    // SAFETY: the crate's contract.
+    unsafe { connect(&mut target, &given, operations) };
+    Ok(target)
+}
+
+/// Each unsafe block calls the driver's function as its type says, which the caller vouches for.
+unsafe fn connect(target: &mut Target, given: &NacreTarget, operations: &Arc<Operations>) {
+    let user = UserData(given.user_data);
+    // An operation without a number is asked about as 0, which no driver knows.
+    let number = |op: AluOp| operations.number(Operation::Alu(op)).unwrap_or(0);
+    if let Some(ask) = given.has_operation {
+        target.set_operations(|op, bits, had| unsafe { ask(user.pointer(), number(op), bits.into(), had) });
+    }
+    if let Some(ask) = given.lanes {
+        let before = target.clone();
+        target.set_lanes(|op, bits| {
+            unsafe { ask(user.pointer(), number(op), bits.into(), before.lanes(op, bits).into()) }.min(16)
+                as u8
+        });
+    }
+    if let Some(ask) = given.cost {
+        target.set_costs(|op, bits, had| unsafe { ask(user.pointer(), number(op), bits.into(), had) });
+    }
+    if let Some(ask) = given.has_access {
+        target.set_accesses(move |access| {
+            let access = NacreAccess {
+                size: size_of::<NacreAccess>(),
+                space: SPACE.number(access.space.name()).unwrap_or(0),
+                alignment: access.alignment,
+                bits: access.bits.into(),
+                lanes: access.lanes.into(),
+                writes: access.writes.into(),
+            };
+            unsafe { ask(user.pointer(), &access) }
+        });
+    }
+    if let Some(ask) = given.has_subgroup_operation {
+        let operations = Arc::clone(operations);
+        target.set_subgroup_operations(move |intrinsic| {
+            operations
+                .number(Operation::Intrinsic(intrinsic))
+                .is_ok_and(|number| unsafe { ask(user.pointer(), number) })
+        });
+    }
+    if let Some(ask) = given.has_system_value {
+        target.set_system_values(move |built_in| unsafe { ask(user.pointer(), built_in.0) });
+    }
+    if let Some(ask) = given.descriptor_size {
+        target.set_descriptor_sizes(move |ty| {
+            let kind = match ty {
+                TypeKind::Image(_) => NACRE_TYPE_IMAGE,
+                TypeKind::Sampler => NACRE_TYPE_SAMPLER,
+                TypeKind::SampledImage(_) => NACRE_TYPE_SAMPLED_IMAGE,
+                TypeKind::Buffer(_) => NACRE_TYPE_BUFFER,
+                TypeKind::AccelerationStructure => NACRE_TYPE_ACCELERATION_STRUCTURE,
+                _ => NACRE_TYPE_OTHER,
+            };
+            unsafe { ask(user.pointer(), kind) }
+        });
+    }
+}

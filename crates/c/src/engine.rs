@@ -1,0 +1,1 @@
+//! SPIR-V in, SPIR-V out.
