@@ -73,7 +73,7 @@ pub(crate) struct Features {
     pub(crate) extensions: Vec<String>,
     /// Those that an enabled feature, or a property of the device, allows.
     pub(crate) capabilities: Vec<C>,
-    /// Whether an access beyond a buffer may have a defined result.
+    /// Whether an access beyond a buffer or an image, or through a null descriptor, may have a defined result.
     pub(crate) robust: bool,
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::thread;
 
 use nacre::frontend::{Frontend, Options, Specialization};
-use nacre::ir::{self, Target};
+use nacre::ir::{self, AddressSpace, Robustness, Target};
 use nacre::{Pipeline, backend};
 
 use super::cache::Compiled;
@@ -44,8 +44,20 @@ fn text(error: impl ToString) -> String {
 }
 
 impl Job<'_> {
+    fn target(&self) -> Target {
+        let mut target = Target::generic().for_spirv();
+        if self.robust {
+            // The strictest kind, since code that is right for it is right for the others.
+            for space in [AddressSpace::Uniform, AddressSpace::Storage, AddressSpace::Image] {
+                target.set_robustness(space, Robustness::Robust2);
+            }
+        }
+        target
+    }
+
     pub(super) fn run(&self) -> Compiled {
-        let mut pipeline = Pipeline::for_target(Target::generic().for_spirv());
+        let mut pipeline = Pipeline::empty(self.target());
+        pipeline.push_optimizer();
         let mut stages = self.shaders.iter().map(|shader| read(shader)).collect::<Result<Vec<_>, _>>()?;
         for stage in &mut stages {
             if self.plant_fault {

@@ -7,7 +7,7 @@ mod compile;
 mod fault;
 mod repair;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 use std::sync::Arc;
 
@@ -78,7 +78,10 @@ impl Optimizer {
 
     /// A swap for each shader. Several are linked.
     fn swap(&self, shaders: &[&Shader], features: &Features) -> Result<Vec<Swap>, String> {
-        let job = Job { shaders, robust: features.robust, plant_fault: self.settings.plant_fault };
+        // Sorted, so that the application's order does not count in the key.
+        let mut sorted = shaders.to_vec();
+        sorted.sort_by_key(|shader| shader.stage);
+        let job = Job { shaders: &sorted, robust: features.robust, plant_fault: self.settings.plant_fault };
         let key = cache::key(&job);
         let found = self.cache.get(key);
         let cached = found.is_some();
@@ -90,11 +93,13 @@ impl Optimizer {
                 compiled
             }
         };
-        // After the cache, which devices with other features share.
-        let checked = |(shader, words): (&&Shader, Arc<[u32]>)| {
+        let compiled = compiled?;
+        let swap = |shader: &&Shader| {
+            let words = Arc::clone(&compiled[sorted.partition_point(|each| each.stage < shader.stage)]);
+            // After the cache, which devices with other features share.
             features.check(&shader.code.words, &words)?;
             Ok(Swap { words, linked: shaders.len() > 1, unlinked: None, cached })
         };
-        shaders.iter().zip(compiled?).map(checked).collect()
+        shaders.iter().map(swap).collect()
     }
 }

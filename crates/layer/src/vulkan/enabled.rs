@@ -39,7 +39,7 @@ pub(super) unsafe fn features(
     let mut properties = vk::PhysicalDeviceProperties::default();
     let mut subgroups = vk::PhysicalDeviceSubgroupProperties::default();
     // SAFETY: the module's contract. The second query is made only in a version that has it.
-    let (minor_version, extensions, core, pipeline_robustness) = unsafe {
+    let (minor_version, extensions, core, any_robustness) = unsafe {
         instance.get_properties.inspect(|get| get(physical, &mut properties));
         let minor_version =
             vk::api_version_minor(properties.api_version).min(vk::api_version_minor(instance.version));
@@ -50,10 +50,14 @@ pub(super) unsafe fn features(
         let extensions: Vec<String> =
             names.iter().map(|&name| CStr::from_ptr(name).to_string_lossy().into()).collect();
         let chained = find::<vk::PhysicalDeviceFeatures2<'_>>(info.p_next).map(|all| &all.features);
-        // From Vulkan 1.4, or with this extension, any pipeline or stage may ask for robustness.
-        let by_pipeline =
-            minor_version >= 4 || extensions.iter().any(|name| name == "VK_EXT_pipeline_robustness");
-        (minor_version, extensions, info.p_enabled_features.as_ref().or(chained), by_pipeline)
+        // Vulkan 1.3 has robust images, and in 1.4 any stage may ask for robustness. Before, it takes an
+        // extension: `robustness2`, which also has null descriptors, `image_robustness` or `pipeline_robustness`.
+        let robust_images = find::<vk::PhysicalDeviceVulkan13Features<'_>>(info.p_next)
+            .is_some_and(|all| all.robust_image_access != 0)
+            || find::<vk::PhysicalDeviceImageRobustnessFeatures<'_>>(info.p_next).is_some();
+        let robust =
+            robust_images || minor_version >= 4 || extensions.iter().any(|name| name.contains("_robustness"));
+        (minor_version, extensions, info.p_enabled_features.as_ref().or(chained), robust)
     };
 
     let mut capabilities = subgroup_capabilities(subgroups.supported_operations);
@@ -128,7 +132,7 @@ pub(super) unsafe fn features(
             geometry_streams => GeometryStreams,
         }
     }
-    let robust = pipeline_robustness || core.is_some_and(|core| core.robust_buffer_access != 0);
+    let robust = any_robustness || core.is_some_and(|core| core.robust_buffer_access != 0);
     Features { minor_version, extensions, capabilities, robust }
 }
 

@@ -91,7 +91,7 @@ impl<T> Table<T> {
     }
 
     /// Puts `value` in the handle's place, and returns what was there.
-    unsafe fn replace(&self, handle: impl Handle, value: Option<T>) -> Option<Arc<T>> {
+    pub(super) unsafe fn replace(&self, handle: impl Handle, value: Option<T>) -> Option<Arc<T>> {
         // SAFETY: the module's contract.
         let key = unsafe { Self::key(handle) }?;
         let mut entries = self.0.write().unwrap_or_else(PoisonError::into_inner);

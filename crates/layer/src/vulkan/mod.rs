@@ -11,6 +11,8 @@ mod loader;
 mod objects;
 mod pipelines;
 mod stage;
+#[cfg(test)]
+mod tests;
 
 use std::ffi::c_void;
 use std::sync::LazyLock;

@@ -101,15 +101,16 @@ impl<'a> Description<'a> for vk::GraphicsPipelineCreateInfo<'a> {
 
 /// The start of `VkPipelineBinaryInfoKHR`, which is newer than `ash`.
 #[repr(C)]
-struct Binaries {
-    kind: vk::StructureType,
-    next: *const c_void,
-    count: u32,
+pub(super) struct Binaries {
+    pub(super) kind: vk::StructureType,
+    pub(super) next: *const c_void,
+    pub(super) count: u32,
 }
+
+pub(super) const BINARIES: vk::StructureType = vk::StructureType::from_raw(1_000_483_002);
 
 /// Why none of a pipeline's stages may be touched.
 unsafe fn untouchable(chain: *const c_void) -> Option<&'static str> {
-    const BINARIES: vk::StructureType = vk::StructureType::from_raw(1_000_483_002);
     // SAFETY: the module's contract.
     unsafe {
         if chained::<Binaries>(chain, BINARIES).any(|binaries| (*binaries).count > 0) {
