@@ -195,7 +195,7 @@ static void binary_object(Device *device) { dispatch_binary(device, "sum.comp.sp
 static void invalid_object(Device *device) { dispatch_binary(device, "invalid.spv"); }
 
 // A pipeline of one general shader, after those of the library if there is one. Otherwise it is a library itself.
-static VkPipeline ray_pipeline(Device *device, VkPipelineShaderStageCreateInfo stage, const VkPipeline *library) {
+static VkPipeline ray_pipeline(Device *device, VkPipelineShaderStageCreateInfo stage, const VkPipeline *library, bool defer) {
     VkRayTracingShaderGroupCreateInfoKHR group = {
         VK_STRUCTURE_TYPE_RAY_TRACING_SHADER_GROUP_CREATE_INFO_KHR, NULL, VK_RAY_TRACING_SHADER_GROUP_TYPE_GENERAL_KHR,
         0, VK_SHADER_UNUSED_KHR, VK_SHADER_UNUSED_KHR, VK_SHADER_UNUSED_KHR, NULL};
@@ -208,7 +208,8 @@ static VkPipeline ray_pipeline(Device *device, VkPipelineShaderStageCreateInfo s
     VkDeferredOperationKHR operation;
     VkPipeline pipeline;
     CHECK(CALL(device, vkCreateDeferredOperationKHR)(device->handle, NULL, &operation));
-    VkResult result = CALL(device, vkCreateRayTracingPipelinesKHR)(device->handle, operation, VK_NULL_HANDLE, 1, &info, NULL, &pipeline);
+    VkResult result = CALL(device, vkCreateRayTracingPipelinesKHR)(
+        device->handle, defer ? operation : VK_NULL_HANDLE, VK_NULL_HANDLE, 1, &info, NULL, &pipeline);
     REQUIRE(result >= 0);
     if (result == VK_OPERATION_DEFERRED_KHR) CHECK(CALL(device, vkDeferredOperationJoinKHR)(device->handle, operation));
     CHECK(CALL(device, vkGetDeferredOperationResultKHR)(device->handle, operation));
@@ -217,10 +218,10 @@ static VkPipeline ray_pipeline(Device *device, VkPipelineShaderStageCreateInfo s
     return pipeline;
 }
 
-static void rays(Device *device) {
+static void trace(Device *device, bool defer) {
     enum { RECORD = 256, HANDLE = 32 };
-    VkPipeline library = ray_pipeline(device, stage(device, VK_SHADER_STAGE_CALLABLE_BIT_KHR, "triple.rcall.spv"), NULL);
-    VkPipeline pipeline = ray_pipeline(device, stage(device, VK_SHADER_STAGE_RAYGEN_BIT_KHR, "launch.rgen.spv"), &library);
+    VkPipeline library = ray_pipeline(device, stage(device, VK_SHADER_STAGE_CALLABLE_BIT_KHR, "triple.rcall.spv"), NULL, defer);
+    VkPipeline pipeline = ray_pipeline(device, stage(device, VK_SHADER_STAGE_RAYGEN_BIT_KHR, "launch.rgen.spv"), &library, defer);
     VkBufferDeviceAddressInfo buffer = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, .buffer = device->buffer};
     VkStridedDeviceAddressRegionKHR regions[2], none = {0};
     for (uint32_t group = 0; group < 2; group++) {
@@ -235,6 +236,10 @@ static void rays(Device *device) {
     vkDestroyPipeline(device->handle, pipeline, NULL);
     vkDestroyPipeline(device->handle, library, NULL);
 }
+
+static void rays(Device *device) { trace(device, false); }
+
+static void deferred_rays(Device *device) { trace(device, true); }
 
 typedef struct {
     Device *device;
@@ -271,8 +276,9 @@ int main(int count, char **arguments) {
     const struct {
         const char *name;
         void (*run)(Device *);
-    } scenes[] = {SCENE(compute), SCENE(inline_module),  SCENE(graphics),      SCENE(libraries),      SCENE(joint_library), SCENE(objects),
-                  SCENE(rays),    SCENE(linked_objects), SCENE(binary_object), SCENE(invalid_object), SCENE(threads)};
+    } scenes[] = {SCENE(compute),       SCENE(inline_module),  SCENE(graphics), SCENE(libraries),
+                  SCENE(joint_library), SCENE(linked_objects), SCENE(objects),  SCENE(binary_object),
+                  SCENE(deferred_rays), SCENE(invalid_object), SCENE(rays),     SCENE(threads)};
     // Each scene has an instance of its own, so the loader closes the layer between them.
     for (int argument = 1; argument < count; argument++) {
         size_t index = 0;

@@ -35,15 +35,17 @@ pub(crate) fn compute(declarations: &str, code: &str) -> Vec<u8> {
          OpReturn
          OpFunctionEnd"
     );
-    assemble(&text)
+    let mut words = spirv::decode(text.as_bytes()).unwrap();
+    words[1] = spirv::Version::V1_3.to_word();
+    bytes(&words)
 }
 
 pub(crate) fn square() -> Vec<u8> {
     compute("", "%value = OpIMul %uint %given %given")
 }
 
-fn assemble(text: &str) -> Vec<u8> {
-    spirv::decode(text.as_bytes()).unwrap().iter().flat_map(|word| word.to_ne_bytes()).collect()
+fn bytes(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_ne_bytes()).collect()
 }
 
 fn seen(bytes: &[u8], stage: Stage, values: &[(u32, Option<u64>)]) -> Seen {
@@ -154,7 +156,7 @@ fn graphics(stage: Stage, location: u32) -> Seen {
     };
     let words = nacre::backend::write(&nacre::load(format!("nacre 1\n{text}")).unwrap(), &Default::default())
         .unwrap();
-    seen(&words.iter().flat_map(|word| word.to_ne_bytes()).collect::<Vec<_>>(), stage, &[])
+    seen(&bytes(&words), stage, &[])
 }
 
 #[test]
