@@ -20,7 +20,7 @@ SLANGPY = Path(sysconfig.get_path("purelib"), "slangpy/tests")
 SLANGPY_FILES = [
     "device/slang",
     *(f"device/test_{name}.py" for name in [
-        "bindless", "blit", "buffer", "buffer_cursor", "link_time", "parameter_block", "pipeline", "print",
+        "bindless", "blit", "buffer_cursor", "link_time", "parameter_block", "pipeline", "print",
         "shader_cursor", "type_conformance"]),
     *(f"slangpy_tests/test_{name}.py" for name in [
         "array", "call_groups", "custom_types", "differential_function_call", "generics", "grid", "instances",

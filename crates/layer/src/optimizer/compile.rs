@@ -5,7 +5,7 @@ use std::thread;
 
 use nacre::frontend::{Frontend, Options, Specialization};
 use nacre::ir::{self, AddressSpace, Robustness, Target};
-use nacre::{Pipeline, backend};
+use nacre::{Pipeline, backend, link};
 
 use super::cache::Compiled;
 use super::{fault, repair};
@@ -59,11 +59,13 @@ impl Job<'_> {
         let mut pipeline = Pipeline::empty(self.target());
         pipeline.push_optimizer();
         let mut stages = self.shaders.iter().map(|shader| read(shader)).collect::<Result<Vec<_>, _>>()?;
-        for stage in &mut stages {
-            if self.plant_fault {
-                fault::plant(stage);
-            }
-            pipeline.run(stage).map_err(text)?;
+        if self.plant_fault {
+            stages.iter_mut().for_each(fault::plant);
+        }
+        match &mut stages[..] {
+            [only] => _ = pipeline.run(only).map_err(text)?,
+            // By default nothing moves to a stage that the pipeline's layout might hide it from.
+            all => _ = link::link_with(all, &mut pipeline, &link::Options::default()).map_err(text)?,
         }
         let write = |stage: &ir::Shader| -> Result<Arc<[u32]>, String> {
             stage.validate().map_err(text)?;
