@@ -49,6 +49,9 @@
 // bit size all share one. It has no attributes, and its `effects` and `divergence` are not read.
 #define NACRE_INTRINSIC_ALU (1 << 0)
 
+// The length of an array that NACRE_SPACE_* indexes.
+#define NACRE_SPACES 48
+
 // Arithmetic and phis have one lane.
 #define NACRE_TARGET_SCALAR (1 << 0)
 
@@ -79,8 +82,65 @@
 // What a whole subgroup agrees on is kept in other registers, outside the budget.
 #define NACRE_TARGET_UNIFORM_REGISTERS (1 << 9)
 
-// The length of an array that NACRE_SPACE_* indexes.
-#define NACRE_SPACES 64
+// An integer division by zero must give 0.
+#define NACRE_TARGET_DEFINED_DIVISION (1 << 10)
+
+// A descriptor may be null, and then reads as zero and takes no write.
+#define NACRE_TARGET_NULL_DESCRIPTORS (1 << 11)
+
+// The machine's own test of bounds takes each 32-bit word of an access by itself.
+#define NACRE_TARGET_CHECKS_EACH_WORD (1 << 12)
+
+// An access can take a 64-bit base and a 32-bit offset.
+#define NACRE_TARGET_BASED_ACCESSES (1 << 13)
+
+// An access can also take a size to test its offset against.
+#define NACRE_TARGET_BOUNDED_ACCESSES (1 << 14)
+
+// Resources with different bindings overlap only if they are Aliased.
+#define NACRE_TARGET_SEPARATE_BUFFERS (1 << 15)
+
+// Images, samplers and buffers are named by descriptors, which a NacreLowering places.
+#define NACRE_TARGET_NUMERIC_HANDLES (1 << 16)
+
+// A ballot has only the words that a subgroup needs.
+#define NACRE_TARGET_SHORT_BALLOTS (1 << 17)
+
+// The machine counts workgroups from zero, so a dispatch's base is added.
+#define NACRE_TARGET_BASE_WORKGROUP (1 << 18)
+
+// A subgroup's atomics on one address become a single one.
+#define NACRE_TARGET_COMBINE_ATOMICS (1 << 19)
+
+// Floats of relaxed precision are computed in 16 bits.
+#define NACRE_TARGET_RELAXED_FLOATS (1 << 20)
+
+// Integers of relaxed precision are computed in 16 bits.
+#define NACRE_TARGET_RELAXED_INTEGERS (1 << 21)
+
+// Two scalar 16-bit operations become one, where the lanes allow it.
+#define NACRE_TARGET_PAIR_HALVES (1 << 22)
+
+// Cooperative matrices become plain numbers. That needs a `subgroup_size`.
+#define NACRE_TARGET_EXPLICIT_MATRICES (1 << 23)
+
+// Phis become registers.
+#define NACRE_TARGET_LEAVE_SSA (1 << 24)
+
+// Aims for the smallest module, and not the fastest.
+#define NACRE_OPTIMIZE_SIZE (1 << 0)
+
+// Keeps every float operation as it is written: none is regrouped or fused.
+#define NACRE_OPTIMIZE_STRICT_FLOATS (1 << 1)
+
+// Leaves out the bindings, inputs and specialization constants that no code uses.
+#define NACRE_OPTIMIZE_DROP_UNUSED (1 << 2)
+
+// Every stage can read every uniform buffer and push constant, so uniform expressions may move to a later stage.
+#define NACRE_LINK_SHARE_UNIFORMS (1 << 16)
+
+// Varyings keep their locations.
+#define NACRE_LINK_IN_PLACE (1 << 17)
 
 // The key of the first attribute of one of the driver's own operations. The others follow it.
 #define NACRE_ATTRIBUTE_DRIVER 65536
@@ -422,6 +482,52 @@ typedef struct NacreCode {
     uint32_t rounds_toward_zero;
 } NacreCode;
 
+// How a machine reaches one address space.
+typedef struct NacreSpace {
+    // The NACRE_ADDRESS_* that its pointers become.
+    uint32_t address_format;
+    // NACRE_ROBUSTNESS_*. Only uniform buffers, storage buffers and images can be robust.
+    uint32_t robustness;
+    // For buffers, the bytes to a multiple of which a size is rounded up for checking: a power of two up to 256.
+    uint32_t bounds_granularity;
+    // For buffers, what divides the address at which any starts: a power of two up to 256.
+    uint32_t buffer_alignment;
+    // The greatest constant that an access can add to its offset or address.
+    uint32_t most_displacement;
+    // 0.
+    uint32_t reserved;
+} NacreSpace;
+
+// An element of a cooperative matrix.
+typedef struct NacreElement {
+    // Its row.
+    uint32_t row;
+    // Its column.
+    uint32_t column;
+} NacreElement;
+
+// An instruction that multiplies a left matrix by a right one, and adds a third.
+typedef struct NacreMatrixUnit {
+    // sizeof(NacreMatrixUnit).
+    size_t size;
+    // The rows of the left matrix.
+    uint32_t rows;
+    // The columns of the right one.
+    uint32_t columns;
+    // The columns of the left one, and the rows of the right one.
+    uint32_t depth;
+    // The size of subgroup that it works in.
+    uint32_t subgroup_size;
+    // The NACRE_SCALAR_* of the left matrix, the right one, the addend and the result.
+    uint32_t scalars[4];
+    // How many elements an invocation holds of the left, the right and the accumulating matrix.
+    uint32_t lanes[3];
+    // 0.
+    uint32_t reserved;
+    // For those three, what each invocation holds in lane 0, then what each holds in lane 1, and so on.
+    const struct NacreElement *elements[3];
+} NacreMatrixUnit;
+
 // A load or a store that a target is asked about.
 typedef struct NacreAccess {
     // sizeof(NacreAccess), as the library has it.
@@ -459,10 +565,22 @@ typedef struct NacreTarget {
     uint32_t most_subgroup_size;
     // How many 32-bit words an invocation can keep in registers before fewer run at once.
     uint32_t register_budget;
+    // The exact size of a subgroup, or 0 if it is not known.
+    uint32_t subgroup_size;
+    // The NACRE_TEXTURE_CHANGE_* that the machine wants.
+    uint32_t texture_changes;
     // 0.
     uint32_t reserved;
-    // For each NACRE_SPACE_*, the NACRE_ADDRESS_* that its pointers become.
-    uint8_t address_formats[NACRE_SPACES];
+    // How the machine reaches each NACRE_SPACE_*.
+    struct NacreSpace spaces[NACRE_SPACES];
+    // The BuiltIns of SPIR-V's on which a subgroup agrees on this machine, such as ViewIndex. NULL leaves the preset's.
+    const uint32_t *uniform_built_ins;
+    // How many there are.
+    size_t uniform_built_in_count;
+    // The multiplications of cooperative matrices that the machine has. NULL leaves the preset's.
+    const struct NacreMatrixUnit *matrix_units;
+    // How many there are.
+    size_t matrix_unit_count;
     // What each callback is given. It must outlive the compiler and its shaders.
     void *user_data;
     // Whether the machine has an ALU operation where its unsized operands have so many bits.
@@ -479,6 +597,13 @@ typedef struct NacreTarget {
     bool (*has_system_value)(void *user_data, uint32_t built_in);
     // The bytes in a heap of the descriptor for a NACRE_TYPE_*.
     uint32_t (*descriptor_size)(void *user_data, uint32_t kind);
+    // Changes the size and the alignment, in bytes, of a scalar or a vector in NACRE_SPACE_WORKGROUP or NACRE_SPACE_PRIVATE.
+    void (*variable_layout)(void *user_data,
+                            uint32_t space,
+                            uint32_t bits,
+                            uint32_t lanes,
+                            uint32_t *bytes,
+                            uint32_t *alignment);
 } NacreTarget;
 
 // What an operand or a result must look like.
@@ -516,6 +641,39 @@ typedef struct NacreIntrinsic {
     // 0.
     uint32_t reserved;
 } NacreIntrinsic;
+
+// A pass of the driver's own. It is needed only during the call, and runs on the caller's thread.
+typedef struct NacrePass {
+    // sizeof(NacrePass).
+    size_t size;
+    // What errors call it, or NULL.
+    const char *name;
+    // The pass of Nacre's that it follows, such as "lower-addresses"; the first, if that runs several times.
+    // With NULL it comes after all of them. Passes with the same place run in the order given.
+    const char *after;
+    // The operations that it wants to be offered. With none, it is offered every instruction in a block but the phis.
+    const NacreOp *operations;
+    // How many there are.
+    size_t operation_count;
+    // Called for each such instruction, in program order. What it builds goes before the instruction, which stays
+    // unless it is replaced or removed. The builder, and every value and pointer that comes from it, is good only
+    // until the callback returns.
+    void (*rewrite)(void *user_data, struct NacreBuilder *builder, const struct NacreInstruction *instruction);
+    // What the callback is given.
+    void *user_data;
+} NacrePass;
+
+// How to lower one shader. It is needed only during the call, and its callbacks run on the caller's thread.
+typedef struct NacreLowering {
+    // sizeof(NacreLowering).
+    size_t size;
+    // The driver's passes.
+    const struct NacrePass *passes;
+    // How many there are.
+    size_t pass_count;
+    // What `place_descriptor` is given.
+    void *user_data;
+} NacreLowering;
 
 // Laid out as VkSpecializationMapEntry.
 typedef struct NacreSpecializationEntry {
@@ -556,27 +714,6 @@ typedef struct NacreSource {
     // The values of specialization constants, or NULL.
     const struct NacreSpecialization *specialization;
 } NacreSource;
-
-// A pass of the driver's own. It is needed only during the call, and runs on the caller's thread.
-typedef struct NacrePass {
-    // sizeof(NacrePass).
-    size_t size;
-    // What errors call it, or NULL.
-    const char *name;
-    // The pass of Nacre's that it follows, such as "lower-addresses"; the first, if that runs several times.
-    // With NULL it comes after all of them. Passes with the same place run in the order given.
-    const char *after;
-    // The operations that it wants to be offered. With none, it is offered every instruction in a block but the phis.
-    const NacreOp *operations;
-    // How many there are.
-    size_t operation_count;
-    // Called for each such instruction, in program order. What it builds goes before the instruction, which stays
-    // unless it is replaced or removed. The builder, and every value and pointer that comes from it, is good only
-    // until the callback returns.
-    void (*rewrite)(void *user_data, struct NacreBuilder *builder, const struct NacreInstruction *instruction);
-    // What the callback is given.
-    void *user_data;
-} NacrePass;
 
 // An execution mode.
 typedef struct NacreMode {
@@ -768,8 +905,8 @@ struct NacreOperand nacre_build_alu(struct NacreBuilder *builder,
                                     const struct NacreOperand *operands,
                                     size_t operand_count);
 
-// An intrinsic, Nacre's or the driver's, or a texture instruction. Of the description it reads `operation`, the
-// operands, the attributes, of which any that is left out is 0, and the result's type: `bits` and `lanes`, or else
+// An intrinsic, Nacre's or the driver's, or a texture instruction. Of the description it reads `operation`, `flags`,
+// the operands, the attributes, of which any that is left out is 0, and the result's type: `bits` and `lanes`, or else
 // `space` and `type_index` as the offered instruction has them. For a texture instruction it also reads `immediate`
 // and the operands' roles, in any order. So a changed copy of the offered instruction will do.
 struct NacreOperand nacre_build_instruction(struct NacreBuilder *builder, const struct NacreInstruction *description);
@@ -790,6 +927,7 @@ NacreStatus nacre_builder_remove(struct NacreBuilder *builder);
 void nacre_builder_fail(struct NacreBuilder *builder, const char *message);
 
 // Copies a function of a shader into flat arrays, with its divergence and liveness. Function 0 is the entry point.
+// No specialization constant may be open.
 NacreStatus nacre_shader_code(const struct NacreShader *shader,
                               uint32_t function,
                               struct NacreCode *code,
@@ -837,6 +975,12 @@ NacreStatus nacre_build_set(struct NacreBuilder *builder, uint32_t local, struct
 // The value of the attribute that has this key, or `otherwise` if there is none.
 uint32_t nacre_attribute(const struct NacreInstruction *instruction, uint32_t key, uint32_t otherwise);
 
+// Optimizes a shader and makes it legal for the target. Specialization constants that are still open take their
+// defaults. `lowering` may be NULL.
+NacreStatus nacre_shader_lower(struct NacreShader *shader,
+                               const struct NacreLowering *lowering,
+                               struct NacreError **error);
+
 // Reads one entry point from SPIR-V, or from what nacre_shader_print or nacre_shader_store gave. It is not
 // optimized. Damaged bytes are an error.
 NacreStatus nacre_shader_load(const struct NacreCompiler *compiler,
@@ -847,15 +991,21 @@ NacreStatus nacre_shader_load(const struct NacreCompiler *compiler,
 // Copies a shader, as for each pipeline that uses it.
 NacreStatus nacre_shader_clone(const struct NacreShader *shader, struct NacreShader **copy, struct NacreError **error);
 
+// Gives values to some of the specialization constants that are still open.
+NacreStatus nacre_shader_specialize(struct NacreShader *shader,
+                                    const struct NacreSpecialization *specialization,
+                                    struct NacreError **error);
+
+// Optimizes neighbouring stages of one graphics pipeline together, before they are lowered. They come from one
+// compiler, in any order. `flags` are NACRE_LINK_*. If the stages do not match, they stay as they were.
+NacreStatus nacre_shaders_link(struct NacreShader *const *shaders,
+                               size_t count,
+                               uint32_t flags,
+                               struct NacreError **error);
+
 // Runs some of Nacre's passes by name, with commas between: "optimize" optimizes without lowering, and "lcssa"
 // makes every value leave its loop through a phi. The command `nacre passes` lists them.
 NacreStatus nacre_shader_run(struct NacreShader *shader, const char *passes, struct NacreError **error);
-
-// Optimizes a shader and makes it legal for the target, with the driver's passes in their places.
-NacreStatus nacre_shader_lower(struct NacreShader *shader,
-                               const struct NacrePass *passes,
-                               size_t pass_count,
-                               struct NacreError **error);
 
 // Runs one of the driver's passes now. Its `after` is NULL.
 NacreStatus nacre_shader_rewrite(struct NacreShader *shader, const struct NacrePass *pass, struct NacreError **error);
@@ -866,7 +1016,8 @@ NacreStatus nacre_shader_print(const struct NacreShader *shader, struct NacreBlo
 // The shader as compact bytes, which this and every later release can load.
 NacreStatus nacre_shader_store(const struct NacreShader *shader, struct NacreBlob **bytes, struct NacreError **error);
 
-// Describes a shader as it is now. Its code gives indices of these variables and types.
+// Describes a shader as it is now. Its code gives indices of these variables and types. Sizes are those for the
+// defaults of any open specialization constants.
 NacreStatus nacre_shader_reflect(const struct NacreShader *shader,
                                  struct NacreReflection *reflection,
                                  struct NacreError **error);
@@ -877,6 +1028,21 @@ void nacre_shader_destroy(struct NacreShader *shader);
 // Fills in a target, whose `size` is set, from a preset: "generic", "scalar", "minimal" or "gpu". The
 // target keeps the pointer to the name.
 NacreStatus nacre_target_init(struct NacreTarget *target, const char *preset, struct NacreError **error);
+
+// Optimizes a module into SPIR-V that can take its place. If the source names an entry point or a stage, the result
+// has only that one. `flags` are NACRE_OPTIMIZE_*.
+NacreStatus nacre_optimize(const struct NacreSource *source,
+                           uint32_t flags,
+                           struct NacreBlob **spirv,
+                           struct NacreError **error);
+
+// Optimizes neighbouring stages of one graphics pipeline together, and gives a module for each, in the order of the
+// sources, which may be any. The results fit only each other. `flags` are NACRE_OPTIMIZE_* and NACRE_LINK_*.
+NacreStatus nacre_link(const struct NacreSource *sources,
+                       size_t count,
+                       uint32_t flags,
+                       struct NacreBlob **spirv,
+                       struct NacreError **error);
 
 // An operation's name in IR text, such as "fadd". NULL for an unknown number, or a driver's own.
 const char *nacre_op_name(NacreOp operation);
@@ -941,6 +1107,22 @@ void nacre_storage_destroy(struct NacreStorage *storage);
 #define NACRE_TEXTURE_OPTION_ZERO_EXTEND 0x4
 #define NACRE_TEXTURE_OPTION_FLOAT_TEXEL 0x8
 #define NACRE_TEXTURE_OPTION_INTEGER_COORDINATE 0x10
+#define NACRE_TEXTURE_OPTION_FACES 0x20
+#define NACRE_TEXTURE_OPTION_SAMPLES 0x40
+
+// The changes to texture instructions that a machine may ask for.
+#define NACRE_TEXTURE_CHANGE_GRADIENTS 0x1
+#define NACRE_TEXTURE_CHANGE_CUBE_GRADIENTS 0x2
+#define NACRE_TEXTURE_CHANGE_DEPTH_GRADIENTS 0x4
+#define NACRE_TEXTURE_CHANGE_CUBE_COORDINATES 0x8
+#define NACRE_TEXTURE_CHANGE_CUBE_SIZES 0x10
+#define NACRE_TEXTURE_CHANGE_IMPLICIT_LEVELS 0x20
+#define NACRE_TEXTURE_CHANGE_LEVEL_SIZES 0x40
+#define NACRE_TEXTURE_CHANGE_MULTISAMPLED_SIZES 0x80
+#define NACRE_TEXTURE_CHANGE_FRAGMENT_MASKS 0x100
+#define NACRE_TEXTURE_CHANGE_BOUNDS 0x200
+#define NACRE_TEXTURE_CHANGE_HALF_RESULTS 0x400
+#define NACRE_TEXTURE_CHANGE_HALF_COORDINATES 0x800
 
 // The forms of texture instruction that a machine may lack.
 #define NACRE_TEXTURE_FORM_PROJECTOR 0x1
@@ -997,6 +1179,11 @@ void nacre_storage_destroy(struct NacreStorage *storage);
 #define NACRE_ADDRESS_INDEX_OFFSET 3
 #define NACRE_ADDRESS_GLOBAL 4
 #define NACRE_ADDRESS_BOUNDED_GLOBAL 5
+
+// What an access outside its buffer or image must do.
+#define NACRE_ROBUSTNESS_UNCHECKED 1
+#define NACRE_ROBUSTNESS_ROBUST 2
+#define NACRE_ROBUSTNESS_ROBUST2 3
 
 // The types of numbers in memory.
 #define NACRE_SCALAR_BOOL 1
@@ -1103,11 +1290,24 @@ void nacre_storage_destroy(struct NacreStorage *storage);
 #define NACRE_ATTRIBUTE_ADDRESSING 31
 #define NACRE_ATTRIBUTE_NORMALIZED 32
 #define NACRE_ATTRIBUTE_FILTER 33
-#define NACRE_ATTRIBUTE_BUILT_IN 34
-#define NACRE_ATTRIBUTE_LOCATION 35
-#define NACRE_ATTRIBUTE_COMPONENT 36
-#define NACRE_ATTRIBUTE_INDEX 37
-#define NACRE_ATTRIBUTE_PERSPECTIVE 38
+#define NACRE_ATTRIBUTE_DISPLACEMENT 34
+#define NACRE_ATTRIBUTE_BUILT_IN 35
+#define NACRE_ATTRIBUTE_LOCATION 36
+#define NACRE_ATTRIBUTE_COMPONENT 37
+#define NACRE_ATTRIBUTE_INDEX 38
+#define NACRE_ATTRIBUTE_PERSPECTIVE 39
+#define NACRE_ATTRIBUTE_READS 40
+#define NACRE_ATTRIBUTE_WRITES 41
+#define NACRE_ATTRIBUTE_SET 42
+#define NACRE_ATTRIBUTE_DIMENSION 43
+#define NACRE_ATTRIBUTE_ARRAYED 44
+#define NACRE_ATTRIBUTE_MULTISAMPLED 45
+#define NACRE_ATTRIBUTE_IMAGE_FORMAT 46
+#define NACRE_ATTRIBUTE_BINDLESS 47
+#define NACRE_ATTRIBUTE_UNIT 48
+#define NACRE_ATTRIBUTE_REGISTER 49
+#define NACRE_ATTRIBUTE_STORAGE 50
+#define NACRE_ATTRIBUTE_BINDLESS_SAMPLER 51
 
 // The operations. See docs/ir.md, docs/alu.md and docs/intrinsics.md.
 #define NACRE_OP_CONSTANT 1
@@ -1801,18 +2001,37 @@ void nacre_storage_destroy(struct NacreStorage *storage);
 #define NACRE_OP_STORE_GLOBAL 689
 #define NACRE_OP_ATOMIC_GLOBAL 690
 #define NACRE_OP_COMPARE_EXCHANGE_GLOBAL 691
-#define NACRE_OP_LOAD_SYSTEM_VALUE 692
-#define NACRE_OP_LOAD_BUILT_IN_INPUT 693
-#define NACRE_OP_LOAD_BUILT_IN_OUTPUT 694
-#define NACRE_OP_STORE_BUILT_IN_OUTPUT 695
-#define NACRE_OP_LOAD_INPUT 696
-#define NACRE_OP_LOAD_INTERPOLATED_INPUT 697
-#define NACRE_OP_LOAD_OUTPUT 698
-#define NACRE_OP_STORE_OUTPUT 699
-#define NACRE_OP_BARYCENTRIC_PIXEL 700
-#define NACRE_OP_BARYCENTRIC_CENTROID 701
-#define NACRE_OP_BARYCENTRIC_SAMPLE 702
-#define NACRE_OP_BARYCENTRIC_AT_SAMPLE 703
-#define NACRE_OP_BARYCENTRIC_AT_OFFSET 704
+#define NACRE_OP_LOAD_BASED 692
+#define NACRE_OP_STORE_BASED 693
+#define NACRE_OP_ATOMIC_BASED 694
+#define NACRE_OP_COMPARE_EXCHANGE_BASED 695
+#define NACRE_OP_LOAD_BOUNDED 696
+#define NACRE_OP_STORE_BOUNDED 697
+#define NACRE_OP_ATOMIC_BOUNDED 698
+#define NACRE_OP_COMPARE_EXCHANGE_BOUNDED 699
+#define NACRE_OP_LOAD_SYSTEM_VALUE 700
+#define NACRE_OP_LOAD_BUILT_IN_INPUT 701
+#define NACRE_OP_LOAD_BUILT_IN_OUTPUT 702
+#define NACRE_OP_STORE_BUILT_IN_OUTPUT 703
+#define NACRE_OP_LOAD_INPUT 704
+#define NACRE_OP_LOAD_INTERPOLATED_INPUT 705
+#define NACRE_OP_LOAD_OUTPUT 706
+#define NACRE_OP_STORE_OUTPUT 707
+#define NACRE_OP_BARYCENTRIC_PIXEL 708
+#define NACRE_OP_BARYCENTRIC_CENTROID 709
+#define NACRE_OP_BARYCENTRIC_SAMPLE 710
+#define NACRE_OP_BARYCENTRIC_AT_SAMPLE 711
+#define NACRE_OP_BARYCENTRIC_AT_OFFSET 712
+#define NACRE_OP_DECLARE_RESOURCE 713
+#define NACRE_OP_DESCRIPTOR_SET_ADDRESS 714
+#define NACRE_OP_DYNAMIC_OFFSET 715
+#define NACRE_OP_ATOMIC_IMAGE 716
+#define NACRE_OP_COMPARE_EXCHANGE_IMAGE 717
+#define NACRE_OP_SHORT_BALLOT 718
+#define NACRE_OP_WORKGROUP_FROM_BASE 719
+#define NACRE_OP_BASE_WORKGROUP 720
+#define NACRE_OP_UNIT_MULTIPLY_ADD 721
+#define NACRE_OP_READ_REGISTER 722
+#define NACRE_OP_WRITE_REGISTER 723
 
 #endif  /* NACRE_H */

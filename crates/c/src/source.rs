@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
-use nacre::frontend::{Frontend, Specialization};
+use nacre::frontend::{self, Frontend, Specialization};
 use nacre::ir::{Module, Shader, Stage};
 use nacre::{Input, Options};
 
@@ -106,10 +106,14 @@ pub(crate) struct Source<'a> {
 }
 
 impl Source<'_> {
-    pub(crate) unsafe fn new(given: &NacreSource) -> Outcome<Self> {
+    /// `frontend` has the options that the flags do not decide.
+    pub(crate) unsafe fn new(given: &NacreSource, frontend: frontend::Options) -> Outcome<Self> {
         let known = NACRE_SOURCE_LENIENT | NACRE_SOURCE_TAKE_DEFAULTS | NACRE_SOURCE_STRIP;
         let flags = boundary::flags(given.flags, known, "flags")?;
         let mut options = Options::default();
+        options.frontend = frontend;
+        options.frontend.keep_specialization = flags & NACRE_SOURCE_TAKE_DEFAULTS == 0;
+        options.frontend.keep_source_lines = flags & NACRE_SOURCE_STRIP == 0;
         options.frontend.allow_undeclared = flags & NACRE_SOURCE_LENIENT != 0;
         options.frontend.strip_names = flags & NACRE_SOURCE_STRIP != 0;
         let stage =
@@ -124,10 +128,6 @@ impl Source<'_> {
         }
     }
 
-    pub(crate) fn names_an_entry_point(&self) -> bool {
-        self.name.is_some() || self.stage.is_some()
-    }
-
     /// The indices of the entry points that fit.
     fn fitting(&self, entries: &[(&str, Stage)]) -> Vec<usize> {
         let fits = |&(name, stage): &(&str, Stage)| {
@@ -136,7 +136,7 @@ impl Source<'_> {
         (0..entries.len()).filter(|&index| fits(&entries[index])).collect()
     }
 
-    pub(crate) fn choose(&self, entries: &[(&str, Stage)]) -> Outcome<usize> {
+    fn choose(&self, entries: &[(&str, Stage)]) -> Outcome<usize> {
         let how_many = match self.fitting(entries)[..] {
             [index] => return Ok(index),
             [] => "no entry point fits",
@@ -149,17 +149,34 @@ impl Source<'_> {
         )))
     }
 
-    pub(crate) fn choose_in(&self, module: &Module) -> Outcome<usize> {
-        self.choose(
-            &module.entry_points().iter().map(|entry| (&*entry.name, entry.stage)).collect::<Vec<_>>(),
-        )
+    /// Every entry point.
+    fn whole(&self) -> Outcome<Module> {
+        let mut module = self.input.module(&self.options)?;
+        // The frontend does this for SPIR-V.
+        if !matches!(self.input, Input::Spirv(_)) {
+            module.specialize(&self.options.frontend.specializations)?;
+            if !self.options.frontend.keep_specialization {
+                module.specialize_defaults()?;
+            }
+        }
+        Ok(module)
+    }
+
+    /// The entry point that is named, or else all of them.
+    pub(crate) fn module(&self) -> Outcome<Module> {
+        if self.name.is_some() || self.stage.is_some() {
+            self.shader().map(Shader::into_module)
+        } else {
+            self.whole()
+        }
     }
 
     /// The one entry point, not yet optimized.
     pub(crate) fn shader(&self) -> Outcome<Shader> {
         let Input::Spirv(words) = &self.input else {
-            let module = self.input.module(&self.options)?;
-            let index = self.choose_in(&module)?;
+            let module = self.whole()?;
+            let entries = module.entry_points().iter().map(|entry| (&*entry.name, entry.stage));
+            let index = self.choose(&entries.collect::<Vec<_>>())?;
             return Ok(module.into_shader(index).expect("the entry point was just found"));
         };
         let mut frontend = Frontend::new(words, &self.options.frontend)?;

@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use nacre::frontend::ErrorKind;
 use nacre::ir::PassError;
 use nacre::ir::cache::CacheError;
-use nacre::{Error, backend};
+use nacre::{Error, backend, link};
 
 use crate::boundary;
 
@@ -49,6 +49,17 @@ impl NacreError {
 
     pub(crate) fn unsupported(what: impl Display) -> Self {
         Self::new(NACRE_ERROR_UNSUPPORTED, format_args!("unsupported: {what}"))
+    }
+
+    pub(crate) fn in_shader(self, index: usize) -> Self {
+        Self::new(self.status, format_args!("shader {index} of the pipeline: {}", self.message()))
+    }
+
+    pub(crate) fn of_linking(error: link::Error) -> Self {
+        match error {
+            link::Error::Shader { index, cause, .. } => Self::from(*cause).in_shader(index),
+            _ => Self::new(NACRE_ERROR_INVALID, error),
+        }
     }
 
     pub(crate) fn message(&self) -> impl Display {

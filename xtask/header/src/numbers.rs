@@ -41,6 +41,7 @@ fn families() -> Vec<(&'static str, &'static str, Vec<String>)> {
         ("STAGE", "The stages.", names!(Stage)),
         ("SPACE", "The address spaces.", names!(AddressSpace)),
         ("ADDRESS", "What the pointers into a space become. See docs/lowering.md.", names!(AddressFormat)),
+        ("ROBUSTNESS", "What an access outside its buffer or image must do.", names!(Robustness)),
         ("SCALAR", "The types of numbers in memory.", names!(Scalar)),
         ("RESOURCE", "The kinds of descriptor.", names!(ResourceKind)),
         ("CONSTRUCT", "The constructs of control flow.", names!(ConstructKind)),
@@ -60,8 +61,10 @@ fn families() -> Vec<(&'static str, &'static str, Vec<String>)> {
     ]
 }
 
+type Bits = Vec<(&'static str, u64)>;
+
 /// The sets whose bits the IR itself never changes.
-fn sets() -> [(&'static str, &'static str, Vec<(&'static str, u64)>); 5] {
+fn sets() -> [(&'static str, &'static str, Bits); 6] {
     [
         (
             "FLAG",
@@ -75,6 +78,11 @@ fn sets() -> [(&'static str, &'static str, Vec<(&'static str, u64)>); 5] {
             bits!(Effects),
         ),
         ("TEXTURE_OPTION", "The variations of a texture instruction.", bits!(TextureOptions)),
+        (
+            "TEXTURE_CHANGE",
+            "The changes to texture instructions that a machine may ask for.",
+            bits!(TextureChanges),
+        ),
         ("TEXTURE_FORM", "The forms of texture instruction that a machine may lack.", bits!(TextureForms)),
     ]
 }

@@ -172,7 +172,7 @@ pub(super) unsafe fn build(
     built.unwrap_or(NacreOperand { value: NACRE_NONE, ..NacreOperand::default() })
 }
 
-fn number_type(bits: u32, lanes: usize) -> Outcome<ValueType> {
+pub(super) fn number_type(bits: u32, lanes: usize) -> Outcome<ValueType> {
     match (u8::try_from(bits), u8::try_from(lanes)) {
         (Ok(bits), Ok(lanes)) if ValueType::is_bit_size(bits) && ValueType::is_lane_count(lanes) => {
             Ok(ValueType::number(bits, lanes))
@@ -277,8 +277,8 @@ pub unsafe extern "C" fn nacre_build_alu(
     unsafe { build(builder, work) }
 }
 
-/// An intrinsic, Nacre's or the driver's, or a texture instruction. Of the description it reads `operation`, the
-/// operands, the attributes, of which any that is left out is 0, and the result's type: `bits` and `lanes`, or else
+/// An intrinsic, Nacre's or the driver's, or a texture instruction. Of the description it reads `operation`, `flags`,
+/// the operands, the attributes, of which any that is left out is 0, and the result's type: `bits` and `lanes`, or else
 /// `space` and `type_index` as the offered instruction has them. For a texture instruction it also reads `immediate`
 /// and the operands' roles, in any order. So a changed copy of the offered instruction will do.
 #[unsafe(no_mangle)]

@@ -241,6 +241,7 @@ fn end(body: &Body, block: Block) -> u32 {
 }
 
 fn flatten(shader: &Shader, operations: &Operations, function: u32) -> Outcome<NacreCode> {
+    shader.require_specialized().map_err(NacreError::argument)?;
     let (storage, indices, globals) = (NacreStorage::default(), Indices::of(shader), shader.globals());
     let missing = || {
         NacreError::argument(format_args!(
@@ -291,6 +292,7 @@ fn flatten(shader: &Shader, operations: &Operations, function: u32) -> Outcome<N
 }
 
 /// Copies a function of a shader into flat arrays, with its divergence and liveness. Function 0 is the entry point.
+/// No specialization constant may be open.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nacre_shader_code(
     shader: *const NacreShader,

@@ -6,8 +6,11 @@ pub mod compiler;
 pub mod control;
 pub mod instruction;
 pub mod intrinsics;
+pub mod lowering;
+pub mod machine;
 pub mod pass;
 pub mod shader;
+pub mod switches;
 pub mod target;
 
 use std::ffi::c_void;

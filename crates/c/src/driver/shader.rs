@@ -1,17 +1,19 @@
 //! A shader on its way through a driver.
 
+use std::borrow::Cow;
 use std::ffi::c_char;
 use std::sync::Arc;
 
-use nacre::Pipeline;
 use nacre::ir::{Shader, cache};
+use nacre::{Input, Pipeline, link};
 
 use super::compiler::{Compiler, NacreCompiler};
 use super::pass::{self, NacrePass};
 use crate::blob::NacreBlob;
 use crate::boundary;
+use crate::engine::{LINK_FLAGS, link_options};
 use crate::reflection::{NacreReflection, reflect};
-use crate::source::{NacreSource, Source};
+use crate::source::{self, NacreSource, NacreSpecialization, Source};
 use crate::status::{NacreError, NacreStatus, Outcome, guard};
 
 /// One entry point, as IR. Any number of threads may read it at once, through pointers to const. A call that
@@ -63,9 +65,15 @@ pub unsafe extern "C" fn nacre_shader_load(
     unsafe {
         let make = || {
             let compiler = Arc::clone(&boundary::reference(compiler, "compiler")?.shared);
-            let mut source = Source::new(&boundary::read(source, "source")?)?;
+            let mut source = Source::new(&boundary::read(source, "source")?, Default::default())?;
+            source.options.frontend.leave_invariance_to_optimizer = true;
             source.options.registry = Some(Arc::clone(&compiler.intrinsics.registry));
-            Ok(NacreShader { shader: Some(source.shader()?), compiler })
+            let mut loaded = source.shader()?;
+            if let Input::Spirv(_) = source.input {
+                // Now, since a pass of the driver's may come before the optimizer.
+                Pipeline::empty(compiler.target.clone()).push_named("propagate-precise")?.run(&mut loaded)?;
+            }
+            Ok(NacreShader { shader: Some(loaded), compiler })
         };
         guard(error, || boundary::create(shader, "shader", make))
     }
@@ -91,6 +99,56 @@ pub unsafe extern "C" fn nacre_shader_clone(
     }
 }
 
+/// Gives values to some of the specialization constants that are still open.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nacre_shader_specialize(
+    shader: *mut NacreShader,
+    specialization: *const NacreSpecialization,
+    error: *mut *mut NacreError,
+) -> NacreStatus {
+    // SAFETY: the crate's contract.
+    unsafe {
+        guard(error, || {
+            let values = source::values(boundary::reference(specialization, "specialization")?)?;
+            change(shader, |shader| Ok(shader.specialize(&values).map(drop)?))
+        })
+    }
+}
+
+/// Optimizes neighbouring stages of one graphics pipeline together, before they are lowered. They come from one
+/// compiler, in any order. `flags` are NACRE_LINK_*. If the stages do not match, they stay as they were.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nacre_shaders_link(
+    shaders: *const *mut NacreShader,
+    count: usize,
+    flags: u32,
+    error: *mut *mut NacreError,
+) -> NacreStatus {
+    // SAFETY: the crate's contract. The handles are distinct before any is changed.
+    unsafe {
+        guard(error, || {
+            let options = link_options(boundary::flags(flags, LINK_FLAGS, "flags")?);
+            let handles = boundary::array(shaders, count, "shaders")?;
+            let Some(&first) = handles.first() else { return Ok(()) };
+            let compiler = compiler_of(first)?;
+            let mut stages = Vec::new();
+            for &handle in handles {
+                let stage = boundary::reference(handle, "shader")?;
+                if !Arc::ptr_eq(&stage.compiler, &compiler) || handles[..stages.len()].contains(&handle) {
+                    return Err(NacreError::argument(
+                        "a shader is given twice, or comes from another compiler",
+                    ));
+                }
+                // Copies, so that no failure spoils a shader.
+                stages.push(stage.get()?.clone());
+            }
+            link::link(&mut stages, &compiler.target, &options).map_err(NacreError::of_linking)?;
+            handles.iter().zip(stages).for_each(|(&handle, stage)| (*handle).shader = Some(stage));
+            Ok(())
+        })
+    }
+}
+
 /// Runs some of Nacre's passes by name, with commas between: "optimize" optimizes without lowering, and "lcssa"
 /// makes every value leave its loop through a phi. The command `nacre passes` lists them.
 #[unsafe(no_mangle)]
@@ -108,26 +166,6 @@ pub unsafe extern "C" fn nacre_shader_run(
             }
             pipeline.check()?;
             change(shader, |shader| Ok(pipeline.run(shader).map(drop)?))
-        })
-    }
-}
-
-/// Optimizes a shader and makes it legal for the target, with the driver's passes in their places.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn nacre_shader_lower(
-    shader: *mut NacreShader,
-    passes: *const NacrePass,
-    pass_count: usize,
-    error: *mut *mut NacreError,
-) -> NacreStatus {
-    // SAFETY: the crate's contract.
-    unsafe {
-        guard(error, || {
-            let compiler = compiler_of(shader)?;
-            let pipeline = Pipeline::for_target(compiler.target.clone());
-            let mut run =
-                pass::Run::new(pipeline, &compiler, &boundary::read_all(passes, pass_count, "passes")?)?;
-            change(shader, |shader| run.on(shader))
         })
     }
 }
@@ -185,7 +223,8 @@ pub unsafe extern "C" fn nacre_shader_store(
     unsafe { write(shader, (bytes, "bytes"), error, |shader| cache::write(shader)) }
 }
 
-/// Describes a shader as it is now. Its code gives indices of these variables and types.
+/// Describes a shader as it is now. Its code gives indices of these variables and types. Sizes are those for the
+/// defaults of any open specialization constants.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nacre_shader_reflect(
     shader: *const NacreShader,
@@ -194,7 +233,13 @@ pub unsafe extern "C" fn nacre_shader_reflect(
 ) -> NacreStatus {
     // SAFETY: the crate's contract.
     unsafe {
-        let make = || reflect(boundary::reference(shader, "shader")?.get()?, &[]);
+        let make = || {
+            let mut described = Cow::Borrowed(boundary::reference(shader, "shader")?.get()?);
+            if described.require_specialized().is_err() {
+                described.to_mut().specialize_defaults()?;
+            }
+            reflect(&described, &[])
+        };
         guard(error, || boundary::fill(reflection, "reflection", make))
     }
 }

@@ -3,55 +3,18 @@
 use std::ffi::{c_char, c_void};
 use std::sync::Arc;
 
-use nacre::ir::{AddressFormat, AddressSpace, AluOp, Operation, Target, TextureForms, TypeKind};
+use nacre::ir::{AddressSpace, AluOp, Operation, Target, TextureChanges, TextureForms, TypeKind};
+use nacre::spirv::BuiltIn;
 
-use super::UserData;
+use super::machine::{self, NACRE_SPACES, NacreMatrixUnit, NacreSpace};
+use super::{UserData, switches};
 use crate::boundary::{self, Growing};
-use crate::numbers::{ADDRESS, NacreOp, Operations, SPACE};
+use crate::numbers::{NacreOp, Operations, SPACE};
 use crate::reflection::types::{
     NACRE_TYPE_ACCELERATION_STRUCTURE, NACRE_TYPE_BUFFER, NACRE_TYPE_IMAGE, NACRE_TYPE_OTHER,
     NACRE_TYPE_SAMPLED_IMAGE, NACRE_TYPE_SAMPLER,
 };
 use crate::status::{NacreError, NacreStatus, Outcome, guard};
-
-/// Arithmetic and phis have one lane.
-pub const NACRE_TARGET_SCALAR: u64 = 1 << 0;
-/// Integer division and conversions from floats are harmless on any operands.
-pub const NACRE_TARGET_SPECULATE_UNDEFINED: u64 = 1 << 1;
-/// A shift's count is taken modulo the bit size.
-pub const NACRE_TARGET_SHIFTS_WRAP: u64 = 1 << 2;
-/// fmin and fmax give the same for a NaN, or zeroes of two signs, in either order.
-pub const NACRE_TARGET_EXTREMES_COMMUTE: u64 = 1 << 3;
-/// A multiplication and an addition become ffma.
-pub const NACRE_TARGET_FUSE_FFMA: u64 = 1 << 4;
-/// Control flow is only ifs and loops, with jumps to the innermost loop.
-pub const NACRE_TARGET_SIMPLE_CONTROL_FLOW: u64 = 1 << 5;
-/// A boolean has 32 bits, all zeroes or all ones.
-pub const NACRE_TARGET_WIDE_BOOLEANS: u64 = 1 << 6;
-/// Inputs, outputs and built-ins are intrinsics instead of variables.
-pub const NACRE_TARGET_EXPLICIT_INTERFACE: u64 = 1 << 7;
-/// The invocations of a subgroup may use different descriptors in one instruction.
-pub const NACRE_TARGET_NON_UNIFORM_DESCRIPTORS: u64 = 1 << 8;
-/// What a whole subgroup agrees on is kept in other registers, outside the budget.
-pub const NACRE_TARGET_UNIFORM_REGISTERS: u64 = 1 << 9;
-
-type Switch = fn(&mut Target) -> &mut bool;
-
-const SWITCHES: &[(u64, Switch)] = &[
-    (NACRE_TARGET_SCALAR, |target| &mut target.scalar),
-    (NACRE_TARGET_SPECULATE_UNDEFINED, |target| &mut target.speculate_undefined),
-    (NACRE_TARGET_SHIFTS_WRAP, |target| &mut target.shifts_wrap),
-    (NACRE_TARGET_EXTREMES_COMMUTE, |target| &mut target.extremes_commute),
-    (NACRE_TARGET_FUSE_FFMA, |target| &mut target.fuse_ffma),
-    (NACRE_TARGET_SIMPLE_CONTROL_FLOW, |target| &mut target.simple_control_flow),
-    (NACRE_TARGET_WIDE_BOOLEANS, |target| &mut target.wide_booleans),
-    (NACRE_TARGET_EXPLICIT_INTERFACE, |target| &mut target.explicit_interface),
-    (NACRE_TARGET_NON_UNIFORM_DESCRIPTORS, |target| &mut target.non_uniform_descriptors),
-    (NACRE_TARGET_UNIFORM_REGISTERS, |target| &mut target.uniform_registers),
-];
-
-/// The length of an array that NACRE_SPACE_* indexes.
-pub const NACRE_SPACES: usize = 64;
 
 /// A load or a store that a target is asked about.
 #[repr(C)]
@@ -94,10 +57,22 @@ pub struct NacreTarget {
     pub most_subgroup_size: u32,
     /// How many 32-bit words an invocation can keep in registers before fewer run at once.
     pub register_budget: u32,
+    /// The exact size of a subgroup, or 0 if it is not known.
+    pub subgroup_size: u32,
+    /// The NACRE_TEXTURE_CHANGE_* that the machine wants.
+    pub texture_changes: u32,
     /// 0.
     pub reserved: u32,
-    /// For each NACRE_SPACE_*, the NACRE_ADDRESS_* that its pointers become.
-    pub address_formats: [u8; NACRE_SPACES],
+    /// How the machine reaches each NACRE_SPACE_*.
+    pub spaces: [NacreSpace; NACRE_SPACES],
+    /// The BuiltIns of SPIR-V's on which a subgroup agrees on this machine, such as ViewIndex. NULL leaves the preset's.
+    pub uniform_built_ins: *const u32,
+    /// How many there are.
+    pub uniform_built_in_count: usize,
+    /// The multiplications of cooperative matrices that the machine has. NULL leaves the preset's.
+    pub matrix_units: *const NacreMatrixUnit,
+    /// How many there are.
+    pub matrix_unit_count: usize,
     /// What each callback is given. It must outlive the compiler and its shaders.
     pub user_data: *mut c_void,
     /// Whether the machine has an ALU operation where its unsized operands have so many bits.
@@ -121,6 +96,17 @@ pub struct NacreTarget {
     pub has_system_value: Option<unsafe extern "C" fn(user_data: *mut c_void, built_in: u32) -> bool>,
     /// The bytes in a heap of the descriptor for a NACRE_TYPE_*.
     pub descriptor_size: Option<unsafe extern "C" fn(user_data: *mut c_void, kind: u32) -> u32>,
+    /// Changes the size and the alignment, in bytes, of a scalar or a vector in NACRE_SPACE_WORKGROUP or NACRE_SPACE_PRIVATE.
+    pub variable_layout: Option<
+        unsafe extern "C" fn(
+            user_data: *mut c_void,
+            space: u32,
+            bits: u32,
+            lanes: u32,
+            bytes: *mut u32,
+            alignment: *mut u32,
+        ),
+    >,
 }
 
 // SAFETY: it has only numbers, raw pointers and optional functions.
@@ -137,7 +123,9 @@ unsafe fn preset(name: *const c_char) -> Outcome<Target> {
 fn describe(name: *const c_char, mut target: Target) -> Outcome<NacreTarget> {
     let mut described = NacreTarget {
         preset: name,
-        flags: SWITCHES.iter().filter(|(_, switch)| *switch(&mut target)).map(|(flag, _)| flag).sum(),
+        flags: switches::of(&mut target),
+        texture_changes: target.texture_changes.bits().into(),
+        subgroup_size: target.subgroup_size.unwrap_or(0),
         texture_forms: target.texture_forms.bits().into(),
         unroll_trips: target.unroll_trips,
         select_elements: target.select_elements,
@@ -146,8 +134,7 @@ fn describe(name: *const c_char, mut target: Target) -> Outcome<NacreTarget> {
         ..NacreTarget::zeroed()
     };
     for &space in AddressSpace::ALL {
-        described.address_formats[SPACE.number(space.name())? as usize] =
-            ADDRESS.number(target.address_format(space).name())? as u8;
+        described.spaces[SPACE.number(space.name())? as usize] = machine::describe_space(&target, space)?;
     }
     Ok(described)
 }
@@ -175,10 +162,9 @@ pub(super) unsafe fn read(pointer: *const NacreTarget, operations: &Arc<Operatio
     let wrong = |field: &str, value: u64| {
         NacreError::argument(format_args!("the target's `{field}` cannot be {value:#x}"))
     };
-    if given.flags & !SWITCHES.iter().map(|(flag, _)| flag).sum::<u64>() != 0 {
+    if !switches::set(&mut target, given.flags) {
         return Err(wrong("flags", given.flags));
     }
-    SWITCHES.iter().for_each(|(flag, switch)| *switch(&mut target) = given.flags & flag != 0);
     let forms = given.texture_forms.try_into().ok().and_then(TextureForms::from_bits);
     target.texture_forms = forms.ok_or_else(|| wrong("texture_forms", given.texture_forms.into()))?;
     if !given.most_subgroup_size.is_power_of_two() || given.most_subgroup_size > 128 {
@@ -189,17 +175,34 @@ pub(super) unsafe fn read(pointer: *const NacreTarget, operations: &Arc<Operatio
     target.select_elements = given.select_elements;
     target.register_budget = given.register_budget;
     for &space in AddressSpace::ALL {
-        let number = given.address_formats[SPACE.number(space.name())? as usize];
-        let format = ADDRESS.find(number.into(), "address_formats", AddressFormat::from_name)?;
-        if !format.suits(space) {
-            return Err(NacreError::argument(format_args!(
-                "{space} memory cannot have the address format {format}"
-            )));
-        }
-        target.set_address_format(space, format);
+        machine::set_space(&mut target, space, &given.spaces[SPACE.number(space.name())? as usize])?;
     }
+    let changes = given.texture_changes.try_into().ok().and_then(TextureChanges::from_bits);
+    target.texture_changes = changes.ok_or_else(|| wrong("texture_changes", given.texture_changes.into()))?;
+    target.subgroup_size = match given.subgroup_size {
+        0 => None,
+        size if size.is_power_of_two() && size <= 128 => Some(size),
+        size => return Err(wrong("subgroup_size", size.into())),
+    };
     // SAFETY: the crate's contract.
-    unsafe { connect(&mut target, &given, operations) };
+    unsafe {
+        if !given.uniform_built_ins.is_null() {
+            let built_ins =
+                boundary::array(given.uniform_built_ins, given.uniform_built_in_count, "uniform_built_ins")?;
+            target.uniform_built_ins = built_ins.iter().copied().map(BuiltIn).collect();
+        }
+        if !given.matrix_units.is_null() {
+            let units = boundary::read_all(given.matrix_units, given.matrix_unit_count, "matrix_units")?;
+            target.matrix_units =
+                units.iter().map(|unit| machine::matrix_unit(unit)).collect::<Outcome<_>>()?;
+        }
+        if let Some(ask) = given.variable_layout {
+            machine::set_variable_layouts(&mut target, |space, bits, lanes, bytes, alignment| {
+                ask(given.user_data, space, bits, lanes, bytes, alignment)
+            })?;
+        }
+        connect(&mut target, &given, operations);
+    }
     Ok(target)
 }
 

@@ -212,12 +212,9 @@ pub unsafe extern "C" fn nacre_reflect(
 ) -> NacreStatus {
     let describe = || {
         // SAFETY: the crate's contract.
-        let source = unsafe { Source::new(&boundary::read(source, "source")?) }?;
-        let module = if source.names_an_entry_point() {
-            source.shader()?.into_module()
-        } else {
-            source.input.module(&source.options)?
-        };
+        let mut source = unsafe { Source::new(&boundary::read(source, "source")?, Default::default()) }?;
+        source.options.frontend.keep_specialization = false;
+        let module = source.module()?;
         match &source.input {
             Input::Spirv(words) => {
                 reflect(&module, Frontend::new(words, &source.options.frontend)?.specialization_constants())

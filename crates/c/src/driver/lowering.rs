@@ -1,0 +1,55 @@
+//! What one pipeline adds to a target: its layout, and the driver's passes.
+
+use std::ffi::c_void;
+
+use nacre::Pipeline;
+
+use super::pass::{self, NacrePass};
+use super::shader::{NacreShader, change, compiler_of};
+use crate::boundary::{self, Growing};
+use crate::status::{NacreError, NacreStatus, guard};
+
+/// How to lower one shader. It is needed only during the call, and its callbacks run on the caller's thread.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct NacreLowering {
+    /// sizeof(NacreLowering).
+    pub size: usize,
+    /// The driver's passes.
+    pub passes: *const NacrePass,
+    /// How many there are.
+    pub pass_count: usize,
+    /// What `place_descriptor` is given.
+    pub user_data: *mut c_void,
+}
+
+// SAFETY: it has only numbers, raw pointers and an optional function.
+unsafe impl Growing for NacreLowering {}
+
+/// Optimizes a shader and makes it legal for the target. Specialization constants that are still open take their
+/// defaults. `lowering` may be NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nacre_shader_lower(
+    shader: *mut NacreShader,
+    lowering: *const NacreLowering,
+    error: *mut *mut NacreError,
+) -> NacreStatus {
+    // SAFETY: the crate's contract.
+    unsafe {
+        guard(error, || {
+            let compiler = compiler_of(shader)?;
+            let given = if lowering.is_null() {
+                NacreLowering::zeroed()
+            } else {
+                boundary::read(lowering, "lowering")?
+            };
+            let pipeline = Pipeline::for_target(compiler.target.clone());
+            let passes = boundary::read_all(given.passes, given.pass_count, "passes")?;
+            let mut run = pass::Run::new(pipeline, &compiler, &passes)?;
+            change(shader, |shader| {
+                shader.specialize_defaults()?;
+                run.on(shader)
+            })
+        })
+    }
+}
