@@ -61,6 +61,10 @@ impl Arguments {
             plan.context.has_calls = nacre::lower::rounds(&plan.context.target).is_empty();
             plan.options.frontend.keep_inverse_trigonometry = true;
             plan.options.frontend.keep_source_description = true;
+            plan.context.legalizes = true;
+            plan.options.frontend.before_legalization = self.settings.wants_whole_pipeline();
+            plan.options.frontend.keep_compound_instructions =
+                plan.context.prefers_size && plan.context.has_calls;
         } else if self.drop_unused {
             return Err(Failure::usage("`--drop-unused` needs `--emit spirv` or `--emit spvasm`"));
         }
@@ -180,6 +184,7 @@ impl Arguments {
         let mut options = nacre::backend::Options::default();
         options.drop_unused_interface = self.drop_unused;
         options.drop_unused_specializations = self.drop_unused;
+        options.drop_unused_members = self.drop_unused && job.plan.context.prefers_size;
         options.strip_names = self.settings.strip_names;
         // Stored IR may have been optimized for hardware, whose shifts wrap.
         options.wrap_shifts = !matches!(job.input, Input::Spirv(_)) || !job.plan.libraries.is_empty();

@@ -114,7 +114,7 @@ pub(crate) struct Plan<'a> {
 }
 
 impl Settings {
-    fn wants_whole_pipeline(&self) -> bool {
+    pub(crate) fn wants_whole_pipeline(&self) -> bool {
         self.passes.is_empty() && !self.level_zero
     }
 
@@ -132,7 +132,6 @@ impl Settings {
         let mut context = PassContext::new(self.target.target());
         context.fuel = self.fuel;
         (context.prefers_size, context.strict_floats) = (self.level_size, self.strict_floats);
-        context.legalizes = true;
 
         let mut options = nacre::Options::default();
         let frontend = &mut options.frontend;

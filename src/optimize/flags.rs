@@ -168,6 +168,7 @@ impl OptimizeOptions {
         backend.drop_unused_resources = drops_unused && !bindings && !interface;
         backend.drop_unused_inputs = (drops_unused || backend.drop_unused_inputs) && !interface;
         backend.drop_unused_specializations = drops_unused && !constants;
+        backend.drop_unused_members = options.context.prefers_size && backend.drop_unused_resources;
         Ok(options)
     }
 }

@@ -40,6 +40,7 @@ impl Default for OptimizeOptions {
         frontend.keep_source_lines = true;
         frontend.keep_source_description = true;
         frontend.keep_inverse_trigonometry = true;
+        frontend.before_legalization = true;
         let mut context = PassContext::new(Target::default().for_spirv());
         (context.has_calls, context.legalizes) = (true, true);
         Self {
@@ -79,6 +80,7 @@ pub fn optimize(words: &[u32], options: &OptimizeOptions) -> Result<Vec<u32>, Er
     let mut reading = options.frontend.clone();
     reading.leave_invariance_to_optimizer =
         options.passes.first().is_some_and(|name| name == WHOLE_OPTIMIZER);
+    reading.keep_compound_instructions |= options.context.prefers_size && options.context.has_calls;
     if !reading.keep_specialization {
         reading.specializations.splice(..0, options.specialization_defaults.iter().copied());
     }

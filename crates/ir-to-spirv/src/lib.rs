@@ -35,6 +35,8 @@ pub struct Options {
     pub drop_unused_inputs: bool,
     /// Leaves out just the unused resources and workgroup variables.
     pub drop_unused_resources: bool,
+    /// Leaves out the members of buffers that no code reaches. The others keep their offsets.
+    pub drop_unused_members: bool,
     /// Leaves out `UserSemantic`, `UserTypeGOOGLE` and `CounterBuffer`, and their extensions.
     pub strip_reflection: bool,
     /// Leaves out the open specialization constants that nothing uses.

@@ -3,6 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use nacre_ir_opcodes::FloatMode;
+use nacre_spirv::{GlslStd450, Op};
 use slotmap::{DefaultKey, SlotMap};
 
 use crate::named::named_enum;
@@ -59,6 +60,9 @@ pub struct FunctionData {
     pub float_mode: FloatMode,
     /// Its code, which an import lacks.
     pub body: Option<Body>,
+    /// The one SPIR-V instruction that does all that its body does. The stored forms leave it out.
+    #[doc(hidden)]
+    pub native: Option<Native>,
 }
 
 impl Default for FunctionData {
@@ -71,8 +75,24 @@ impl Default for FunctionData {
             inline: Hint::Unspecified,
             float_mode: FloatMode::default(),
             body: None,
+            native: None,
         }
     }
+}
+
+/// A SPIR-V instruction on floats that the IR has only an expansion of. As a function, it takes a
+/// parameter for each column of a matrix, and gives a matrix as 16 lanes, a column at every fourth.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Native {
+    /// The instruction; `OpExtInst` for one of `GLSL.std.450`.
+    pub op: Op,
+    /// Which one of those.
+    pub extended: GlslStd450,
+    /// How many columns each operand has; 0 if it is no matrix.
+    pub columns: [u8; 3],
+    /// The columns and rows of the result, if that is a matrix.
+    pub matrix: Option<[u8; 2]>,
 }
 
 /// The functions of a module.

@@ -114,6 +114,11 @@ named_bits! {
         /// Another shader must get the same bits from the same operands. So it is left to the device,
         /// even on constants, unless every device rounds it alike.
         INVARIANT "invariant" = 13,
+        /// A promise, on a call: the result depends on the operands alone, and nothing else happens.
+        PURE "pure" = 14,
+        /// A promise, on a call: it may read shared memory and look at other invocations, but it
+        /// changes nothing, and touches no private variable of its caller's.
+        READS_ONLY "reads_only" = 15,
     }
 }
 
@@ -128,7 +133,10 @@ impl Flags {
     pub const RELAXATION: Self =
         Self::RELAXED_PRECISION.with(Self::AS_FLOAT).with(Self::AS_SIGNED).with(Self::AS_UNSIGNED);
     /// The flags that allow something; all others forbid something.
-    pub const PERMISSIONS: Self = Self::RELAXATION.with(Self::NO_SIGNED_WRAP).with(Self::NO_UNSIGNED_WRAP);
+    pub const PERMISSIONS: Self =
+        Self::RELAXATION.with(Self::NO_SIGNED_WRAP).with(Self::NO_UNSIGNED_WRAP).with(Self::SUMMARY);
+    /// The flags that sum up what a callee does. Whoever gives it more to do takes them off its calls.
+    pub const SUMMARY: Self = Self::PURE.with(Self::READS_ONLY);
 
     /// The flags of one instruction that stands for two: either's restrictions, and the
     /// permissions that both have.

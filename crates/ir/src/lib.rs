@@ -45,7 +45,7 @@ pub use body::{Body, Case, ConstructKind, Hint, Role, Terminator};
 pub use builder::{Build, Builder, Cursor};
 pub use decorations::{Decorations, ExecutionModes};
 pub use effects::{Access, Effects, Motion};
-pub use function::{FunctionData, Functions, Linkage, Parameter};
+pub use function::{FunctionData, Functions, Linkage, Native, Parameter};
 pub use globals::{ConstantData, Globals, VariableData};
 pub use handle::{Block, Constant, Construct, Extension, Function, Slot, Text, Type, Value, Variable};
 pub use instruction::{Deref, Flags, Instruction, Location, Operation, Relaxation};

@@ -1,6 +1,6 @@
 //! Runs walks and sweeps over a module, and keeps what each function still has to gain.
 
-use nacre_ir::{Body, Function, Linkage, Module, PassContext, PassError, SideTable, Variable};
+use nacre_ir::{Body, Function, Linkage, Module, Operation, PassContext, PassError, SideTable, Variable};
 
 use crate::features::Features;
 use crate::survey::{Fate, Survey};
@@ -113,7 +113,7 @@ impl Engine {
 
     /// Surveys the module for a walk with these features.
     pub(crate) fn survey(&mut self, module: &Module, context: &PassContext, features: Features) -> &Survey {
-        self.survey.take(module, &context.target, features);
+        self.survey.take(module, &context.target, features.in_context(context));
         &self.survey
     }
 
@@ -125,10 +125,13 @@ impl Engine {
         features: Features,
         wanted: Wanted,
     ) -> Result<bool, PassError> {
+        let features = features.in_context(context);
         let inlines = features.contains(Features::INLINE) && self.survey.order.len() > 1;
-        let stays = |progress: &Progress| !inlines || progress.is_root;
+        let stays =
+            |function, progress: &Progress| !inlines || progress.is_root || self.survey.keeps(function);
         if inlines {
-            let staying = self.survey.order.iter().filter(|&&function| stays(&self.progress[function]));
+            let staying =
+                self.survey.order.iter().filter(|&&function| stays(function, &self.progress[function]));
             let sizes = staying.map(|&function| self.survey.outline(function).whole.size);
             if sizes.fold(0, u64::saturating_add) > context.inlined_size_limit {
                 let what = "the number of instructions after inlining";
@@ -157,7 +160,7 @@ impl Engine {
                 initialized: &self.initialized,
                 unroll_budget: progress.unroll_budget,
             };
-            let is_wanted = stays(progress)
+            let is_wanted = stays(function, progress)
                 && match wanted {
                     Wanted::Unsettled => !progress.is_settled,
                     Wanted::With(least) => {
@@ -215,7 +218,16 @@ impl Progress {
         let data = &module.functions()[plan.function];
         let has_late_rule =
             |body| probe::late_rule_matches(module.globals(), body, &context.target, data.float_mode);
+        let is_inlined = |callee| !plan.survey.keeps(callee) && module.functions()[callee].body.is_some();
+        let has_call_to_inline = |body: &Body| {
+            body.callees().next().is_some()
+                && body.values().any(
+                    |value| matches!(body.operation(value), Operation::Call(callee) if is_inlined(callee)),
+                )
+        };
         self.left >= least
+            || plan.features.contains(Features::KEEP_CALLS | Features::INLINE)
+                && data.body.as_ref().is_some_and(has_call_to_inline)
             || (narrows || self.has_dead_constructs) && least <= Left::Tidying
             || walk::left(module.functions(), plan, context) >= least
             || plan.features.contains(Features::LATE_RULES) && data.body.as_ref().is_some_and(has_late_rule)

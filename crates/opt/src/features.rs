@@ -1,5 +1,7 @@
 //! The optimizer's steps as a set, so that each can be run alone or left out.
 
+use nacre_ir::PassContext;
+
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub(crate) struct Features: u64 {
@@ -41,15 +43,32 @@ bitflags::bitflags! {
         const SINK = 1 << 41;
         const SCHEDULE = 1 << 42;
         const REMATERIALIZE = 1 << 43;
+
+        // What the context asks for. These are no steps.
+        const SMALL = 1 << 60;
+        const KEEP_CALLS = 1 << 61;
+        /// Promotes variables that hold handles and logical pointers too.
+        const LEGALIZE = 1 << 62;
     }
 }
 
 impl Features {
+    const MODES: Self = Self::SMALL.union(Self::KEEP_CALLS).union(Self::LEGALIZE);
+
+    /// These, and the modes that `context` asks for.
+    pub(crate) fn in_context(mut self, context: &PassContext) -> Self {
+        self.set(Self::SMALL, context.prefers_size);
+        self.set(Self::KEEP_CALLS, context.has_calls);
+        self.set(Self::LEGALIZE, context.legalizes);
+        self
+    }
+
     /// What brings a module to one function in SSA form, and leaves its arithmetic alone.
     pub(crate) const PREPARE: Self = Self::INLINE.union(Self::PROMOTE).union(Self::COPIES);
 
     /// A round of the optimizer.
-    pub(crate) const MAIN: Self = Self::all().difference(Self::SCALARIZE_ALL).difference(Self::LATE_RULES);
+    pub(crate) const MAIN: Self =
+        Self::all().difference(Self::SCALARIZE_ALL).difference(Self::LATE_RULES).difference(Self::MODES);
 
     /// The last step.
     pub(crate) const PLACE: Self = Self::SINK.union(Self::SCHEDULE).union(Self::REMATERIALIZE);

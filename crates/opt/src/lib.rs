@@ -22,11 +22,13 @@
 #![forbid(unsafe_code)]
 
 mod algebra;
+mod calls;
 mod compare;
 mod constants;
 mod cost;
 mod engine;
 mod features;
+mod legalize;
 mod memory;
 mod mixer;
 mod passes;

@@ -1,6 +1,6 @@
 //! The whole optimizer.
 
-use nacre_ir::{Module, Pass, PassContext, PassError};
+use nacre_ir::{Flags, Module, Pass, PassContext, PassError};
 
 use crate::engine::{Engine, Wanted};
 use crate::features::Features;
@@ -8,7 +8,7 @@ use crate::passes::{self, TABLE};
 use crate::settled::Conditions;
 use crate::sweep::Swept;
 use crate::walk::Left;
-use crate::{placement, precise, variables};
+use crate::{calls, legalize, placement, precise, variables};
 
 /// Each round inlines, promotes and unrolls all that it can see. Real shaders settle in two to
 /// four; the bound keeps the time in step with the input for the rest.
@@ -87,7 +87,13 @@ impl Optimize {
         context: &mut PassContext,
         observer: Observer<'_>,
     ) -> Result<bool, PassError> {
-        let enabled = self.skipped.complement();
+        // These make code longer, to make it faster.
+        let for_speed = Features::PLACE | Features::THREAD | Features::FACTOR;
+        let enabled = self.skipped.complement().difference(if context.prefers_size {
+            for_speed
+        } else {
+            Features::empty()
+        });
         let conditions = Conditions::new(context, enabled);
         if conditions.are_met(module) {
             return Ok(module.remove_unreachable_functions() | passes::remove_unused_variables(module));
@@ -104,6 +110,12 @@ impl Optimize {
 
 impl Run<'_> {
     fn run(&mut self) -> Result<(), PassError> {
+        // Another pass may have given a callee more to do.
+        if self.module.functions().bodies().any(|body| body.possible_flags().intersects(Flags::SUMMARY))
+            && calls::summarize(self.module)
+        {
+            self.engine.note_edit(self.module);
+        }
         if self.enabled.contains(Features::PRECISE)
             && (self.context.strict_floats || precise::is_wanted(self.module))
         {
@@ -114,22 +126,10 @@ impl Run<'_> {
         // Code that arrives as scalars is then walked once, and in its shorter form.
         self.edit(Features::FACTOR, Engine::note_edit);
 
-        let mut is_surveyed = false;
-        for round in 0..ROUNDS {
-            let survey = self.engine.survey(self.module, self.context, Features::MAIN & self.enabled);
-            if round > 0 && variables::improve(self.module, survey, self.context, self.enabled) {
-                (self.observer)("variables", self.module, true);
-                self.engine.note_opening(self.module);
-                self.survey(Features::MAIN);
-            }
-            let wanted = if round == 0 { Wanted::Unsettled } else { Wanted::With(Left::Gains) };
-            is_surveyed = !self.walk("simplify", Features::MAIN, wanted)?;
-            if is_surveyed {
-                break;
-            }
-            self.sweep();
+        let mut is_surveyed = self.rounds(Wanted::Unsettled)?;
+        if self.context.legalizes && self.enabled.contains(Features::PREPARE) {
+            is_surveyed &= !self.legalize()?;
         }
-
         // These leave what they have brought together to the last walk. They change no shape that it uses.
         for feature in [Features::NEGATIONS, Features::FACTOR, Features::REASSOCIATE] {
             self.edit(feature, Engine::note_opening);
@@ -151,6 +151,55 @@ impl Run<'_> {
             (self.observer)("sink", self.module, changed);
         }
         Ok(())
+    }
+
+    /// Walks and sweeps until nothing is left to gain. Returns whether the last survey still holds.
+    fn rounds(&mut self, first: Wanted) -> Result<bool, PassError> {
+        for round in 0..ROUNDS {
+            let survey = self.engine.survey(self.module, self.context, Features::MAIN & self.enabled);
+            let keeps_calls = survey.keeps_any();
+            let mut is_stale =
+                round > 0 && variables::improve(self.module, survey, self.context, self.enabled);
+            if keeps_calls && round > 0 {
+                let is_improved = calls::pass_by_value(self.module, |function| survey.keeps(function));
+                is_stale |= calls::summarize(self.module) | is_improved;
+            }
+            if is_stale {
+                (self.observer)("variables", self.module, true);
+                self.engine.note_opening(self.module);
+                self.survey(Features::MAIN);
+            }
+            if !self.walk(
+                "simplify",
+                Features::MAIN,
+                if round == 0 { first } else { Wanted::With(Left::Gains) },
+            )? {
+                return Ok(true);
+            }
+            self.sweep();
+        }
+        Ok(false)
+    }
+
+    /// Takes each step of legalization that is needed, and cleans up after it. Returns whether any was.
+    fn legalize(&mut self) -> Result<bool, PassError> {
+        if !legalize::is_wanted(self.module) {
+            return Ok(false);
+        }
+        for step in legalize::STEPS {
+            if step(self.module, self.context)? {
+                (self.observer)("legalize", self.module, true);
+                self.engine.note(true);
+                self.engine.note_opening(self.module);
+                // A loop that has to be unrolled is, however large.
+                let prefers_size = self.context.prefers_size;
+                self.context.prefers_size &= !legalize::has_varying_offset(self.module);
+                let outcome = self.rounds(Wanted::Unsettled);
+                self.context.prefers_size = prefers_size;
+                outcome?;
+            }
+        }
+        legalize::check(self.module).map(|()| true)
     }
 
     fn survey(&mut self, features: Features) {

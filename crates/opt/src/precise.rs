@@ -9,8 +9,9 @@
 //!
 //! Otherwise two shaders that share the calculation could be rewritten differently, and disagree.
 //! It follows operands, the conditions that choose a phi's value or decide whether a write happens,
-//! and the writes that a read may see. It does not follow calls: if any is left, all the arithmetic
-//! of a module with an `Invariant` output is taken to feed it. So inline first.
+//! and the writes that a read may see. A call that is reached makes all of its callee precise, and a
+//! callee with a precise result reaches its calls. If a call with effects is left, all the arithmetic
+//! of a module with an `Invariant` output is taken to feed it.
 //!
 //! With [`PassContext::strict_floats`], every float operation becomes exact.
 
@@ -77,6 +78,7 @@ struct Place {
 
 impl Place {
     const IMAGES: Self = Self { regions: Regions::DEVICE, variable: None };
+    const ANYWHERE: Self = Self { regions: Regions::all(), variable: None };
 
     /// Where `pointer` points, if it is a pointer to what a shader can write.
     fn of(body: &Body, mut pointer: Value) -> Option<Self> {
@@ -107,6 +109,9 @@ fn places(globals: &Globals, body: &Body, value: Value, are_written: bool) -> im
         (Operation::Intrinsic(Intrinsic::COPY), false) => (&instruction.operands[1..], None),
         (Operation::Intrinsic(Intrinsic::STORE), false) | (Operation::Intrinsic(Intrinsic::LOAD), true) => {
             (&[][..], None)
+        }
+        (Operation::Call(_), _) => {
+            (&[][..], (!instruction.flags.contains(Flags::PURE)).then_some(Place::ANYWHERE))
         }
         (Operation::Texture(texture), _) => {
             let kind = if are_written { TextureKind::Write } else { TextureKind::Read };
@@ -277,6 +282,7 @@ fn works_on_floats(operation: Operation) -> bool {
             op.info().inputs().iter().chain([&op.info().output()]).any(|side| side.base() == BaseType::Float)
         }
         Operation::Intrinsic(intrinsic) => intrinsic.info().result().class() == Class::Float,
+        Operation::Call(_) => true,
         _ => false,
     }
 }
@@ -309,13 +315,40 @@ fn unfuse(globals: &mut Globals, body: &mut Body, fused: &[Value]) {
 /// Returns whether any instruction gained a restriction.
 pub(crate) fn propagate(module: &mut Module, context: &mut PassContext) -> bool {
     let has_invariant = has_invariant_output(module.globals());
-    let has_calls = module.functions().bodies().any(|body| body.callees().next().is_some());
+    let has_effects = |body: &Body, value| {
+        body.operation(value).callee().is_some() && !body.flags(value).contains(Flags::PURE)
+    };
+    let has_calls = module
+        .functions()
+        .bodies()
+        .any(|body| body.callees().next().is_some() && body.values().any(|value| has_effects(body, value)));
+    let mut order = module.call_order();
+    let mut is_listed = module.functions().table(false);
+    order.iter().for_each(|&function| is_listed[function] = true);
+    order.extend(
+        module.functions().iter().map(|(function, _)| function).filter(|&function| !is_listed[function]),
+    );
+    // Which functions have a precise result, and what their callers ask of all of them.
+    let (mut has_seeds, mut asked) = (module.functions().table(false), module.functions().table(Flags::NONE));
+    for &function in &order {
+        let data = &module.functions()[function];
+        has_seeds[function] = data.native.is_none()
+            && data.body.as_ref().is_some_and(|body| {
+                body.possible_flags().contains(Flags::NO_CONTRACTION)
+                    || body.callees().any(|callee| has_seeds[callee])
+            });
+    }
     // There a precise `ffma` is `OpFmaKHR`, which a device may have at only the widths that the source uses.
     let keeps_fusion_apart = module.header().capabilities.contains(&Capability::FMAKHR);
     let (globals, functions) = module.parts_mut();
     let mut changed = false;
-    for body in functions.bodies_mut() {
-        let uncontracted = body.values().filter(|&value| body.flags(value).contains(Flags::NO_CONTRACTION));
+    for &function in order.iter().rev() {
+        let Some(body) = &mut functions[function].body else { continue };
+        let is_seed = |value| {
+            body.flags(value).contains(Flags::NO_CONTRACTION)
+                || body.operation(value).callee().is_some_and(|callee| has_seeds[callee])
+        };
+        let uncontracted = body.values().filter(|&value| is_seed(value));
         let precise = Search::run(globals, body, uncontracted.collect(), false);
         let invariant = if has_invariant && !has_calls {
             Search::run(globals, body, invariant_writes(globals, body), true)
@@ -324,14 +357,18 @@ pub(crate) fn propagate(module: &mut Module, context: &mut PassContext) -> bool 
         };
         let floats: Vec<Value> =
             body.values().filter(|&value| works_on_floats(body.operation(value))).collect();
+        let inherited = asked[function];
         let mut fused = Vec::new();
-        for value in
-            floats.into_iter().filter(|&value| context.strict_floats || precise[value] || invariant[value])
-        {
+        for value in floats.into_iter().filter(|&value| {
+            context.strict_floats || precise[value] || invariant[value] || !inherited.is_empty()
+        }) {
             let (old, mut wanted) =
                 (body.flags(value), if context.strict_floats { Flags::EXACT } else { Flags::PRECISE });
-            if invariant[value] {
+            if invariant[value] || inherited.contains(Flags::INVARIANT) {
                 wanted |= Flags::INVARIANT;
+            }
+            if let Operation::Call(callee) = body.operation(value) {
+                asked[callee] |= wanted;
             }
             if keeps_fusion_apart
                 && body.operation(value) == Operation::Alu(AluOp::Ffma)

@@ -108,6 +108,13 @@ pub struct Options {
     /// Whether to keep the source's language and the names of image and sampler types, which only
     /// tools that read SPIR-V output look at.
     pub keep_source_description: bool,
+    /// Whether matrix products, and the functions of `GLSL.std.450` that take several operations,
+    /// become pure calls, which the back end writes as the instructions that they were. That is for
+    /// small output: optimize with [`has_calls`](nacre_ir::PassContext::has_calls), or they are inlined.
+    pub keep_compound_instructions: bool,
+    /// Whether to take the interpolation of a copy of an input, as HLSL compilers write it. The
+    /// optimizer must then [legalize](nacre_ir::PassContext::legalizes) the module.
+    pub before_legalization: bool,
     /// How large an input may be.
     pub limits: Limits,
 }

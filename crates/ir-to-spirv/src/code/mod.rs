@@ -36,6 +36,7 @@ pub(crate) struct Code<'a, 'm> {
     pub(crate) graph: Graph,
     locals: Writer,
     derived: HashMap<(Node, Id, Derived), Number>,
+    shared: HashMap<(Node, Words), Id>,
     /// The results that have `RelaxedPrecision`, which passes to their swizzles.
     relaxed: HashSet<Id>,
 }
@@ -49,6 +50,7 @@ impl<'a, 'm> Code<'a, 'm> {
             graph,
             locals: Writer::new(),
             derived: HashMap::new(),
+            shared: HashMap::new(),
             relaxed: HashSet::new(),
         }
     }
@@ -73,6 +75,16 @@ impl<'a, 'm> Code<'a, 'm> {
         let id = self.module.fresh();
         self.graph.instructions().begin(op).word(ty).word(id).words(operands);
         id
+    }
+
+    /// The same for one that depends on its operands alone, unless this node has it.
+    pub(crate) fn shared(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
+        let key = (self.graph.current(), [op.0.into(), ty].iter().chain(operands).copied().collect());
+        self.shared.get(&key).copied().unwrap_or_else(|| {
+            let id = self.op(op, ty, operands);
+            self.shared.insert(key, id);
+            id
+        })
     }
 
     /// Adds an instruction of an extended set.

@@ -179,6 +179,11 @@ impl Sets<'_> {
                     self.vote(source.value, if role == TextureOperand::Texel { texel } else { class });
                 }
             }
+            Operation::Call(callee) if module.ir.functions()[callee].native.is_some() => operands
+                .iter()
+                .map(|source| source.value)
+                .chain([value])
+                .for_each(|each| self.vote(each, Class::Float)),
             Operation::Call(callee) => {
                 let Some(signature) = &signatures[callee] else { return };
                 self.vote_carrier(value, signature.result);

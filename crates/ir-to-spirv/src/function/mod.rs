@@ -25,7 +25,8 @@ pub(crate) fn write_all(module: &mut ModuleWriter<'_>) -> Result<(), Error> {
     let ir = module.ir;
     let (demands, sample_inputs) = (signature::demands(ir), module.sample_inputs());
     let mut signatures: Signatures = ir.functions().table(None);
-    for function in ir.call_order() {
+    for function in ir.call_order().into_iter().filter(|&function| ir.functions()[function].native.is_none())
+    {
         let data = &ir.functions()[function];
         let mut inferred = infer(module, &signatures, data);
         let classes = std::iter::once(&mut inferred.result).chain(&mut inferred.parameters);

@@ -9,6 +9,7 @@ mod constants;
 mod facts;
 mod header;
 mod interface;
+mod members;
 mod numbers;
 mod qualifiers;
 mod reflection;
@@ -59,6 +60,7 @@ pub(crate) struct ModuleWriter<'m> {
     imports: Vec<(&'static str, Id)>,
     strings: HashMap<Text, Id>,
     facts: SideTable<Type, TypeFacts>,
+    members: members::Members,
     types: HashMap<(Type, Layout), Id>,
     /// The types, constants and global variables, in ascending order, each with its opcode.
     declared: Vec<(Id, Op)>,
@@ -84,6 +86,11 @@ impl<'m> ModuleWriter<'m> {
             imports: Vec::new(),
             strings: HashMap::new(),
             facts: TypeFacts::of(ir.globals().types()),
+            members: if options.drop_unused_members {
+                members::Members::of(ir)
+            } else {
+                members::Members::default()
+            },
             types: HashMap::new(),
             declared: Vec::new(),
             constants: HashMap::new(),
@@ -141,6 +148,10 @@ impl<'m> ModuleWriter<'m> {
     fn declaration(&self, id: Id) -> Option<Op> {
         let position = self.declared.binary_search_by_key(&id, |(id, _)| *id).ok()?;
         Some(self.declared[position].1)
+    }
+
+    pub(crate) fn is_declared(&self, id: Id) -> bool {
+        self.declaration(id).is_some()
     }
 
     /// Declares something once for each `variant`, and says whether this was the first time.

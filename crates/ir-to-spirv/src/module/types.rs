@@ -175,7 +175,10 @@ impl ModuleWriter<'_> {
 
     fn struct_type(&mut self, ty: Type, record: &Struct, layout: Layout) -> Id {
         let types = self.ir.globals().types();
-        let members: Vec<Id> = record.members.iter().map(|member| self.ty(member.ty, layout)).collect();
+        let positions: Vec<Option<u32>> =
+            (0..record.members.len() as u32).map(|index| self.members.position(ty, index)).collect();
+        let kept = record.members.iter().zip(&positions).filter(|(_, position)| position.is_some());
+        let members: Vec<Id> = kept.map(|(member, _)| self.ty(member.ty, layout)).collect();
         // An id that decorates a struct has to be defined before it.
         let symbolic: Vec<Option<Id>> = (record.members.iter())
             .map(|member| {
@@ -187,7 +190,10 @@ impl ModuleWriter<'_> {
         if layout != Layout::Stripped {
             self.decorate_all(&[id], &record.decorations);
         }
-        for ((index, member), natural) in (0..).zip(&record.members).zip(types.member_offsets(ty)) {
+        for (((index, member), natural), symbolic) in
+            positions.into_iter().zip(&record.members).zip(types.member_offsets(ty)).zip(symbolic)
+        {
+            let Some(index) = index else { continue };
             let target = [id, index];
             self.name(&target, member.name.as_deref());
             if layout == Layout::Stripped {
@@ -196,7 +202,7 @@ impl ModuleWriter<'_> {
                 }
                 continue;
             }
-            match (member.offset, symbolic[index as usize]) {
+            match (member.offset, symbolic) {
                 (_, Some(offset)) => {
                     let operands = [id, index, Decoration::OffsetIdEXT.0, offset];
                     self.sections.annotations.instruction(Op::MemberDecorateIdEXT, &operands);
@@ -243,6 +249,11 @@ impl ModuleWriter<'_> {
                 _ => _ = self.unsupported(format_args!("the decoration {decoration}")),
             }
         }
+    }
+
+    /// The index of a member that some code reaches.
+    pub(crate) fn member_index(&mut self, record: Type, member: u32) -> Id {
+        self.index(self.members.position(record, member).unwrap_or(0))
     }
 
     /// The storage class of a variable of type `ty`.

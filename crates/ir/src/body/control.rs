@@ -230,6 +230,12 @@ impl Body {
         self.constructs[construct.index()].hint
     }
 
+    /// Changes that wish.
+    pub fn set_hint(&mut self, construct: Construct, hint: Hint) {
+        self.analyses.stamp = None;
+        self.constructs[construct.index()].hint = hint;
+    }
+
     /// The block before `construct`, which enters it.
     #[inline]
     pub fn header(&self, construct: Construct) -> Block {

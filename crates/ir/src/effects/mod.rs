@@ -8,8 +8,8 @@ use nacre_spirv::BuiltIn;
 pub use self::motion::Motion;
 use crate::named::named_bits;
 use crate::{
-    AddressSpace, Body, Deref, Globals, Instruction, Intrinsic, Operation, Texture, TextureKind, Value,
-    ValueType, attribute,
+    AddressSpace, Body, Deref, Flags, Globals, Instruction, Intrinsic, Operation, Texture, TextureKind,
+    Value, ValueType, attribute,
 };
 
 named_bits! {
@@ -154,6 +154,10 @@ impl Globals {
                 if effects.contains(Effects::BARRIER) { effects | Effects::REGROUPS } else { effects }
             }
             Operation::Texture(texture) => texture_effects(texture, instruction),
+            Operation::Call(_) if instruction.flags.contains(Flags::PURE) => Effects::NONE,
+            Operation::Call(_) if instruction.flags.contains(Flags::READS_ONLY) => {
+                Effects::READS | Effects::CONVERGENT | Effects::PLACED
+            }
             Operation::Call(_) | Operation::Callback(..) => Effects::ANY,
             Operation::Phi => Effects::NONE,
             _ => Effects::SPECULATABLE,

@@ -227,7 +227,8 @@ impl Types {
 
     /// Whether a phi may hold a value of type `ty` on any device. Of a logical pointer or a resource's
     /// handle, a device must be able to see where it comes from.
-    pub(crate) fn may_have_phi(&self, ty: ValueType) -> bool {
+    #[doc(hidden)]
+    pub fn may_have_phi(&self, ty: ValueType) -> bool {
         match ty {
             ValueType::Pointer { space, .. } => space == crate::AddressSpace::Physical || self.is_physical(),
             ValueType::Opaque(ty) => {

@@ -7,13 +7,14 @@ mod tails;
 mod threads;
 mod variables;
 
-use nacre_ir::{Function, Module, SideTable, Target, Variable};
+use nacre_ir::{Function, Hint, Module, SideTable, Target, Variable};
 
 pub(crate) use self::flattening::fallback_arm;
 pub(crate) use self::structure::{Outline, Shape, falls_through};
 pub(crate) use self::tails::{Exit, Tail};
 pub(crate) use self::threads::threaded_arm;
 pub(crate) use self::variables::{Fate, Usage};
+use crate::calls;
 use crate::features::Features;
 
 #[derive(Debug, Default)]
@@ -25,17 +26,48 @@ pub(crate) struct Survey {
     fates: SideTable<Variable, Fate>,
     /// How each function uses what its parameters point to.
     parameters: SideTable<Function, Vec<Usage>>,
+    /// The callees that are not inlined, although the others are. Empty if there can be none.
+    kept: SideTable<Function, bool>,
 }
 
 impl Survey {
     pub(crate) fn take(&mut self, module: &Module, target: &Target, features: Features) {
         self.order = module.call_order();
+        self.kept.clear();
+        if features.contains(Features::KEEP_CALLS)
+            && self.order.len() > 1
+            && !module.globals().types().is_physical()
+            && (features.contains(Features::SMALL)
+                || module
+                    .functions()
+                    .iter()
+                    .any(|(_, data)| data.inline == Hint::Never || data.native.is_some()))
+        {
+            self.kept.resize(module.functions().bound(), false);
+            calls::decide(module, &self.order, features.contains(Features::SMALL), &mut self.kept);
+        }
         self.survey_variables(module, features);
         for &function in &self.order {
             let mut outline = std::mem::take(self.outlines.entry(function));
-            outline.take(module, function, &self.outlines, target, features, self.order.len() > 1);
+            outline.take(
+                module,
+                function,
+                (&self.outlines, &self.kept),
+                target,
+                features,
+                self.order.len() > 1,
+            );
             self.outlines[function] = outline;
         }
+    }
+
+    /// Whether the calls of `function` stay.
+    pub(crate) fn keeps(&self, function: Function) -> bool {
+        self.kept.get(function) == Some(&true)
+    }
+
+    pub(crate) fn keeps_any(&self) -> bool {
+        self.kept.values().any(|&kept| kept)
     }
 
     pub(crate) fn outline(&self, function: Function) -> &Outline {

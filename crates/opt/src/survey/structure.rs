@@ -96,6 +96,9 @@ pub(crate) struct Outline {
     constructs: SideTable<Construct, Shape>,
 }
 
+/// The outline of each callee, and whether its calls stay.
+type Callees<'a> = (&'a SideTable<Function, Outline>, &'a SideTable<Function, bool>);
+
 pub(crate) fn falls_through(body: &Body, switch: Construct) -> bool {
     body.arms(switch).iter().any(|&arm| body.predecessors(arm).len() > 1)
 }
@@ -122,7 +125,7 @@ impl Outline {
         &mut self,
         module: &Module,
         function: Function,
-        callees: &SideTable<Function, Self>,
+        callees: Callees<'_>,
         target: &Target,
         features: Features,
         calls: bool,
@@ -303,10 +306,12 @@ fn add_effects(
     globals: &Globals,
     body: &Body,
     instruction: &Instruction<'_>,
-    callees: &SideTable<Function, Outline>,
+    (callees, kept): Callees<'_>,
     target: &Target,
 ) {
-    if let Operation::Call(callee) = instruction.operation {
+    if let Operation::Call(callee) = instruction.operation
+        && kept.get(callee) != Some(&true)
+    {
         shape.add_contents(&callees[callee].whole);
         shape.speculatable = false;
         return;

@@ -23,6 +23,8 @@ bitflags::bitflags! {
         const INDEXED = 1 << 2;
         /// A pointer into it goes where it cannot be followed.
         const ESCAPES = 1 << 3;
+        /// A function whose calls stay mentions it, or one that is inlined there does.
+        const SHARED = 1 << 4;
     }
 }
 
@@ -39,8 +41,8 @@ pub(crate) enum Fate {
     Constant,
 }
 
-/// Whether phis can be made of everything in `ty`.
-fn can_be_values(globals: &Globals, ty: Type, budget: &mut u32) -> bool {
+/// Whether phis can be made of everything in `ty`. Legalization takes those of resources apart again.
+fn can_be_values(globals: &Globals, ty: Type, legalizes: bool, budget: &mut u32) -> bool {
     let types = globals.types();
     let Some(left) = budget.checked_sub(1) else { return false };
     *budget = left;
@@ -50,10 +52,18 @@ fn can_be_values(globals: &Globals, ty: Type, budget: &mut u32) -> bool {
         | TypeKind::Matrix { .. }
         | TypeKind::CooperativeMatrix { .. }
         | TypeKind::SymbolicMatrix { .. } => true,
-        TypeKind::Pointer { space, .. } => types.is_physical() || *space == AddressSpace::Physical,
-        &TypeKind::Array { element, length: Some(_), .. } => can_be_values(globals, element, budget),
+        TypeKind::Pointer { space, .. } => {
+            legalizes || types.is_physical() || *space == AddressSpace::Physical
+        }
+        TypeKind::Image(_)
+        | TypeKind::Sampler
+        | TypeKind::SampledImage(_)
+        | TypeKind::AccelerationStructure => legalizes,
+        &TypeKind::Array { element, length: Some(_), .. } => {
+            can_be_values(globals, element, legalizes, budget)
+        }
         TypeKind::Struct(record) => {
-            record.members.iter().all(|member| can_be_values(globals, member.ty, budget))
+            record.members.iter().all(|member| can_be_values(globals, member.ty, legalizes, budget))
         }
         _ => false,
     }
@@ -75,12 +85,12 @@ fn is_plain_data(globals: &Globals, constant: nacre_ir::Constant, ty: Type) -> b
     check(globals, crate::constants::Part::whole(constant, ty), ty)
 }
 
-fn can_be_promoted(globals: &Globals, variable: &VariableData) -> bool {
+fn can_be_promoted(globals: &Globals, variable: &VariableData, legalizes: bool) -> bool {
     let types = globals.types();
     let leaves = types.leaves(variable.ty);
     types.depth(variable.ty) <= DEPTH_LIMIT
         && leaves <= u32::MAX.into()
-        && can_be_values(globals, variable.ty, &mut 1024)
+        && can_be_values(globals, variable.ty, legalizes, &mut 1024)
         && variable
             .initializer
             .is_none_or(|initial| leaves <= LEAF_LIMIT && is_plain_data(globals, initial, variable.ty))
@@ -119,6 +129,9 @@ impl Survey {
                 has_calls |= self.survey_body(globals, function, body, inlines);
             }
         }
+        if self.keeps_any() {
+            self.note_shared(module);
+        }
         for (_, constant) in globals.constants() {
             if let ConstantData::Address { variable, .. } = *constant {
                 self.usages[variable] = Usage::all();
@@ -126,7 +139,8 @@ impl Survey {
         }
         for (variable, data) in globals.variables().filter(|(_, data)| data.space.is_private()) {
             let usage = self.usages[variable];
-            let is_local = data.space == AddressSpace::Function || !(has_exports || has_calls);
+            let is_local = data.space == AddressSpace::Function
+                || !(has_exports || has_calls || usage.contains(Usage::SHARED));
             self.fates[variable] =
                 if usage.is_empty() || usage.contains(Usage::ESCAPES) || data.linkage != Linkage::Internal {
                     Fate::Kept
@@ -139,12 +153,28 @@ impl Survey {
                 } else if features.contains(Features::PROMOTE)
                     && is_local
                     && !usage.contains(Usage::INDEXED)
-                    && can_be_promoted(globals, data)
+                    && can_be_promoted(globals, data, features.contains(Features::LEGALIZE))
                 {
                     Fate::Promoted
                 } else {
                     Fate::Kept
                 };
+        }
+    }
+
+    fn note_shared(&mut self, module: &Module) {
+        let mut is_apart = self.kept.clone();
+        for &function in self.order.iter().rev() {
+            let Some(body) = module.functions()[function].body.as_ref().filter(|_| is_apart[function]) else {
+                continue;
+            };
+            body.callees().for_each(|callee| is_apart[callee] = true);
+            for (variable, _) in body
+                .variables()
+                .filter(|(variable, _)| module.globals()[*variable].space != AddressSpace::Function)
+            {
+                self.usages[variable] |= Usage::SHARED;
+            }
         }
     }
 
@@ -178,7 +208,7 @@ impl Survey {
                             direction
                         }
                     }
-                    (Operation::Call(callee), _) if inlines => {
+                    (Operation::Call(callee), _) if inlines && !self.keeps(callee) => {
                         self.parameters[callee].get(index).copied().unwrap_or(Usage::all())
                     }
                     _ => Usage::all(),

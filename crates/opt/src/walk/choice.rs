@@ -10,6 +10,9 @@ use crate::features::Features;
 use crate::survey::{Exit, Outline, Tail, falls_through};
 use crate::trips::{self, Set, Unroll};
 
+/// For small output, the instructions and blocks that unrolling any loop may add. Many of them fold.
+const SMALL_GROWTH: u64 = 32;
+
 #[derive(Debug)]
 pub(super) enum Choice {
     /// It does nothing, and goes.
@@ -125,7 +128,15 @@ impl Chooser<'_> {
         }
         let limit =
             trips::limit(self.body, self.outline, repeated, self.target, self.float_mode, self.outside)?;
-        Unroll::new(self.body, repeated, self.outline.shape(repeated), limit, self.unroll_budget)
+        let shape = self.outline.shape(repeated);
+        let budget = match self.features.contains(Features::SMALL) {
+            // A loop is worth its own words, and an array that becomes values those of its accesses.
+            true => self
+                .unroll_budget
+                .min(SMALL_GROWTH + if shape.indexed_length > 0 { 2 * shape.size } else { 0 }),
+            false => self.unroll_budget,
+        };
+        Unroll::new(self.body, repeated, shape, limit, budget)
     }
 
     /// What is left of an `if` or a `switch` without the arms that cannot run.

@@ -68,6 +68,16 @@ impl Calls<'_> {
 }
 
 impl<'a> Walk<'a> {
+    /// Whether a call stands for one instruction, which has only constants for operands.
+    pub(super) fn folds(&mut self, call: Value, callee: Function) -> bool {
+        let body = self.body;
+        self.functions[callee].native.is_some()
+            && body.operands(call).iter().all(|operand| match self.mapped(operand.value) {
+                Mapped::Source(source) => self.out.body().constant(source.value).is_some(),
+                _ => false,
+            })
+    }
+
     pub(super) fn enter_call(
         &mut self,
         block: Block,

@@ -211,6 +211,7 @@ impl Walk<'_> {
             if let Operation::Call(callee) = body.operation(value)
                 && self.out.features.contains(Features::INLINE)
                 && let Some(callee_body) = &self.functions[callee].body
+                && (!self.survey.keeps(callee) || self.folds(value, callee))
             {
                 return self.enter_call(block, value, callee, callee_body);
             }

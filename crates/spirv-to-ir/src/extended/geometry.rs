@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 use nacre_ir::{AluOp, Build, Flags, Source};
 
-use super::common::{float_like, multiply_add, scale};
+use super::common::{float_like, multiply_add, resize_float, scale};
 
 /// The columns of a square matrix.
 pub(super) type Columns = ArrayVec<Source, 4>;
@@ -179,4 +179,14 @@ pub(super) fn inverse(builder: &mut impl Build, columns: &[Source]) -> Columns {
         builder.fmul(adjugate, factor)
     };
     (0..columns.len() as u8).map(column).collect()
+}
+
+/// The inverse of a square matrix, or its determinant alone. The cofactors of half floats cancel to
+/// a few bits, so they are computed in 32.
+pub(super) fn of_square(builder: &mut impl Build, inverts: bool, columns: &[Source]) -> Columns {
+    let bits = builder.ty(columns[0]).bits();
+    let wide: Columns = columns.iter().map(|&column| resize_float(builder, column, bits.max(32))).collect();
+    let parts =
+        if inverts { inverse(builder, &wide) } else { Columns::from_iter([determinant(builder, &wide)]) };
+    parts.iter().map(|&part| resize_float(builder, part, bits)).collect()
 }

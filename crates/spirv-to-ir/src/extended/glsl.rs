@@ -2,14 +2,15 @@
 
 use std::f64::consts::{LN_2, LOG2_E, PI};
 
-use nacre_ir::{AddressSpace, AluOp, Build, Flags, Intrinsic, Operation, Scalar, Source, Swizzle, Value};
+use nacre_ir::{AluOp, Build, Flags, Intrinsic, Scalar};
 use nacre_ir_opcodes::Denormals;
 use nacre_spirv::{Capability, GlslStd450 as Glsl};
 
 use super::common::{self, clamp, resize, resize_float, scale};
+pub(super) use super::interpolation::interpolate;
 use super::transcendental::{self as math, widened};
 use super::{Call, geometry};
-use crate::Error;
+
 use crate::error::Result;
 use crate::ty::Sort;
 
@@ -212,18 +213,9 @@ fn geometric(call: &mut Call<'_, '_>, instruction: Glsl) -> Result<()> {
                 ty,
                 ty.sort == Sort::Matrix && is_square && Scalar::float(ty.bits) == Some(ty.scalar),
             )?;
-            // The cofactors of half floats cancel to a few bits, so they are computed in 32.
-            let (builder, bits) = (call.builder(), ty.bits);
-            let columns: geometry::Columns =
-                columns.iter().map(|&column| resize_float(builder, column, bits.max(32))).collect();
-            if instruction == Glsl::Determinant {
-                let determinant = geometry::determinant(builder, &columns);
-                let determinant = resize_float(builder, determinant, bits);
-                return call.define(determinant);
-            }
-            let mut inverse = geometry::inverse(builder, &columns);
-            inverse.iter_mut().for_each(|column| *column = resize_float(builder, *column, bits));
-            call.context.define_parts(call.instruction, &inverse)
+            let inverts = instruction == Glsl::MatrixInverse;
+            let parts = geometry::of_square(call.builder(), inverts, &columns);
+            if inverts { call.context.define_parts(call.instruction, &parts) } else { call.define(parts[0]) }
         }
         _ => Err(unsupported!("{} of GLSL.std.450", call.name)),
     }
@@ -247,46 +239,4 @@ pub(super) fn frexp(call: &mut Call<'_, '_>) -> Result<()> {
     let [x] = call.alike(Sort::Float)?;
     let parts = [call.builder().frexp_sig(x), call.builder().frexp_exp(x)];
     call.define_and_store(parts, Sort::Integer)
-}
-
-/// Reads the input that the first operand points to, at the place that `place` gives.
-pub(super) fn interpolate(
-    call: &mut Call<'_, '_>,
-    intrinsic: Intrinsic,
-    place: Option<Source>,
-) -> Result<()> {
-    let result = call.result;
-    call.expect_result(
-        result.sort == Sort::Float || intrinsic == Intrinsic::INTERPOLATE_AT_VERTEX && result.is_number(),
-    )?;
-    let (input, lanes) = interpolant(call)?;
-    let builder = call.builder();
-    let Some((AddressSpace::Input, pointee)) = builder.ty(input).pointer() else {
-        return Err(not_an_input());
-    };
-    let ty = builder.globals().types().value_type(pointee).unwrap_or(result.number());
-    let value = match place {
-        Some(place) => builder.intrinsic(intrinsic, ty, &[input.into(), place], &[]),
-        None => builder.intrinsic(intrinsic, ty, &[input.into()], &[]),
-    };
-    call.define(Source { value, swizzle: lanes })
-}
-
-fn not_an_input() -> Error {
-    unsupported!("interpolating what is not plainly an input, which needs HLSL legalization")
-}
-
-/// The pointer that is to be interpolated, and which lanes of that are wanted. Before legalization,
-/// an HLSL compiler gives the value that it has loaded in its place.
-fn interpolant(call: &mut Call<'_, '_>) -> Result<(Value, Swizzle)> {
-    let (context, id) = (&mut *call.context, call.arguments[0]);
-    if context.operand(id)?.1.sort == Sort::Pointer {
-        let pointer = context.pointer(id)?;
-        return Ok((context.typed_pointer(pointer, call.result)?, Swizzle::WHOLE));
-    }
-    let (loaded, body) = (context.like(id, call.result)?, context.builder.body());
-    if body.operation(loaded.value) != Operation::Intrinsic(Intrinsic::LOAD) {
-        return Err(not_an_input());
-    }
-    Ok((body.operand(loaded.value, 0), loaded.swizzle))
 }

@@ -99,6 +99,9 @@ impl<'a> Context<'a> {
             if self.index.has_relaxed {
                 self.relax(&instruction);
             }
+            if self.index.keep_compound_instructions {
+                self.keep_compound(&instruction)?;
+            }
         };
         self.builder.set_flags(Flags::NONE);
         if self.frame.function.phis > 0 {

@@ -1,21 +1,25 @@
 //! Parameters, calls and returns, as the importer lays out signatures.
 
-use nacre_ir::{Build, Function, Source, ValueType};
+use nacre_ir::{AddressSpace, Build, Function, Source, Value, ValueType};
 use nacre_spirv::{Decoration, FunctionParameterAttribute, StorageClass};
 use smallvec::SmallVec;
 
 use super::MemoryOperands;
-use crate::Error;
+
 use crate::context::{Context, Held};
 use crate::error::Result;
-use crate::import::Importer;
+use crate::import::{Importer, Queued};
 use crate::ty::{Sort, Ty};
 
 impl Context<'_> {
-    pub(super) fn bind_parameters(&mut self, is_entry_point: bool) -> Result<()> {
+    pub(super) fn bind_parameters(&mut self, queued: Queued) -> Result<()> {
+        let is_entry_point = queued.is_entry_point;
         let (index, mut count) = (self.index, 0);
         let mut next = |context: &mut Self, ty: ValueType| {
             count += 1;
+            // A variant's parameter has its argument's type.
+            let ty =
+                context.functions[queued.function].parameters.get(count as usize - 1).map_or(ty, |it| it.ty);
             Source::from(context.builder.parameter(count - 1, ty))
         };
         for (id, ty) in index.parameters(self.frame.function) {
@@ -57,17 +61,23 @@ impl Context<'_> {
     /// The result of a call, unless it is void.
     pub(super) fn call(&mut self, ty: Ty, words: &[u32]) -> Result<Option<Held>> {
         let (index, id, given) = (self.index, words[3], &words[4..]);
-        let callee = self.callee(id)?;
+        index.function(id)?;
         let wanted = &index.words_of(index.definitions[id as usize].ty.id)[3..];
         ensure!(given.len() >= wanted.len(), "the call has too few arguments: %{id} takes {}", wanted.len());
         ensure!(given.len() == wanted.len(), "the call has too many arguments: %{id} takes {}", wanted.len());
         let result = index.result_of(id)?;
         ensure!(index.same_type(result, ty), "%{id} returns {result}, not {ty}");
-        let mut arguments = SmallVec::<[Source; 8]>::new();
+        let (mut arguments, mut needs_variant) = (SmallVec::<[Source; 8]>::new(), false);
         for (&argument, &parameter) in given.iter().zip(wanted) {
             let parameter = index.ty(parameter)?;
-            let held =
-                self.typed(argument, parameter).map_err(|error| self.explain(error, argument, parameter))?;
+            if parameter.sort == Sort::Pointer
+                && let Some(pointer) = self.foreign_pointer(argument, parameter)?
+            {
+                arguments.push(pointer.into());
+                needs_variant = true;
+                continue;
+            }
+            let held = self.typed(argument, parameter)?;
             if index.is_small(parameter) {
                 self.each_leaf(held, parameter, &mut |_, source| arguments.push(source))?;
                 continue;
@@ -78,6 +88,16 @@ impl Context<'_> {
                 _ => self.in_temporary(held, parameter)?,
             }));
         }
+        let callee = if needs_variant {
+            let types = arguments.iter().map(|&argument| self.builder.ty(argument)).collect();
+            Importer { index, tables: self.tables, globals: self.builder.globals_mut() }.variant(
+                id,
+                self.functions,
+                types,
+            )?
+        } else {
+            self.callee(id)?
+        };
         if !ty.is_composite() {
             let value = self.builder.call(callee, self.functions[callee].result, &arguments);
             return Ok((ty.sort != Sort::Void).then(|| self.held_leaf(value.into(), ty)));
@@ -92,20 +112,50 @@ impl Context<'_> {
         }
     }
 
-    /// The error for an argument that does not fit, which HLSL compilers write on purpose if it is
-    /// only in another storage class.
-    #[cold]
-    fn explain(&self, error: Error, argument: u32, parameter: Ty) -> Error {
-        let (index, given) = (self.index, self.index.definitions[argument as usize].ty);
-        if given.sort != Sort::Pointer || parameter.sort != Sort::Pointer {
-            return error;
+    /// An argument for a `Function` pointer that points into another space, or to the same parts in
+    /// another layout, as HLSL compilers write on purpose.
+    fn foreign_pointer(&mut self, argument: u32, parameter: Ty) -> Result<Option<Value>> {
+        let index = self.index;
+        if index.storage_class(parameter) != StorageClass::Function || index.is_kernel {
+            return Ok(None);
         }
-        let (class, wanted) = (index.storage_class(given), index.storage_class(parameter));
-        if class == wanted || wanted != StorageClass::Function {
-            return error;
+        let (Held::Pointer(pointer, _), given) = self.operand(argument)? else { return Ok(None) };
+        let is_local = matches!(self.builder.ty(pointer).pointer(), Some((AddressSpace::Function, _)));
+        if index.same_type(given, parameter)
+            && (is_local && !index.before_legalization
+                || self.builder.ty(pointer) == self.value_type(parameter)?)
+        {
+            return Ok(None);
         }
-        let name = index.name(argument).map_or_else(|| format!("%{argument}"), |name| format!("{name:?}"));
-        unsupported!("passing {name}, a {class} pointer, for a {wanted} one, which needs HLSL legalization")
+        let Some((given, wanted)) = index.pointee(given).zip(index.pointee(parameter)) else {
+            return Ok(None);
+        };
+        Ok(self.are_alike(given, wanted)?.then_some(pointer))
+    }
+
+    /// Whether two types have the same parts, whatever their layouts. Recurses as deeply as they nest.
+    pub(super) fn are_alike(&mut self, one: Ty, other: Ty) -> Result<bool> {
+        let index = self.index;
+        if index.same_type(one, other) {
+            return Ok(true);
+        }
+        let has_parts = matches!(one.sort, Sort::Array | Sort::RuntimeArray | Sort::Struct);
+        if !has_parts || (one.sort, index.part_count(one)) != (other.sort, index.part_count(other)) {
+            return Ok(false);
+        }
+        if index.facts(one).is_symbolic
+            && one.sort == Sort::Array
+            && index.words_of(one.id)[3] != index.words_of(other.id)[3]
+        {
+            return Ok(false);
+        }
+        for position in 0..if one.sort == Sort::Struct { index.part_count(one) } else { 1 } {
+            self.spend(1)?;
+            if !self.are_alike(index.part_type(one, position)?, index.part_type(other, position)?)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     pub(super) fn return_from(&mut self, id: Option<u32>) -> Result<()> {

@@ -50,7 +50,8 @@ impl Context<'_> {
         }
         ensure!(result.sort == Sort::Pointer, "an access chain gives a pointer, not {result}");
         ensure!(
-            self.index.storage_class(result) == self.index.storage_class(base_type),
+            self.index.storage_class(result) == self.index.storage_class(base_type)
+                || self.index.before_legalization && matches!(held, Held::Pointer(..)),
             "an access chain cannot change the storage class"
         );
         match self.index.pointee(result) {

@@ -121,7 +121,7 @@ impl Environment {
 
     /// The flags of what `instruction` lowers to, but for relaxed precision.
     #[inline]
-    pub(super) fn flags(
+    pub(crate) fn flags(
         &self,
         index: &Index<'_>,
         instruction: &Instruction<'_>,

@@ -278,8 +278,21 @@ impl Context<'_> {
     #[inline]
     pub(super) fn store(&mut self, words: &[u32]) -> Result<()> {
         let (place, pointer_type) = self.operand(words[1])?;
-        let (held, ty) = self.operand(words[2])?;
+        let (mut held, mut ty) = self.operand(words[2])?;
         let operands = self.memory_operands(&words[3..])?.0;
+        // Before legalization, a struct may be stored as another that has the same parts.
+        if ty.is_composite()
+            && self.index.before_legalization
+            && pointer_type.sort == Sort::Pointer
+            && let Some(stored) = self.index.pointee(pointer_type)
+            && stored.id != ty.id
+            && self.are_alike(ty, stored)?
+        {
+            if !matches!(held, Held::Unread(..)) {
+                held = self.copy_logical(stored, words[2])?;
+            }
+            ty = stored;
+        }
         self.store_through(words[1], place, pointer_type, held, ty, operands)
     }
 

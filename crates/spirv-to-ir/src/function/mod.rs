@@ -107,7 +107,7 @@ fn lower_function(
     let builder =
         Builder::with_capacity(globals, instructions, blocks.len() + blocks.len() / 2 + blocks.len() / 16);
     let mut context = Context { builder, index, tables, functions, frame };
-    let lowered = context.bind_parameters(queued.is_entry_point).and_then(|()| match blocks.len() {
+    let lowered = context.bind_parameters(queued).and_then(|()| match blocks.len() {
         1 => context.lower_block(0).map(drop),
         _ if index.is_kernel => structurize::lower(&mut context),
         _ => context.lower_structured(),

@@ -140,7 +140,7 @@ impl Context<'_> {
                         && (is_step || result == Some(value))
                         && !info.effects().intersects(Effects::OBSERVABLE)
                 }
-                Operation::Texture(_) => is_word && result == Some(value),
+                Operation::Call(_) | Operation::Texture(_) => is_word && result == Some(value),
                 _ => false,
             };
             if is_safe {

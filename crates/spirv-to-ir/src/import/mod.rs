@@ -7,10 +7,11 @@ mod types;
 mod variables;
 
 use hashbrown::HashMap;
-use nacre_ir::{Block, Constant, Function, Globals, Text, Type, Variable};
+use nacre_ir::{Block, Constant, Function, Globals, Text, Type, ValueType, Variable};
 
 use crate::context::{Entry, Held};
 use crate::error::Result;
+use crate::extended::NativeKey;
 use crate::id_table::IdTable;
 use crate::index::{Index, Kind, KnownId};
 use crate::ty::Ty;
@@ -43,6 +44,10 @@ pub(crate) struct Tables {
     pub(crate) parts: Vec<Held>,
     pub(crate) queue: Vec<Queued>,
     pub(crate) warnings: Vec<Error>,
+    /// The functions that stand for instructions, for the present entry points.
+    pub(crate) natives: HashMap<NativeKey, Function>,
+    /// The copies of functions whose arguments have other types than their parameters.
+    variants: HashMap<(u32, Vec<ValueType>), Function>,
     /// By id, for the present module.
     made: IdTable<Made>,
     module_stamp: u32,
@@ -69,6 +74,8 @@ impl Tables {
             parts: Vec::new(),
             queue: Vec::new(),
             warnings,
+            natives: HashMap::new(),
+            variants: HashMap::new(),
             made: IdTable::new(Made::default(), ids),
             module_stamp: 0,
             functions_stamp: 0,
@@ -102,6 +109,8 @@ impl Tables {
     pub(crate) fn forget_functions(&mut self) {
         self.stamp += 1;
         self.functions_stamp = self.stamp;
+        self.natives.clear();
+        self.variants.clear();
     }
 
     pub(crate) fn queue_entry_point(&mut self, id: u32, function: Function) {

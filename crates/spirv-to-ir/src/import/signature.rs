@@ -65,6 +65,28 @@ impl Importer<'_> {
         Ok(function)
     }
 
+    /// A copy of the function `id` for arguments of these types. Before legalization, an HLSL compiler
+    /// passes pointers of other storage classes and layouts than the parameters have.
+    pub(crate) fn variant(
+        &mut self,
+        id: u32,
+        functions: &mut Functions,
+        types: Vec<ValueType>,
+    ) -> Result<Function> {
+        let key = (id, types);
+        if let Some(&known) = self.tables.variants.get(&key) {
+            return Ok(known);
+        }
+        let info = self.index.function(id)?;
+        ensure!(!info.blocks.is_empty(), "an argument does not have the type that the import takes");
+        let mut data = self.signature(info, false)?;
+        data.parameters.iter_mut().zip(&key.1).for_each(|(parameter, &ty)| parameter.ty = ty);
+        let function = functions.add(data);
+        self.tables.queue.push(Queued { id, function, is_entry_point: false });
+        self.tables.variants.insert(key, function);
+        Ok(function)
+    }
+
     pub(super) fn signature(&mut self, info: &FunctionInfo, is_entry_point: bool) -> Result<FunctionData> {
         let index = self.index;
         let mut data = FunctionData::default();

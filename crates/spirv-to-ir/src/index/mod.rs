@@ -151,6 +151,8 @@ pub(crate) struct Index<'a> {
     pub(crate) limits: Limits,
     pub(crate) keep_source_lines: bool,
     pub(crate) keep_specialization: bool,
+    pub(crate) keep_compound_instructions: bool,
+    pub(crate) before_legalization: bool,
     pub(crate) keep_inverse_trigonometry: bool,
     pub(crate) keep_source_description: bool,
     /// The language and its version, from the first `OpSource`, if that is kept.
@@ -246,6 +248,8 @@ impl<'a> Index<'a> {
             limits,
             keep_source_lines: options.keep_source_lines,
             keep_specialization: options.keep_specialization,
+            keep_compound_instructions: options.keep_compound_instructions,
+            before_legalization: options.before_legalization,
             keep_inverse_trigonometry: options.keep_inverse_trigonometry,
             keep_source_description: options.keep_source_description,
             source: None,

@@ -35,7 +35,7 @@ struct Control<'v, 'a, 'm> {
 /// Writes the blocks of a function whose result goes in this carrier.
 pub(super) fn write(values: &mut Values<'_, '_>, signatures: &Signatures, result: Option<Carrier>) {
     let (body, forms) = (values.body, plan(values.body));
-    let mut instructions = Instructions::new(signatures);
+    let mut instructions = Instructions::new(values, signatures);
     let mut control = Control { values, frames: Frames::new(), phis: Phis::default() };
     for block in body.blocks() {
         if !control.start_block(block) {

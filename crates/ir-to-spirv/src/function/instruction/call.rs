@@ -19,7 +19,11 @@ pub(super) fn call(values: &mut Values<'_, '_>, value: Value, signature: &Signat
     operands.extend(arguments.map(|(source, carrier)| values.carry(source.value, *carrier)));
     let ty = values.code.module.result_type(signature.result);
     let id = values.code.op(Op::FunctionCall, ty, &operands);
-    signature.result.map_or(Held::Nothing, |carrier| Held::of(carrier, id))
+    let held = signature.result.map_or(Held::Nothing, |carrier| Held::of(carrier, id));
+    if let Held::Number(result) = held {
+        values.code.relax(result, values.body.instruction(value).relaxation());
+    }
+    held
 }
 
 fn callback(values: &mut Values<'_, '_>, value: Value, intrinsic: Intrinsic, signature: &Signature) -> Held {

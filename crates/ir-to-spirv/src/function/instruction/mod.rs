@@ -5,6 +5,7 @@ mod call;
 mod intrinsic;
 mod matrix;
 mod memory;
+mod native;
 mod operands;
 mod subgroup;
 mod texture;
@@ -26,11 +27,12 @@ pub(super) struct Instructions<'s> {
     signatures: &'s Signatures,
     /// The last `OpLine`, which holds to the end of its node.
     line: Option<(Node, Location)>,
+    whole_loads: native::WholeLoads,
 }
 
 impl<'s> Instructions<'s> {
-    pub(super) fn new(signatures: &'s Signatures) -> Self {
-        Self { signatures, line: None }
+    pub(super) fn new(values: &Values<'_, '_>, signatures: &'s Signatures) -> Self {
+        Self { signatures, line: None, whole_loads: native::whole_loads(values) }
     }
 
     /// Writes all of a block but its phis and its terminator.
@@ -47,6 +49,13 @@ impl<'s> Instructions<'s> {
 
     fn write(&self, values: &mut Values<'_, '_>, value: Value) -> Held {
         match values.body.operation(value) {
+            Operation::Alu(_) if let Some(column) = native::moved_column(values, value) => column,
+            Operation::Intrinsic(_) if let Some(&Some(place)) = self.whole_loads.get(value) => {
+                native::loaded_column(values, value, place)
+            }
+            Operation::Call(_) if let Some(native) = native::native_of(values, value) => {
+                native::call(values, value, native)
+            }
             Operation::Alu(op) => arithmetic::alu(values, value, op),
             Operation::Deref(step) => Held::Pointer(values.address_arithmetic(value, step)),
             Operation::Intrinsic(intrinsic) => {

@@ -27,6 +27,18 @@ pub(super) enum Held {
     Wide(Box<[Number]>),
     Pointer(Pointer),
     Opaque(Id),
+    /// The 16 lanes that stand for a matrix.
+    Matrix(Matrix),
+    /// A column that has not been extracted.
+    Column(Matrix, u8),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Matrix {
+    pub(super) id: Id,
+    pub(super) ty: Id,
+    pub(super) column: Shape,
+    pub(super) columns: u8,
 }
 
 impl Held {
@@ -137,12 +149,39 @@ impl<'a, 'm> Values<'a, 'm> {
         Shape::new(class, ty.bits(), ty.lanes())
     }
 
+    /// The matrix or the column that a value is, if it is one that is at hand.
+    pub(super) fn peek(&self, value: Value) -> Option<Held> {
+        let (held, home) = &self.held[value];
+        (matches!(held, Held::Matrix(_) | Held::Column(..)) && self.code.graph.sees(*home))
+            .then(|| held.clone())
+    }
+
+    fn column(&mut self, matrix: Matrix, column: u8) -> Number {
+        let ty = self.code.module.number_type(matrix.column);
+        matrix.column.holding(self.code.shared(Op::CompositeExtract, ty, &[matrix.id, column.into()]))
+    }
+
+    /// Some of the 16 lanes that stand for a matrix. Those past its rows and columns are never used.
+    fn matrix_lanes(&mut self, matrix: Matrix, lanes: &[u8]) -> Number {
+        let mut parts = SmallVec::<[Number; 4]>::new();
+        for run in lanes.chunk_by(|first, second| first / 4 == second / 4) {
+            let column = self.column(matrix, (run[0] / 4).min(matrix.columns - 1));
+            let rows: SmallVec<[u8; 4]> =
+                run.iter().map(|lane| (lane % 4).min(matrix.column.lanes - 1)).collect();
+            parts.push(self.code.swizzle(column, &rows));
+        }
+        self.code.construct(&parts, Class::Float)
+    }
+
     /// A value, made available in the current node.
     pub(super) fn held(&mut self, value: Value) -> Held {
         let (held, home) = &self.held[value];
         let is_at_hand = self.code.graph.sees(*home);
-        if is_at_hand && !matches!(held, Held::Rebuilt) {
-            return held.clone();
+        match *held {
+            Held::Column(matrix, column) if is_at_hand => return Held::Number(self.column(matrix, column)),
+            Held::Rebuilt => {}
+            _ if is_at_hand => return held.clone(),
+            _ => {}
         }
         let (is_rebuilt, key) = (matches!(held, Held::Rebuilt), (self.code.graph.current(), value));
         if self.body.operation(value).floats() {
@@ -159,6 +198,11 @@ impl<'a, 'm> Values<'a, 'm> {
     /// Passes a value through a variable, where a detour has made a path around its definition.
     fn reload(&mut self, value: Value) -> Held {
         let (held, home) = self.held[value].clone();
+        if let Held::Matrix(matrix) = held {
+            let variable =
+                self.spill(home, Carrier { ty: matrix.ty, kind: CarrierKind::Opaque }, |_| matrix.id);
+            return Held::Matrix(Matrix { id: self.code.op(Op::Load, matrix.ty, &[variable]), ..matrix });
+        }
         if let Held::Wide(lanes) = &held {
             let lanes = lanes.iter().map(|lane| {
                 let carrier = self.code.module.number_carrier(self.profile.movable(lane.shape));
@@ -170,7 +214,11 @@ impl<'a, 'm> Values<'a, 'm> {
             return Held::Wide(lanes.collect());
         }
         let (variable, carrier) = self.spills.get(&value).copied().unwrap_or_else(|| {
-            let class = if let Held::Number(number) = held { number.shape.class } else { Class::Uint };
+            let class = match held {
+                Held::Number(number) => number.shape.class,
+                Held::Column(..) => Class::Float,
+                _ => Class::Uint,
+            };
             let carrier = self.code.module.carrier(self.body.ty(value), class);
             (self.spill(home, carrier, |values| values.carry(value, carrier)), carrier)
         });
@@ -297,6 +345,7 @@ impl<'a, 'm> Values<'a, 'm> {
     pub(super) fn lanes(&mut self, value: Value, lanes: &[u8]) -> Number {
         match self.held(value) {
             Held::Number(number) => self.code.swizzle(number, lanes),
+            Held::Matrix(matrix) => self.matrix_lanes(matrix, lanes),
             Held::Wide(all) => {
                 let parts: SmallVec<[Number; 4]> = lanes.iter().map(|lane| all[usize::from(*lane)]).collect();
                 self.code.construct(&parts, common_class(&parts, Class::Uint))

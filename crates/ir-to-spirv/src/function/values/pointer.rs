@@ -148,7 +148,9 @@ impl Values<'_, '_> {
         let (mut indices, mut flags, mut is_recast) = (Words::new(), Flags::NONE, false);
         for &step in steps.iter().rev() {
             match body.operation(step) {
-                Operation::Deref(Deref::Member(index)) => indices.push(self.code.module.index(index)),
+                Operation::Deref(Deref::Member(index)) => {
+                    indices.push(self.code.module.member_index(self.pointee(body.operand(step, 0)).1, index))
+                }
                 Operation::Deref(Deref::Element) => {
                     indices.push(self.integer(body.operand(step, 1), Class::Int));
                     flags |= body.flags(body.operand(step, 1));
