@@ -184,6 +184,7 @@ impl Arguments {
         let mut options = nacre::backend::Options::default();
         options.drop_unused_interface = self.drop_unused;
         options.drop_unused_specializations = self.drop_unused;
+        options.prefers_size = job.plan.context.prefers_size;
         options.drop_unused_members = self.drop_unused && job.plan.context.prefers_size;
         options.strip_names = self.settings.strip_names;
         // Stored IR may have been optimized for hardware, whose shifts wrap.

@@ -93,7 +93,9 @@ pub fn optimize(words: &[u32], options: &OptimizeOptions) -> Result<Vec<u32>, Er
         strip_non_semantic(&mut module);
     }
     pipeline.run(&mut module)?;
-    Ok(backend::write(&module, &options.backend)?)
+    let mut writing = options.backend;
+    writing.prefers_size |= options.context.prefers_size;
+    Ok(backend::write(&module, &writing)?)
 }
 
 fn strip_non_semantic(module: &mut Module) {

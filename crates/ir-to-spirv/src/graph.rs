@@ -143,6 +143,11 @@ impl Graph {
         !self.has_detours || self.dominators.dominates(home, self.current)
     }
 
+    /// Whether every path to the current node leads through `home`.
+    pub(crate) fn follows(&self, home: Node) -> bool {
+        home == self.current || self.dominators.dominates(home, self.current)
+    }
+
     pub(crate) fn instructions(&mut self) -> &mut Writer {
         &mut self.nodes[self.current].instructions
     }

@@ -37,6 +37,9 @@ pub struct Options {
     pub drop_unused_resources: bool,
     /// Leaves out the members of buffers that no code reaches. The others keep their offsets.
     pub drop_unused_members: bool,
+    /// Aims for the fewest words: loads and stores matrices and other composites whole, and keeps
+    /// casts, swizzles and pointers from one block to the next.
+    pub prefers_size: bool,
     /// Leaves out `UserSemantic`, `UserTypeGOOGLE` and `CounterBuffer`, and their extensions.
     pub strip_reflection: bool,
     /// Leaves out the open specialization constants that nothing uses.

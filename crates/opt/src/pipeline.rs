@@ -88,7 +88,7 @@ impl Optimize {
         observer: Observer<'_>,
     ) -> Result<bool, PassError> {
         // These make code longer, to make it faster.
-        let for_speed = Features::PLACE | Features::THREAD | Features::FACTOR;
+        let for_speed = Features::PLACE | Features::THREAD;
         let enabled = self.skipped.complement().difference(if context.prefers_size {
             for_speed
         } else {

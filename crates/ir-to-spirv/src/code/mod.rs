@@ -1,11 +1,13 @@
 //! The instructions of one function, as they are added to the current node of its graph.
 
+mod memo;
 mod numbers;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashSet;
 use nacre_ir::{Flags, Relaxation};
 use nacre_spirv::{Capability, Decoration, FPFastMathMode, Op, StorageClass, Writer};
 
+use self::memo::Memo;
 use crate::graph::{Exit, Graph, Node};
 use crate::module::{Carrier, ModuleWriter, Pointer};
 use crate::number::{Class, Id, Number, Shape, Words};
@@ -35,22 +37,23 @@ pub(crate) struct Code<'a, 'm> {
     pub(crate) profile: &'m Profile,
     pub(crate) graph: Graph,
     locals: Writer,
-    derived: HashMap<(Node, Id, Derived), Number>,
-    shared: HashMap<(Node, Words), Id>,
+    derived: Memo<(Id, Derived), Number>,
+    shared: Memo<Words, Id>,
     /// The results that have `RelaxedPrecision`, which passes to their swizzles.
     relaxed: HashSet<Id>,
 }
 
 impl<'a, 'm> Code<'a, 'm> {
     pub(crate) fn new(module: &'a mut ModuleWriter<'m>) -> Self {
+        let crosses_blocks = module.options.prefers_size;
         let graph = Graph::new(module.fresh());
         Self {
             profile: module.profile,
             module,
             graph,
             locals: Writer::new(),
-            derived: HashMap::new(),
-            shared: HashMap::new(),
+            derived: Memo::new(crosses_blocks),
+            shared: Memo::new(crosses_blocks),
             relaxed: HashSet::new(),
         }
     }
@@ -77,14 +80,23 @@ impl<'a, 'm> Code<'a, 'm> {
         id
     }
 
-    /// The same for one that depends on its operands alone, unless this node has it.
+    /// The same for one that depends on its operands alone, unless it is at hand.
     pub(crate) fn shared(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
-        let key = (self.graph.current(), [op.0.into(), ty].iter().chain(operands).copied().collect());
-        self.shared.get(&key).copied().unwrap_or_else(|| {
+        let key: Words = [op.0.into(), ty].iter().chain(operands).copied().collect();
+        self.shared.get(&self.graph, key.clone()).unwrap_or_else(|| {
             let id = self.op(op, ty, operands);
-            self.shared.insert(key, id);
+            self.shared.insert(&self.graph, key, id);
             id
         })
+    }
+
+    /// A composite of these parts, which is a constant if they all are.
+    pub(crate) fn composite(&mut self, ty: Id, parts: &[Id]) -> Id {
+        if parts.iter().all(|&part| self.module.is_constant(part)) {
+            self.module.composite(ty, parts)
+        } else {
+            self.shared(Op::CompositeConstruct, ty, parts)
+        }
     }
 
     /// Adds an instruction of an extended set.

@@ -70,14 +70,14 @@ impl Code<'_, '_> {
         let Some(id) = number.id().filter(|_| shape != number.shape) else {
             return Number { shape, ..number };
         };
-        let key = (self.graph.current(), id, Derived::Cast(class));
-        if let Some(&known) = self.derived.get(&key).filter(|known| known.shape == shape) {
+        let key = (id, Derived::Cast(class));
+        if let Some(known) = self.derived.get(&self.graph, key).filter(|known| known.shape == shape) {
             return known;
         }
         let result = self.change_class(number, shape);
-        self.derived.insert(key, result);
+        self.derived.insert(&self.graph, key, result);
         if let Some(id) = result.id() {
-            self.derived.insert((self.graph.current(), id, Derived::Cast(number.shape.class)), number);
+            self.derived.insert(&self.graph, (id, Derived::Cast(number.shape.class)), number);
         }
         result
     }
@@ -130,10 +130,10 @@ impl Code<'_, '_> {
     /// The `OpBitcast` to lanes of another size.
     pub(crate) fn regroup(&mut self, number: Number, shape: Shape) -> Number {
         let id = self.id(number);
-        let key = (self.graph.current(), id, Derived::Regrouped(shape));
+        let key = (id, Derived::Regrouped(shape));
         let result =
-            self.derived.get(&key).copied().unwrap_or_else(|| self.result(Op::Bitcast, shape, &[id]));
-        self.derived.insert(key, result);
+            self.derived.get(&self.graph, key).unwrap_or_else(|| self.result(Op::Bitcast, shape, &[id]));
+        self.derived.insert(&self.graph, key, result);
         result
     }
 
@@ -177,9 +177,9 @@ impl Code<'_, '_> {
             }
             Content::Undef => return Number { shape, content: Content::Undef },
         };
-        let key = (self.graph.current(), id, Derived::Lanes(count, chosen));
+        let key = (id, Derived::Lanes(count, chosen));
         let shape = self.profile.movable(shape);
-        if let Some(&known) = self.derived.get(&key).filter(|known| known.shape == shape) {
+        if let Some(known) = self.derived.get(&self.graph, key).filter(|known| known.shape == shape) {
             return known;
         }
         let id = self.id_as(number, shape.class);
@@ -195,7 +195,7 @@ impl Code<'_, '_> {
         if let Some(lanes) = result.id().filter(|_| self.relaxed.contains(&id)) {
             self.mark_relaxed(lanes);
         }
-        self.derived.insert(key, result);
+        self.derived.insert(&self.graph, key, result);
         result
     }
 

@@ -150,8 +150,8 @@ impl<'m> ModuleWriter<'m> {
         Some(self.declared[position].1)
     }
 
-    pub(crate) fn is_declared(&self, id: Id) -> bool {
-        self.declaration(id).is_some()
+    pub(crate) fn is_constant(&self, id: Id) -> bool {
+        self.declaration(id).is_some_and(|op| op != Op::Undef)
     }
 
     /// Declares something once for each `variant`, and says whether this was the first time.

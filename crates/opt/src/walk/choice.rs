@@ -11,7 +11,7 @@ use crate::survey::{Exit, Outline, Tail, falls_through};
 use crate::trips::{self, Set, Unroll};
 
 /// For small output, the instructions and blocks that unrolling any loop may add. Many of them fold.
-const SMALL_GROWTH: u64 = 32;
+const SMALL_GROWTH: u64 = 24;
 
 #[derive(Debug)]
 pub(super) enum Choice {
@@ -131,9 +131,9 @@ impl Chooser<'_> {
         let shape = self.outline.shape(repeated);
         let budget = match self.features.contains(Features::SMALL) {
             // A loop is worth its own words, and an array that becomes values those of its accesses.
-            true => self
-                .unroll_budget
-                .min(SMALL_GROWTH + if shape.indexed_length > 0 { 2 * shape.size } else { 0 }),
+            true => {
+                self.unroll_budget.min(SMALL_GROWTH + if shape.indexed_length > 0 { shape.size } else { 0 })
+            }
             false => self.unroll_budget,
         };
         Unroll::new(self.body, repeated, shape, limit, budget)

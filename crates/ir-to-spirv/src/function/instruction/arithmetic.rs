@@ -78,8 +78,9 @@ fn special_form(values: &mut Values<'_, '_>, value: Value, op: AluOp) -> Option<
     let orders = [(first, second), (second, first)];
     match op {
         AluOp::Fmul if ty.lanes() > 1 => {
-            let is_factor = |source: Source| {
-                source.swizzle.mask().count_ones() == 1 && body.constant(source.value).is_none()
+            let is_factor = |source: Source| match body.constant(source.value) {
+                Some(_) => values.code.module.options.prefers_size && body.constant_splat(source).is_some(),
+                None => source.swizzle.mask().count_ones() == 1,
             };
             let (vector, factor) = orders.into_iter().find(|(_, factor)| is_factor(*factor))?;
             let (vector, factor) = (values.number(vector), values.number(factor.lane(0)));

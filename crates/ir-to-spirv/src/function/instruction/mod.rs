@@ -9,6 +9,7 @@ mod native;
 mod operands;
 mod subgroup;
 mod texture;
+mod whole;
 
 use nacre_ir::{AddressSpace, AluOp, Block, Body, Deref, Flags, Location, Operation, Value, ValueType};
 use nacre_spirv::Op;
@@ -27,12 +28,12 @@ pub(super) struct Instructions<'s> {
     signatures: &'s Signatures,
     /// The last `OpLine`, which holds to the end of its node.
     line: Option<(Node, Location)>,
-    whole_loads: native::WholeLoads,
+    wholes: whole::Wholes,
 }
 
 impl<'s> Instructions<'s> {
     pub(super) fn new(values: &Values<'_, '_>, signatures: &'s Signatures) -> Self {
-        Self { signatures, line: None, whole_loads: native::whole_loads(values) }
+        Self { signatures, line: None, wholes: whole::Wholes::of(values) }
     }
 
     /// Writes all of a block but its phis and its terminator.
@@ -50,8 +51,8 @@ impl<'s> Instructions<'s> {
     fn write(&self, values: &mut Values<'_, '_>, value: Value) -> Held {
         match values.body.operation(value) {
             Operation::Alu(_) if let Some(column) = native::moved_column(values, value) => column,
-            Operation::Intrinsic(_) if let Some(&Some(place)) = self.whole_loads.get(value) => {
-                native::loaded_column(values, value, place)
+            Operation::Intrinsic(_) if let Some(part) = self.wholes.get(value) => {
+                whole::write(values, value, part)
             }
             Operation::Call(_) if let Some(native) = native::native_of(values, value) => {
                 native::call(values, value, native)

@@ -4,7 +4,7 @@
 //! another block. So chains of derefs and loads of handles are rebuilt in each block that uses them.
 
 use nacre_ir::{AddressSpace, Deref, Flags, Intrinsic, Operation, Type, TypeKind, Value, ValueType};
-use nacre_spirv::{Decoration, Op, StorageClass};
+use nacre_spirv::{Capability, Decoration, Op, StorageClass};
 
 use super::{Held, Values};
 use crate::module::{Layout, Pointer, PointerType};
@@ -217,7 +217,16 @@ impl Values<'_, '_> {
             None => (Op::AccessChain, self.code.module.pointer_type(base.ty.class, pointee, 0)),
         };
         let operands: Words = base_type.iter().chain(&[base.id]).chain(indices).copied().collect();
-        Pointer { id: self.code.op(op, ty.id, &operands), ty }
+        // Those into a resource may yet be decorated for their one use.
+        let is_shared = self.code.module.options.prefers_size
+            && !self.profile.has(Capability::ShaderNonUniform)
+            && ty.class != StorageClass::UniformConstant;
+        let id = if is_shared {
+            self.code.shared(op, ty.id, &operands)
+        } else {
+            self.code.op(op, ty.id, &operands)
+        };
+        Pointer { id, ty }
     }
 
     /// The pointer that `value` is, in another type.
