@@ -66,6 +66,7 @@ pub(super) fn relink(
     let [outputs, inputs] = sides;
     let (fixed, read_back) = (fixed_variables(sides), cells_read(producer, outputs));
     let mut read = cells_read(consumer, inputs);
+    read.retain(|&cell| !inputs.is_built_in(cell));
     let mut forwarder = Forwarder::new(producer, consumer, options);
     let is_free =
         |cell: Cell| outputs.cells.contains_key(&cell) && !fixed[0].contains(&outputs.variable_at(cell));
@@ -131,7 +132,10 @@ pub(super) fn relink(
     if gains {
         rewrite::apply(producer, sides, &plan, None);
     }
-    [built_ins::remove_unread(producer, consumer) || gains, gains]
+    [
+        built_ins::remove_unread(producer, consumer) || gains,
+        built_ins::forward_patch_size(producer, consumer) || gains,
+    ]
 }
 
 fn body_of(shader: &Shader, function: Function) -> &Body {

@@ -1,13 +1,30 @@
-//! Removes the stores to a vertex's built-ins that the next stage does not read.
+//! What one stage tells about the built-ins of its neighbour.
 //!
 //! Only the last stage before the rasterizer gives a position, a point size or clip distances to fixed
 //! hardware. Before a tessellation or a geometry shader they are varyings like any other.
 
 use nacre_ir::attribute::BUILT_IN;
 use nacre_ir::spirv::{BuiltIn, ExecutionMode};
-use nacre_ir::{AddressSpace, Body, Deref, Globals, Intrinsic, Operation, Shader, Stage, Value};
+use nacre_ir::{
+    AddressSpace, Body, Deref, Globals, Intrinsic, Operation, Pass, PassContext, Shader, Stage, Value,
+};
+use nacre_lower::Lowering;
 
-/// Returns whether any store went. The declarations stay, since blocks of built-ins have to match.
+/// Tells an evaluation shader how many vertices the control shader makes. Returns whether it asked.
+pub(super) fn forward_patch_size(producer: &Shader, consumer: &mut Shader) -> bool {
+    let entry = producer.entry_point();
+    let (Stage::TessellationControl, Some(&[count])) =
+        (entry.stage, entry.modes.get(ExecutionMode::OutputVertices))
+    else {
+        return false;
+    };
+    let mut context = PassContext::default();
+    context.target.stages.evaluation_patch_vertices = Some(count);
+    Lowering::PatchVertices.run(consumer, &mut context) == Ok(true)
+}
+
+/// Removes the stores to a vertex's built-ins that the next stage does not read, and returns whether any
+/// went. The declarations stay, since blocks of built-ins have to match.
 pub(super) fn remove_unread(producer: &mut Shader, consumer: &Shader) -> bool {
     if matches!(consumer.entry_point().stage, Stage::Fragment | Stage::Mesh)
         || producer.entry_point().modes.has(ExecutionMode::Xfb)

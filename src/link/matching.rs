@@ -71,6 +71,9 @@ const MARKS: [(Decoration, &str); 2] =
     [(Decoration::Patch, " for each patch"), (Decoration::PerPrimitiveEXT, " for each primitive")];
 
 fn fits(outputs: &Side, inputs: &Side, cell: Cell) -> bool {
+    if inputs.is_built_in(cell) {
+        return true;
+    }
     outputs.leaf_at(cell).zip(inputs.leaf_at(cell)).is_some_and(|(output, input)| {
         output.scalar == input.scalar
             && MARKS.iter().all(|mark| output.decorations.has(mark.0) == input.decorations.has(mark.0))

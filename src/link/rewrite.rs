@@ -10,7 +10,7 @@
 use std::collections::{HashMap, HashSet};
 
 use nacre_ir::analysis::Varying;
-use nacre_ir::attribute::{COMPONENT, LOCATION};
+use nacre_ir::attribute::{ALIGNMENT, COMPONENT, LOCATION, MASK};
 use nacre_ir::spirv::{BuiltIn, Decoration};
 use nacre_ir::{
     AddressSpace, Build, Cursor, Extent, Flags, Function, Instruction, Operation, Scalar, Shader, Source,
@@ -232,7 +232,7 @@ impl Rewriter<'_> {
         }
         let old = cursor.body().instruction(access.value);
         let (mut operands, attributes) =
-            (old.operands.to_vec(), old.copy_attributes().with_if_listed(nacre_ir::attribute::ALIGNMENT, 0));
+            (old.operands.to_vec(), old.copy_attributes().with_if_listed(ALIGNMENT, 0));
         operands[0] = pointer.into();
         if let Some(stored) = stored {
             operands[1] = stored;
@@ -253,8 +253,13 @@ fn emit_lowered(
     let old = cursor.body().instruction(access.value);
     let rest = &old.operands[usize::from(stored.is_some()) + 1..];
     let operands: Vec<Source> = stored.into_iter().chain([slot]).chain(rest.iter().copied()).collect();
-    let attributes =
+    let mut attributes =
         old.copy_attributes().with(LOCATION, start.location()).with(COMPONENT, start.component());
+    if old.attribute(MASK) != 0 {
+        let moved = stored.map_or(ty, |value| cursor.ty(value));
+        attributes = attributes
+            .with(MASK, ((1 << (moved.lanes() * moved.bits().div_ceil(32))) - 1) << start.component());
+    }
     emit_like(cursor, access, ty, &operands, &attributes, is_alike)
 }
 

@@ -5,12 +5,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use nacre_ir::analysis::Varying;
+use nacre_ir::analysis::{Varying, VaryingPlace};
 use nacre_ir::attribute::{ACCESS, COMPONENT, LOCATION};
 use nacre_ir::spirv::{Decoration, ExecutionMode};
 use nacre_ir::{
-    AddressSpace, Block, Body, Deref, Effects, Function, Globals, Intrinsic, Operation, PassError, Shader,
-    Stage, Type, Value, Variable,
+    AddressSpace, Block, Body, Effects, Function, Globals, Intrinsic, Operation, PassError, Shader, Stage,
+    Value, Variable,
 };
 
 /// A 32-bit component of a location, counted from the first of location 0. A narrower lane takes a whole
@@ -77,8 +77,7 @@ pub(super) struct Access {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Usage {
     pub(super) name: Option<Box<str>>,
-    /// The position of its first leaf.
-    first: usize,
+
     pub(super) is_read: bool,
     /// It is read at cells that are not known.
     pub(super) is_read_anywhere: bool,
@@ -112,18 +111,6 @@ pub(super) struct Side {
     usage: HashMap<Variable, Usage>,
 }
 
-/// Where a pointer into a variable leads.
-#[derive(Clone, Copy)]
-struct Place {
-    variable: Variable,
-    /// The first leaf that it covers, unless an index on the way is not a constant in range.
-    leaf: Option<usize>,
-    lane: u8,
-    vertex: Option<Value>,
-    /// The next step chooses the vertex.
-    is_arrayed: bool,
-}
-
 impl Side {
     pub(super) fn of(shader: &Shader, space: AddressSpace) -> Result<Self, PassError> {
         let entry = shader.entry_point();
@@ -137,10 +124,10 @@ impl Side {
             usage: HashMap::new(),
         };
         side.declare(shader)?;
-        let mut offsets = HashMap::new();
+
         for (function, data) in shader.functions().iter() {
             if let Some(body) = &data.body {
-                side.scan(shader.globals(), function, body, &mut offsets)?;
+                side.scan(shader.globals(), function, body)?;
             }
         }
         Ok(side)
@@ -156,6 +143,11 @@ impl Side {
 
     pub(super) fn leaf_at(&self, cell: Cell) -> Option<&Varying> {
         Some(&self.leaves[self.cells.get(&cell)?.0])
+    }
+
+    /// Whether the cell is a built-in that the target takes as a varying. It is the rasterizer that writes those.
+    pub(super) fn is_built_in(&self, cell: Cell) -> bool {
+        self.leaf_at(cell).is_some_and(|leaf| leaf.built_in().is_some())
     }
 
     /// The variable of a cell that is declared.
@@ -187,7 +179,7 @@ impl Side {
             };
             let usage = Usage {
                 name: data.name.clone(),
-                first: start,
+
                 is_kept: leaves.iter().any(is_special),
                 is_written_anywhere: data.initializer.is_some(),
                 ..Usage::default()
@@ -212,27 +204,9 @@ impl Side {
         Ok(())
     }
 
-    /// `offsets` keeps, for each struct, how many leaves come before each member.
-    fn scan(
-        &mut self,
-        globals: &Globals,
-        function: Function,
-        body: &Body,
-        offsets: &mut HashMap<Type, Vec<usize>>,
-    ) -> Result<(), PassError> {
-        let mut places = body.value_table::<Option<Place>>(None);
-        for (variable, pointer) in body.variables() {
-            places[pointer] = self.usage.get(&variable).map(|usage| {
-                let is_arrayed = self.leaves[usage.first].vertices.is_some();
-                Place { variable, leaf: Some(usage.first), lane: 0, vertex: None, is_arrayed }
-            });
-        }
-        for value in body.blocks().flat_map(|block| body.instructions(block)) {
-            if let Operation::Deref(Deref::Member(_) | Deref::Element) = body.operation(value) {
-                places[value] =
-                    places[body.operand(value, 0)].map(|it| step(globals, body, value, it, offsets));
-            }
-        }
+    fn scan(&mut self, globals: &Globals, function: Function, body: &Body) -> Result<(), PassError> {
+        let mut places = globals.varying_places(body, &self.leaves);
+        places.values_mut().for_each(|place| _ = place.take_if(|it| !self.usage.contains_key(&it.variable)));
         for block in body.blocks() {
             let mut epoch = 0;
             for value in body.instructions(block).filter(|&value| places[value].is_none()) {
@@ -247,7 +221,7 @@ impl Side {
                     cells: Vec::new(),
                     is_lowered: false,
                 };
-                let mut pointers = instruction.operands.iter().map(|operand| places[operand.value]);
+                let mut pointers = instruction.operands.iter().map(|operand| places[operand.value].as_ref());
                 let is_plain = instruction
                     .find_attribute(ACCESS)
                     .is_none_or(|it| it.without(nacre_ir::Access::READ_ONLY).is_empty());
@@ -271,7 +245,7 @@ impl Side {
                 }
                 pointers.flatten().for_each(|place| self.escape(place.variable));
             }
-            if let Some(place) = body.block_operand(block).and_then(|returned| places[returned]) {
+            if let Some(place) = body.block_operand(block).and_then(|returned| places[returned].as_ref()) {
                 self.escape(place.variable);
             }
         }
@@ -302,14 +276,15 @@ impl Side {
         self.accesses.push(access);
     }
 
-    fn through_pointer(&mut self, body: &Body, mut access: Access, place: Place) {
+    fn through_pointer(&mut self, body: &Body, mut access: Access, place: &VaryingPlace) {
         let ty = body.ty(access.stored.unwrap_or(access.value));
-        let leaf = place.leaf.map(|leaf| &self.leaves[leaf]);
+        let leaf = self.leaves.get(place.varyings.start).filter(|_| place.is_exact);
         let Some((location, leaf)) = leaf.and_then(|leaf| Some((leaf.location?, leaf))) else {
             return self.loose(place.variable, &access);
         };
         let start = Cell::new(location, leaf.component);
-        access.cells = (0..ty.lanes()).map(|lane| start.lane(place.lane + lane, ty.bits())).collect();
+        access.cells =
+            (0..ty.lanes()).map(|lane| start.lane(place.lane.unwrap_or(0) + lane, ty.bits())).collect();
         access.vertex = place.vertex;
         self.add(access);
     }
@@ -360,7 +335,7 @@ impl Side {
     }
 }
 
-pub(super) fn is_store(operation: Operation) -> bool {
+fn is_store(operation: Operation) -> bool {
     operation == Operation::Intrinsic(Intrinsic::STORE)
 }
 
@@ -376,38 +351,4 @@ fn is_pointer_access(operation: Operation) -> bool {
                 | Intrinsic::INTERPOLATE_AT_VERTEX
         )
     )
-}
-
-/// Where the member or element `deref` of `place` is.
-fn step(
-    globals: &Globals,
-    body: &Body,
-    deref: Value,
-    place: Place,
-    offsets: &mut HashMap<Type, Vec<usize>>,
-) -> Place {
-    let types = globals.types();
-    let whole = body.ty(body.operand(deref, 0)).pointer().expect("a pointer").1;
-    let after = |skipped: Option<usize>| Place {
-        leaf: place.leaf.zip(skipped).map(|(leaf, skipped)| leaf + skipped),
-        ..place
-    };
-    if let Operation::Deref(Deref::Member(index)) = body.operation(deref) {
-        let counts = types.members(whole).iter().map(|member| types.leaves(member.ty) as usize);
-        let starts = offsets.entry(whole).or_insert_with(|| {
-            counts.scan(0, |sum, count| Some(std::mem::replace(sum, *sum + count))).collect()
-        });
-        return after(Some(starts[index as usize]));
-    }
-    let index = body.operand(deref, 1);
-    if place.is_arrayed {
-        return Place { vertex: Some(index), is_arrayed: false, ..place };
-    }
-    let index =
-        body.constant_splat(index).filter(|&index| index < types.part_count(whole).unwrap_or(0).into());
-    match (index, types.value_type(whole), types.element(whole)) {
-        (Some(lane), Some(_), _) => Place { lane: lane as u8, ..place },
-        (Some(index), None, Some(element)) => after(Some((index * types.leaves(element)) as usize)),
-        _ => after(None),
-    }
 }

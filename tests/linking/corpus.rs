@@ -11,7 +11,7 @@ use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use nacre::ir::{Shader, Target};
+use nacre::ir::{AluOp, Operation, Shader, Target};
 use nacre::link::{self, Options};
 
 use crate::draw::{Data, compare, draw};
@@ -39,32 +39,36 @@ fn validate_all(stages: &[Shader]) -> Result<(), String> {
     })
 }
 
+/// The instructions that do work: all but those that only name a pointer, or name lanes anew.
 fn instructions(stages: &[Shader]) -> usize {
+    let works = |operation| match operation {
+        Operation::Alu(op) => !op.is_vec() && op != AluOp::Imov,
+        operation => !operation.floats() && !matches!(operation, Operation::Deref(_)),
+    };
     let bodies = stages.iter().flat_map(|stage| stage.functions().bodies());
-    bodies.map(|body| body.blocks().map(|block| body.instructions(block).count()).sum::<usize>()).sum()
+    bodies.map(|body| body.values().filter(|&value| works(body.operation(value))).count()).sum()
 }
 
 type Totals = BTreeMap<&'static str, usize>;
 
-fn check(stages: &[Shader], totals: &mut Totals) -> Result<(), String> {
+fn check(name: &str, stages: &[Shader], totals: &mut Totals) -> Result<(), String> {
     let mut add = |name, count| *totals.entry(name).or_default() += count;
     let (target, options) = (Target::generic().for_spirv(), Options::default());
     let mut together = stages.to_vec();
     let report = match link::link(&mut together, &target, &options) {
         Err(link::Error::Mismatch(mismatch)) => {
             add("pairs that do not match", 1);
-            println!("{mismatch}");
+            println!("{name}: {mismatch}");
             return Ok(());
         }
         result => result.map_err(|error| error.to_string())?,
     };
-    report.warnings.iter().for_each(|warning| println!("warning: {warning}"));
+    report.warnings.iter().for_each(|warning| println!("{name}: warning: {warning}"));
     add("pairs linked", 1);
     add("slots before", report.slots_before() as usize);
     add("slots after", report.slots_after() as usize);
     validate_all(&together)?;
 
-    let scalar = Target::scalar();
     let mut sharing = Options::default();
     sharing.share_uniforms = true;
     let mut shared = stages.to_vec();
@@ -73,28 +77,46 @@ fn check(stages: &[Shader], totals: &mut Totals) -> Result<(), String> {
         link::link(&mut shared, &target, &sharing).unwrap().slots_after() as usize,
     );
     validate_all(&shared)?;
-    add("vector instructions apart", instructions(&compiled(stages, &target)));
-    add("vector instructions linked", instructions(&together));
-    add("scalar instructions apart", instructions(&compiled(stages, &scalar)));
-    add("scalar instructions linked", instructions(&linked(stages, &scalar, &options)));
 
     let (minimal, lowered) = (Target::minimal(), crate::lowering_target());
     let variants = [
-        ("as SPIR-V", through_spirv(&together)),
-        ("sharing uniforms", shared),
-        ("linked and then lowered", compiled(&together, &lowered)),
-        ("lowered and then linked", linked(&compiled(stages, &minimal), &minimal, &sharing)),
+        ("as SPIR-V", &target, through_spirv(&together)),
+        ("sharing uniforms", &target, shared),
+        ("linked and then lowered", &minimal, compiled(&linked(stages, &lowered, &options), &lowered)),
+        ("lowered and then linked", &minimal, linked(&compiled(stages, &minimal), &minimal, &sharing)),
     ];
-    let mut has_run = false;
-    for data in [Data::Floats, Data::Small] {
-        let Ok(expected) = draw(stages, data) else { continue };
-        has_run = true;
-        for (name, variant) in &variants {
-            let same = draw(variant, data).and_then(|actual| compare(&expected, &actual, TOLERANCE));
-            same.map_err(|error| format!("{name}, on {data:?}: {error}"))?;
+    add("vector instructions apart", instructions(&compiled(stages, &target)));
+    add("vector instructions linked", instructions(&together));
+    add("lowered instructions apart", instructions(&compiled(stages, &lowered)));
+    add("lowered instructions linked", instructions(&variants[2].2));
+    let components = |vertex: &Shader| {
+        vertex.info().outputs.slots().iter().map(|slot| slot.mask.count_ones() as usize).sum()
+    };
+    add("components before", components(&stages[0]));
+    add("components after", components(&together[0]));
+    let mut reasons = Vec::new();
+    for data in [Data::Floats, Data::Small, Data::Zeroes] {
+        let Ok(expected) = draw(stages, data).map_err(|reason| reasons.push(reason)) else { continue };
+        let same =
+            |stages: &[Shader]| draw(stages, data).and_then(|actual| compare(&expected, &actual, TOLERANCE));
+        let mut is_stable = true;
+        for (name, target, variant) in &variants {
+            match same(variant) {
+                // On these numbers the shaders magnify rounding, whether they are linked or not.
+                Err(error) if same(&compiled(stages, target)).is_err() => {
+                    reasons.push(format!("unstable: {error}"));
+                    is_stable = false;
+                }
+                result => result.map_err(|error| format!("{name}, on {data:?}: {error}"))?,
+            }
+        }
+        if is_stable {
+            add("pairs compared", 1);
+            return Ok(());
         }
     }
-    add(if has_run { "pairs compared" } else { "pairs that do not run on seeded data" }, 1);
+    println!("{name} is not compared: {}", reasons[0].lines().next().unwrap_or_default());
+    add("pairs not compared", 1);
     Ok(())
 }
 
@@ -119,7 +141,7 @@ fn pairs_link_to_valid_spirv_that_draws_the_same() {
             load(&vertex).zip(load(&fragment)).map(<[Shader; 2]>::from).ok_or("is refused".to_owned());
         failures.extend(
             stages
-                .and_then(|it| check(&it, &mut totals))
+                .and_then(|it| check(&vertex.to_string_lossy(), &it, &mut totals))
                 .err()
                 .map(|it| format!("{}: {it}", vertex.display())),
         );

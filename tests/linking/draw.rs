@@ -7,7 +7,7 @@ use nacre::interp::{
     Ending, Filter, Host, Image, ImageShape, Interpreter, Outputs, Port, Ports, Request, Resource, Sampler,
 };
 use nacre::ir::analysis::{ResourceKind, Varying};
-use nacre::ir::spirv::{BuiltIn, Decoration, Dim, ExecutionMode};
+use nacre::ir::spirv::{AddressingModel, BuiltIn, Decoration, Dim, ExecutionMode};
 use nacre::ir::{AddressSpace, Operation, Scalar, Shader, Stage, TypeKind};
 
 /// All that an application could see of a draw, by name. An undefined word may become anything.
@@ -16,17 +16,20 @@ pub(crate) type Picture = BTreeMap<String, Vec<Option<u32>>>;
 /// What buffers and attributes are full of.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Data {
-    /// Multiples of a sixteenth.
+    /// Floats up to 2, with few ties among them.
     Floats,
     /// Numbers that do as indices and counts.
     Small,
+    /// For a shader that does not run on either.
+    Zeroes,
 }
 
 impl Data {
     fn words(self, seed: u64, count: usize) -> Vec<u32> {
         let mut random = Rng::with_seed(seed);
         let word = |_| match self {
-            Self::Floats => (random.u32(1..32) as f32 / 16.0).to_bits(),
+            Self::Floats => (random.u32(64..2000) as f32 / 1009.0).to_bits(),
+            Self::Zeroes => 0,
             Self::Small => random.u32(..3),
         };
         (0..count).map(word).collect()
@@ -38,7 +41,7 @@ impl Data {
 }
 
 /// How many descriptors of an array are bound.
-const DESCRIPTORS: u32 = 4;
+const DESCRIPTORS: u32 = 8;
 
 /// Answers ray queries and the like with zeroes.
 struct Nothing;
@@ -84,6 +87,11 @@ fn bind(interpreter: &mut Interpreter<'_>, shader: &Shader, data: Data) {
         }
     }
     interpreter.set_push_constants(data.bytes(1, 64));
+    // Whatever addresses a shader is given lead to this buffer.
+    if shader.globals().types().addressing() == AddressingModel::PhysicalStorageBuffer64 {
+        interpreter.set_buffer(99, 0, data.bytes(2, 4096));
+        interpreter.set_push_constants(interpreter.buffer_address(99, 0).unwrap().to_le_bytes().repeat(32));
+    }
     for built_in in
         [BuiltIn::FragCoord, BuiltIn::PointCoord, BuiltIn::BaryCoordKHR, BuiltIn::BaryCoordNoPerspKHR]
     {
@@ -93,7 +101,7 @@ fn bind(interpreter: &mut Interpreter<'_>, shader: &Shader, data: Data) {
     for built_in in [It::InstanceIndex, It::ViewIndex, It::FrontFacing, It::SampleId, It::PrimitiveId] {
         interpreter.set_input(Port::BuiltIn(built_in), &[1]);
     }
-    for built_in in [It::BaseVertex, It::BaseInstance, It::DrawIndex, It::ShadingRateKHR] {
+    for built_in in [It::BaseVertex, It::BaseInstance, It::DrawIndex, It::ShadingRateKHR, It::Layer] {
         interpreter.set_input(Port::BuiltIn(built_in), &[0]);
     }
 }
@@ -223,7 +231,8 @@ pub(crate) fn draw(stages: &[Shader], data: Data) -> Result<Picture, String> {
                 (!undefined.contains(&true)).then(|| u32::from_le_bytes(bytes.try_into().unwrap()))
             };
             // One that nothing writes may have been optimized away.
-            if bytes != data.bytes(u64::from(set * 1000 + binding * 10), 4096) {
+            if shader.info().writes_memory && bytes != data.bytes(u64::from(set * 1000 + binding * 10), 4096)
+            {
                 picture.insert(
                     format!("{stage} buffer {set}:{binding}"),
                     bytes.chunks(4).zip(undefined.chunks(4)).map(word).collect(),

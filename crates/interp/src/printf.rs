@@ -3,6 +3,7 @@
 use nacre_ir::{Scalar, Text, ValueType};
 use nacre_ir_opcodes::float_from_bits;
 
+use crate::Interpreter;
 use crate::datum::{Datum, mask, sign_extend};
 use crate::error::{Result, fail};
 use crate::machine::Machine;
@@ -10,6 +11,8 @@ use crate::memory::Pointer;
 
 /// The greatest width or precision.
 const FIELD_LIMIT: usize = 4096;
+/// The most bytes of one message.
+const MESSAGE_LIMIT: usize = 1 << 26;
 
 /// What follows a `%`.
 struct Specifier<'a> {
@@ -144,62 +147,98 @@ impl Machine<'_> {
         scalars: Text,
     ) -> Result {
         let mut scalars = self.module.globals()[scalars].split_whitespace().map(Scalar::from_name);
-        let (mut arguments, mut rest) = (arguments.iter().zip(types), format);
-        while let Some((literal, after)) = rest.split_once('%') {
-            self.emit(literal)?;
-            rest = after;
-            let Some(specifier) = Specifier::parse(&mut rest) else {
-                fail!(Undefined, "a format ends in `%`")
-            };
-            if specifier.conversion == '%' {
-                self.emit("%")?;
-                continue;
-            }
-            let Some((argument, ty)) = arguments.next() else {
-                fail!(Undefined, "the format needs more arguments")
-            };
-            let (scalar, bits) = (scalars.next().flatten(), if ty.is_number() { ty.bits() } else { 64 });
-            // Vulkan spells a 64-bit integer `%ul`.
-            if specifier.conversion == 'u' && bits == 64 && !self.types.is_physical() {
-                rest = rest.strip_prefix('l').unwrap_or(rest);
-            }
-            for (index, &lane) in argument.lanes[..ty.lanes().max(1).into()].iter().enumerate() {
-                let text = match specifier.conversion.to_ascii_lowercase() {
-                    's' => {
-                        let string = self
-                            .string(who, if ty.is_number() { Pointer::at(lane) } else { argument.into() })?;
-                        let string: String =
-                            string.chars().take(specifier.precision.unwrap_or(usize::MAX)).collect();
-                        specifier.pad("", &string, false)
-                    }
-                    'a' | 'e' | 'f' | 'g' => specifier.float(match scalar {
-                        Some(Scalar::BFloat16) => float_from_bits(lane << 16, 32),
-                        _ if bits >= 16 => float_from_bits(lane, bits),
-                        _ => {
-                            fail!(Undefined, "the format asks for a float, but the argument has {bits} bits")
-                        }
-                    }),
-                    'c' | 'd' | 'i' | 'o' | 'p' | 'u' | 'x' => specifier.integer(lane, bits),
-                    other => fail!(Undefined, "the format has the unknown conversion {other:?}"),
-                };
-                self.emit(if index == 0 {
-                    ""
-                } else if self.types.is_physical() {
-                    ","
-                } else {
-                    ", "
-                })?;
-                self.emit(&text)?;
-            }
-        }
-        self.emit(rest)
-    }
-
-    fn emit(&mut self, text: &str) -> Result {
+        let described = arguments.iter().zip(types).map(|(datum, ty)| Argument {
+            scalar: scalars.next().flatten(),
+            bits: if ty.is_number() { ty.bits() } else { 64 },
+            lanes: &datum.lanes[..ty.lanes().max(1).into()],
+        });
+        let is_kernel = self.types.is_physical();
+        let mut string = |index: usize, lane| {
+            self.string(
+                who,
+                if types[index].is_number() { Pointer::at(lane) } else { (&arguments[index]).into() },
+            )
+        };
+        let text = render(format, described, is_kernel, &mut string)?;
         self.spend(text.len() as u64)?;
-        self.outcome.printed += text;
+        self.outcome.printed += &text;
         Ok(())
     }
+}
+
+impl Interpreter<'_> {
+    /// The text of a debug message, given its format and the type and lanes of each argument. A driver calls
+    /// this on what it has read from a printf buffer.
+    ///
+    /// # Errors
+    /// If the format is faulty, or does not fit the arguments.
+    pub fn format_message(format: &str, arguments: &[(Scalar, Vec<u64>)]) -> Result<String> {
+        let described = arguments.iter().map(|(scalar, lanes)| Argument {
+            scalar: Some(*scalar),
+            bits: scalar.bits(),
+            lanes,
+        });
+        render(format, described, false, &mut |_, _| {
+            fail!(Undefined, "a debug message cannot print a string")
+        })
+    }
+}
+
+struct Argument<'a> {
+    scalar: Option<Scalar>,
+    bits: u8,
+    lanes: &'a [u64],
+}
+
+/// `string` reads the text that a lane of the argument of some index points to.
+fn render<'a>(
+    format: &str,
+    arguments: impl Iterator<Item = Argument<'a>>,
+    is_kernel: bool,
+    string: &mut dyn FnMut(usize, u64) -> Result<String>,
+) -> Result<String> {
+    let (mut arguments, mut rest, mut text) = (arguments.enumerate(), format, String::new());
+    while let Some((literal, after)) = rest.split_once('%') {
+        text += literal;
+        rest = after;
+        let Some(specifier) = Specifier::parse(&mut rest) else { fail!(Undefined, "a format ends in `%`") };
+        if specifier.conversion == '%' {
+            text.push('%');
+            continue;
+        }
+        let Some((position, Argument { scalar, bits, lanes })) = arguments.next() else {
+            fail!(Undefined, "the format needs more arguments")
+        };
+        // Vulkan spells a 64-bit integer `%ul`.
+        if specifier.conversion == 'u' && bits == 64 && !is_kernel {
+            rest = rest.strip_prefix('l').unwrap_or(rest);
+        }
+        for (index, &lane) in lanes.iter().enumerate() {
+            if index > 0 {
+                text += if is_kernel { "," } else { ", " };
+            }
+            text += &match specifier.conversion.to_ascii_lowercase() {
+                's' => {
+                    let shown: String = string(position, lane)?
+                        .chars()
+                        .take(specifier.precision.unwrap_or(usize::MAX))
+                        .collect();
+                    specifier.pad("", &shown, false)
+                }
+                'a' | 'e' | 'f' | 'g' => specifier.float(match scalar {
+                    Some(Scalar::BFloat16) => float_from_bits(lane << 16, 32),
+                    _ if bits >= 16 => float_from_bits(lane, bits),
+                    _ => fail!(Undefined, "the format asks for a float, but the argument has {bits} bits"),
+                }),
+                'c' | 'd' | 'i' | 'o' | 'p' | 'u' | 'x' => specifier.integer(lane, bits),
+                other => fail!(Undefined, "the format has the unknown conversion {other:?}"),
+            };
+        }
+        if text.len() > MESSAGE_LIMIT {
+            fail!(Limit, "a message has more than {MESSAGE_LIMIT} bytes");
+        }
+    }
+    Ok(text + rest)
 }
 
 #[cfg(test)]

@@ -22,16 +22,21 @@ pub(crate) struct Place {
     pub(crate) word: u32,
     /// Whose port it is, where each vertex or primitive has one.
     pub(crate) vertex: Option<u32>,
+    /// In an array of both kinds of distance, how many are for clipping. [`plus`](Self::plus) tells them apart.
+    pub(super) clips: Option<u32>,
 }
 
 impl Place {
     pub(crate) fn start(port: Port) -> Self {
-        Self { port, word: 0, vertex: None }
+        Self { port, word: 0, vertex: None, clips: None }
     }
 
     /// The place `words` further on, which may be in a later location.
     pub(crate) fn plus(self, words: u32) -> Self {
         let word = self.word.saturating_add(words);
+        if let Some(cull) = self.clips.and_then(|clips| word.checked_sub(clips)) {
+            return Self { port: Port::BuiltIn(BuiltIn::CullDistance), word: cull, clips: None, ..self };
+        }
         let (port, word) = match self.port {
             Port::Location(at) => (Port::Location(at.saturating_add(word / 4)), word % 4),
             Port::SecondColor(at) => (Port::SecondColor(at.saturating_add(word / 4)), word % 4),

@@ -1,6 +1,7 @@
 //! The intrinsics that lowering leaves in place of inputs and outputs.
 
-use nacre_ir::attribute::{BUILT_IN, COMPONENT, INDEX, LOCATION};
+use nacre_ir::attribute::{BUILT_IN, CLIPS, COMPONENT, INDEX, LOCATION, MERGED};
+
 use nacre_ir::{Instruction, Intrinsic, ValueType};
 use nacre_ir_opcodes::{float_from_bits, float_to_bits};
 
@@ -104,12 +105,19 @@ fn built_in(instruction: &Instruction<'_>, operands: &[Datum], ty: ValueType) ->
         fail!(OutOfBounds, "element {element} is out of bounds of any built-in");
     }
     let word = element as u32 * u32::from(ty.bits().div_ceil(32));
-    Ok(Place { port: Port::BuiltIn(instruction.attribute(BUILT_IN)), word, vertex: vertex(operands) })
+    let clips =
+        instruction.find_attribute(CLIPS).filter(|_| instruction.find_attribute(MERGED) == Some(true));
+    Ok(Place {
+        word,
+        vertex: vertex(operands),
+        clips,
+        ..Place::start(Port::BuiltIn(instruction.attribute(BUILT_IN)))
+    })
 }
 
 /// From the operands `slot` and perhaps `vertex`.
 fn location(instruction: &Instruction<'_>, operands: &[Datum]) -> Place {
     let port = if instruction.find_attribute(INDEX) == Some(1) { Port::SecondColor } else { Port::Location };
     let port = port(instruction.attribute(LOCATION).saturating_add(operands[0].first() as u32));
-    Place { port, word: 0, vertex: vertex(operands) }.plus(instruction.attribute(COMPONENT))
+    Place { vertex: vertex(operands), ..Place::start(port) }.plus(instruction.attribute(COMPONENT))
 }

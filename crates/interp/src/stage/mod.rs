@@ -7,6 +7,7 @@ pub(crate) mod ports;
 mod primitives;
 pub(crate) mod quad;
 mod ray;
+mod stack;
 
 use nacre_ir::spirv::ExecutionMode;
 use nacre_ir::{EntryPoint, Stage};
@@ -30,6 +31,9 @@ pub(crate) struct Invocation {
     /// The bits of the distance to the hit that was last accepted from it.
     nearest_hit: Option<u32>,
     emitted_vertices: u32,
+    /// Its frame of the stack, once it has used that.
+    stack: Option<Vec<Option<u8>>>,
+    resume: Option<u32>,
     /// The positions in [`Outputs::strips`] of the strips that it has not ended.
     open_strips: SmallVec<[usize; 1]>,
 }
@@ -89,7 +93,9 @@ impl Machine<'_> {
         let keeps_ports = keeps_ports && !shares_outputs(self.entry.stage);
         let ports = if keeps_ports { self.take_own_outputs(who)? } else { Ports::default() };
         let (ending, payload) = (self.invocations[who].ending, self.incoming_payload(who)?);
-        self.produced.invocations[who] = InvocationOutputs { ports, ending, payload };
+        let resume = self.invocations[who].resume;
+        let stack = if resume.is_some() { std::mem::take(self.stack(who)) } else { Vec::new() };
+        self.produced.invocations[who] = InvocationOutputs { ports, ending, payload, resume, stack };
         Ok(())
     }
 

@@ -105,6 +105,11 @@ pub struct InvocationOutputs {
     pub ending: Ending,
     /// The bytes of a ray-tracing shader's incoming payload or callable data, as it hands them back.
     pub payload: Vec<Option<u8>>,
+    /// The part of a split shader that is to go on, if this one ended in a call.
+    pub resume: Option<u32>,
+    /// The bytes of a split shader's frame of the stack. Give them to the next part as the payload of the
+    /// `function` space.
+    pub stack: Vec<Option<u8>>,
 }
 
 /// The vertices that a geometry shader emitted to one stream, up to the end of a primitive.

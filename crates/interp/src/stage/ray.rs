@@ -64,6 +64,9 @@ impl Machine<'_> {
 
     /// The result of `intrinsic`, if it calls a shader or ends one.
     pub(crate) fn ray_step(&mut self, intrinsic: Intrinsic, step: &Step<'_>) -> Result<Option<Datum>> {
+        if let Some(result) = self.stack_step(intrinsic, step)? {
+            return Ok(Some(result));
+        }
         let names = intrinsic.info().operands();
         let payload = names.iter().position(|(name, _)| matches!(*name, "payload" | "data"));
         match (intrinsic, payload.filter(|&at| step.types.get(at).is_some_and(|ty| ty.pointer().is_some()))) {
@@ -87,7 +90,7 @@ impl Machine<'_> {
         Ok(Some(Datum::VOID))
     }
 
-    fn call_shader(&mut self, step: &Step<'_>, payload: &mut [Option<u8>]) -> Result<Ending> {
+    pub(super) fn call_shader(&mut self, step: &Step<'_>, payload: &mut [Option<u8>]) -> Result<Ending> {
         self.outcome.acted_on_undefined |= step.has_undefined_operand();
         match self.host.call_shader(&step.request(&self.resources), payload) {
             Some(ending) => Ok(ending),

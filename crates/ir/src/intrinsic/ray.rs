@@ -35,6 +35,20 @@ intrinsics! {
     TERMINATE_RAY_NV "terminate_ray_nv" () [] -> VOID, BARRIER | TERMINATES, Uniform = TerminateRayNV;
     /// The acceleration structure at an address, which is one 64-bit lane or two of 32 bits.
     SCENE_AT "scene_at" (address: INTEGER) [] -> OPAQUE, NONE, Operands = ConvertUToAccelerationStructureKHR;
+    /// Ends a part of a split shader by tracing a ray, at a moment if one is given. The payload is at the offset
+    /// `payload` of the stack. A `return` follows.
+    TRACE_AND_SUSPEND "trace_and_suspend"
+        (scene: OPAQUE, flags: U32, cull_mask: U32, table_offset: U32, table_stride: U32, miss_index: U32,
+         origin: F32X3, near: F32, direction: F32X3, far: F32, payload: U32, time: REST) [resume, payload_size]
+        -> VOID, READS | WRITES | BARRIER | REGROUPS, Uniform;
+    /// The same for a callable shader.
+    CALL_AND_SUSPEND "call_and_suspend" (index: U32, data: U32) [resume, payload_size]
+        -> VOID, READS | WRITES | BARRIER | REGROUPS, Uniform;
+    /// Reads at `offset` bytes into the invocation's frame of the stack, which lasts from part to part.
+    LOAD_STACK "load_stack" (offset: U32) [] -> NUMBER, READS, Divergent;
+    /// Writes at `offset` bytes into that frame.
+    STORE_STACK "store_stack" (offset: U32, value: NUMBER) [] -> VOID, WRITES | BARRIER, Uniform;
+
     /// Starts a ray query.
     QUERY_INITIALIZE "query_initialize"
         (query: POINTER, scene: OPAQUE, flags: U32, cull_mask: U32, origin: F32X3, near: F32,

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use nacre_spirv::BuiltIn;
 
+use super::InterfaceSlot;
 use crate::{SideTable, Stage, Type, TypeKind, Types, VariableData};
 
 /// Some of a stage's inputs or outputs.
@@ -11,6 +12,9 @@ use crate::{SideTable, Stage, Type, TypeKind, Types, VariableData};
 pub struct Interface {
     locations: Vec<Range<u32>>,
     built_ins: Vec<BuiltIn>,
+    pub(super) slots: Vec<InterfaceSlot>,
+    pub(super) clip_distances: u32,
+    pub(super) cull_distances: u32,
 }
 
 impl Interface {
@@ -22,6 +26,23 @@ impl Interface {
     /// Whether `location` is among them.
     pub fn has_location(&self, location: u32) -> bool {
         self.locations.iter().any(|range| range.contains(&location))
+    }
+
+    /// The components and marks of each location of which a lane is used, in order. A lane of a load that no
+    /// instruction reads is not. Past the limit of [`Module::varyings`](crate::Module::varyings), only lowered
+    /// accesses count.
+    pub fn slots(&self) -> &[InterfaceSlot] {
+        &self.slots
+    }
+
+    /// How many clip distances are declared, if any of them is among these, and otherwise 0.
+    pub fn clip_distances(&self) -> u32 {
+        self.clip_distances
+    }
+
+    /// The same for the cull distances.
+    pub fn cull_distances(&self) -> u32 {
+        self.cull_distances
     }
 
     /// The built-ins, in the order of their numbers.

@@ -1,12 +1,19 @@
 //! What a driver needs to know about a shader to set up its pipeline.
 
+mod components;
+mod feedback;
 mod interface;
+mod places;
 mod stage;
 mod usage;
 mod varyings;
 
+pub use components::InterfaceSlot;
+pub use feedback::{FeedbackBuffer, FeedbackInfo, FeedbackOutput};
 pub use interface::Interface;
-use nacre_spirv::{Decoration, Dim};
+use nacre_spirv::{Decoration, Dim, ExecutionMode};
+#[doc(hidden)]
+pub use places::VaryingPlace;
 pub use stage::{FragmentInfo, GeometryInfo, MeshInfo, TessellationInfo};
 pub use varyings::Varying;
 
@@ -57,6 +64,8 @@ impl ResourceKind {
             _ if data.decorations.built_in().is_some() => Self::Heap,
             (_, kind, Some(image)) => match (image.dimension, image.sampled == Some(false)) {
                 (Dim::SubpassData, _) => Self::InputAttachment,
+                // One that has been lowered to a plain image.
+                _ if data.decorations.has(Decoration::InputAttachmentIndex) => Self::InputAttachment,
                 (Dim::Buffer, true) => Self::StorageTexelBuffer,
                 (Dim::Buffer, false) => Self::UniformTexelBuffer,
                 _ if matches!(kind, TypeKind::SampledImage(_)) => Self::CombinedImageSampler,
@@ -127,6 +136,14 @@ pub struct ShaderInfo {
     pub tessellation: Option<TessellationInfo>,
     /// More about a mesh shader.
     pub mesh: Option<MeshInfo>,
+    /// What transform feedback captures, if the shader asks for it.
+    pub feedback: Option<FeedbackInfo>,
+    /// The bytes of the payload that a task shader hands on, or that a mesh shader takes.
+    pub task_payload_size: u64,
+    /// The bytes of the largest ray payload or callable data, incoming or outgoing.
+    pub ray_payload_size: u64,
+    /// The bytes of a hit's attributes.
+    pub hit_attribute_size: u64,
 }
 
 impl Module {
@@ -146,7 +163,20 @@ impl Module {
     /// # Ok::<(), nacre_ir::text::ParseError>(())
     /// ```
     pub fn shader_info(&self, entry: &EntryPoint) -> ShaderInfo {
-        let (globals, usage) = (self.globals(), Usage::of(self, entry));
+        let (globals, mut usage) = (self.globals(), Usage::of(self, entry));
+        let [inputs, outputs] = [AddressSpace::Input, AddressSpace::Output]
+            .map(|space| self.varyings(entry, space).unwrap_or_default());
+        components::complete(&mut usage.inputs, self, entry, &inputs, (AddressSpace::Input, false));
+        components::complete(&mut usage.outputs, self, entry, &outputs, (AddressSpace::Output, true));
+        components::complete(&mut usage.outputs_read, self, entry, &outputs, (AddressSpace::Output, false));
+        let declared = self.variables_of(entry);
+        let largest = |spaces: &[AddressSpace]| {
+            let wanted = declared
+                .iter()
+                .map(|&variable| &globals[variable])
+                .filter(|data| spaces.contains(&data.space));
+            wanted.map(|data| globals.types().size(data.ty)).max().unwrap_or(0)
+        };
         let used = || globals.variables().filter(|&(variable, _)| usage.variables[variable].instances > 0);
         let in_space = |space| used().filter(move |(_, data)| data.space == space).map(|(_, data)| data.ty);
         let types = globals.types();
@@ -177,6 +207,15 @@ impl Module {
             geometry: (stage == Stage::Geometry).then(|| GeometryInfo::new(entry, &usage)),
             tessellation: is_tessellation.then(|| TessellationInfo::new(entry)),
             mesh: (stage == Stage::Mesh).then(|| MeshInfo::new(entry)),
+            feedback: entry.modes.has(ExecutionMode::Xfb).then(|| FeedbackInfo::new(&outputs)),
+            task_payload_size: largest(&[AddressSpace::TaskPayload]),
+            ray_payload_size: largest(&[
+                AddressSpace::RayPayload,
+                AddressSpace::IncomingRayPayload,
+                AddressSpace::CallableData,
+                AddressSpace::IncomingCallableData,
+            ]),
+            hit_attribute_size: largest(&[AddressSpace::HitAttribute]),
             writes_memory: usage.writes_memory || resources.iter().any(|resource| resource.is_written),
             resources,
             has_control_barrier: usage.has_control_barrier,

@@ -16,7 +16,7 @@ const MOST_PARTS: u64 = 1 << 16;
 pub struct Varying {
     /// The variable that it is part of.
     pub variable: Variable,
-    /// Its location. A built-in has none.
+    /// Its location. A built-in has none, unless a target takes it as a varying.
     pub location: Option<u32>,
     /// Its first 32-bit component in that location, or its first scalar in the built-in.
     pub component: u32,
@@ -47,7 +47,7 @@ impl Varying {
 impl Module {
     /// What an entry point declares or uses in `space`, which is that of inputs or of outputs.
     ///
-    /// A variable's parts are listed together and in order: as many as [`Types::leaves`] counts, not
+    /// Variables come in the module's order, and the parts of each in theirs: as many as [`Types::leaves`] counts, not
     /// counting an array with an element for each vertex. A variable that holds anything but numbers,
     /// in arrays of known lengths, is left out.
     ///
@@ -115,6 +115,10 @@ impl Module {
     }
 }
 
+fn is_block(types: &Types, ty: Type) -> bool {
+    matches!(&types[ty], crate::TypeKind::Struct(it) if it.decorations.has(Decoration::Block))
+}
+
 struct Lister<'a> {
     types: &'a Types,
     all: Vec<Varying>,
@@ -134,7 +138,18 @@ impl Lister<'_> {
         }
         let Some(count) = types.part_count(ty) else { return Ok(false) };
         if let Some(element) = types.element(ty) {
-            return (0..count).try_fold(true, |all, _| Ok(all && self.list(element, next)?));
+            for _ in 0..count {
+                if !self.list(element, next)? {
+                    return Ok(false);
+                }
+                // Each block of an array is captured in the next buffer.
+                if let Some(buffer) =
+                    next.decorations.get(Decoration::XfbBuffer).filter(|_| is_block(types, element))
+                {
+                    next.decorations.set(Decoration::XfbBuffer, buffer.saturating_add(1));
+                }
+            }
+            return Ok(true);
         }
         let outer = next.decorations.clone();
         for member in types.members(ty) {
@@ -145,9 +160,7 @@ impl Lister<'_> {
             next.component = own.get(Decoration::Component).unwrap_or(0);
             let stated = if let Extent::Bytes(offset) = member.offset { Some(offset) } else { None };
             // The members of a block are captured one by one, and those of a plain struct all together.
-            let is_block =
-                matches!(&types[ty], crate::TypeKind::Struct(it) if it.decorations.has(Decoration::Block));
-            if is_block {
+            if is_block(types, ty) {
                 next.feedback_offset =
                     stated.or(next.feedback_offset.filter(|_| outer.has(Decoration::Offset)));
             }
@@ -162,8 +175,8 @@ impl Lister<'_> {
     fn add(&mut self, scalar: Scalar, lanes: u8, next: &mut Varying) {
         let bytes = u32::from(scalar.bits().div_ceil(8));
         let offset = next.feedback_offset.map(|it| it.checked_next_multiple_of(bytes).unwrap_or(u32::MAX));
-        let location = next.location.filter(|_| next.built_in().is_none());
-        self.all.push(Varying { scalar, lanes, location, feedback_offset: offset, ..next.clone() });
+
+        self.all.push(Varying { scalar, lanes, feedback_offset: offset, ..next.clone() });
         next.feedback_offset = offset.map(|it| it.saturating_add(bytes * u32::from(lanes)));
         if next.built_in().is_some() {
             next.component = next.component.saturating_add(lanes.into());
