@@ -3,7 +3,7 @@
 //! Accesses through pointers and lowered ones are described alike, by the [`Cell`] of each lane, so that
 //! the rest of linking need not tell them apart.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use nacre_ir::analysis::{Varying, VaryingPlace};
 use nacre_ir::attribute::{ACCESS, COMPONENT, LOCATION};
@@ -123,6 +123,7 @@ impl Side {
             variables: Vec::new(),
             usage: HashMap::new(),
         };
+        side.check_sizes(shader)?;
         side.declare(shader)?;
 
         for (function, data) in shader.functions().iter() {
@@ -158,6 +159,30 @@ impl Side {
     /// How many locations are declared.
     pub(super) fn slots(&self) -> u32 {
         self.cells.keys().map(|cell| cell.location()).collect::<BTreeSet<_>>().len() as u32
+    }
+
+    /// Refuses a variable whose locations are not known, since others could be packed into them.
+    fn check_sizes(&self, shader: &Shader) -> Result<(), PassError> {
+        let (globals, types) = (shader.globals(), shader.globals().types());
+        let is_listed: HashSet<Variable> =
+            self.leaves.iter().filter(|leaf| leaf.vertices != Some(0)).map(|leaf| leaf.variable).collect();
+        let used = shader.functions().bodies().flat_map(Body::variables).map(|it| it.0);
+        for variable in
+            used.chain(shader.entry_point().interface.iter().copied()).filter(|it| !is_listed.contains(it))
+        {
+            let data = &globals[variable];
+            let members =
+                types.members(types.without_arrays(data.ty)).iter().map(|member| &member.decorations);
+            let location = members.chain([&data.decorations]).find_map(|marks| marks.location());
+            if let Some(location) = location.filter(|_| data.space == self.space && types.leaves(data.ty) > 0)
+            {
+                let space = self.space;
+                return Err(PassError::Unsupported(format!(
+                    "the {space} at location {location}, which has no fixed size or holds more than numbers"
+                )));
+            }
+        }
+        Ok(())
     }
 
     fn declare(&mut self, shader: &Shader) -> Result<(), PassError> {

@@ -5,10 +5,14 @@
 mod generator;
 mod interface;
 mod queries;
+mod random;
 mod rays;
 #[allow(dead_code, reason = "the differential tests use the rest")]
 #[path = "../differential/recipe.rs"]
 mod recipe;
+#[allow(dead_code, reason = "the differential tests use the rest")]
+#[path = "../differential/run.rs"]
+mod run;
 #[allow(dead_code, reason = "the differential tests use the rest")]
 #[path = "../differential/setup.rs"]
 mod setup;

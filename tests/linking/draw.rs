@@ -87,6 +87,10 @@ fn bind(interpreter: &mut Interpreter<'_>, shader: &Shader, data: Data) {
         }
     }
     interpreter.set_push_constants(data.bytes(1, 64));
+    // A descriptor in a heap has another offset once it is lowered, so all hold the same.
+    if shader.info().resources.iter().any(|resource| resource.kind == ResourceKind::Heap) {
+        (0..64).for_each(|index| interpreter.set_heap_buffer(8 * index, data.bytes(3, 1024)));
+    }
     // Whatever addresses a shader is given lead to this buffer.
     if shader.globals().types().addressing() == AddressingModel::PhysicalStorageBuffer64 {
         interpreter.set_buffer(99, 0, data.bytes(2, 4096));
@@ -112,11 +116,11 @@ fn attributes(inputs: &[Varying], vertex: u32, data: Data) -> Ports {
         let data = if input.scalar.is_float() { data } else { Data::Small };
         ports.set(Port::Location(location), &data.words(u64::from(location * 8 + vertex), 4));
     }
-    ports.set(Port::BuiltIn(BuiltIn::VertexIndex), &[vertex]);
+    ports.set(Port::BuiltIn(BuiltIn::VertexIndex), &[vertex % 3]);
     ports
 }
 
-/// The inputs of one fragment. Each way to interpolate gives other numbers, and none rounds small ones.
+/// The inputs of one fragment. Each way to interpolate gives other numbers, and none changes a constant.
 fn interpolate(inputs: &[Varying], vertices: &[Ports], primitive: &Ports, fragment: usize) -> Ports {
     let mut ports = BTreeMap::<Port, Vec<Option<u32>>>::new();
     for (input, location) in inputs.iter().filter_map(|input| Some((input, input.location?))) {
@@ -128,7 +132,7 @@ fn interpolate(inputs: &[Varying], vertices: &[Ports], primitive: &Ports, fragme
             let way =
                 usize::from(has(Decoration::NoPerspective)) + 2 * usize::from(has(Decoration::Centroid));
             let blend = || {
-                let weights = [fragment % 2 + way, fragment / 2 + 1].map(|steps| steps as f32 / 8.0);
+                let weights = [fragment % 2 + way, fragment / 2 + 1].map(|steps| steps as f32 / 7.3);
                 Some(
                     (float(0)? + weights[0] * (float(1)? - float(0)?) + weights[1] * (float(2)? - float(0)?))
                         .to_bits(),
