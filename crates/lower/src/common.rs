@@ -163,6 +163,18 @@ pub(crate) fn reached_from(module: &Module, root: Function) -> Vec<Function> {
     reached
 }
 
+/// For each function, the size of its workgroup, if all the entry points that reach it fix the same.
+pub(crate) fn workgroup_sizes(module: &Module) -> SideTable<Function, Option<[u32; 3]>> {
+    let (mut sizes, mut is_reached) = (module.functions().table(None), module.functions().table(false));
+    for entry in module.entry_points() {
+        for function in reached_from(module, entry.function) {
+            let is_first = !std::mem::replace(&mut is_reached[function], true);
+            sizes[function] = entry.workgroup_size().filter(|&own| is_first || sizes[function] == Some(own));
+        }
+    }
+    sizes
+}
+
 /// An integer with another size; a constant stays one.
 pub(crate) fn resize(builder: &mut impl Build, source: Source, signed: bool, bits: u8) -> Source {
     let body = builder.body();

@@ -12,8 +12,8 @@ pub(crate) use nacre_ir_opcodes::expansion::{Term, mask};
 #[derive(Clone, Copy)]
 enum Foreign {
     Input(Source),
-    /// An intrinsic that changes nothing, with its type and its attribute.
-    Intrinsic(Intrinsic, ValueType, u32),
+    /// An intrinsic that changes nothing, with its type and any attribute.
+    Intrinsic(Intrinsic, ValueType, Option<u32>),
     Lane(u8),
 }
 
@@ -64,7 +64,20 @@ impl<'a> Formula<'a> {
         terms: &[Term<'a>],
         attribute: u32,
     ) -> Vec<Term<'a>> {
-        let whole = self.add(Foreign::Intrinsic(intrinsic, ty, attribute), ty.bits(), terms);
+        self.lanes_of(self.add(Foreign::Intrinsic(intrinsic, ty, Some(attribute)), ty.bits(), terms), ty)
+    }
+
+    /// The same for one that has no attribute.
+    pub(crate) fn bare_intrinsic(
+        &'a self,
+        intrinsic: Intrinsic,
+        ty: ValueType,
+        terms: &[Term<'a>],
+    ) -> Vec<Term<'a>> {
+        self.lanes_of(self.add(Foreign::Intrinsic(intrinsic, ty, None), ty.bits(), terms), ty)
+    }
+
+    fn lanes_of(&'a self, whole: Term<'a>, ty: ValueType) -> Vec<Term<'a>> {
         (0..ty.lanes()).map(|lane| self.add(Foreign::Lane(lane), ty.bits(), &[whole])).collect()
     }
 
@@ -91,7 +104,7 @@ impl<'a> Formula<'a> {
             Step::Foreign { tag, operands } => match foreign[tag] {
                 Foreign::Input(source) => source,
                 Foreign::Intrinsic(intrinsic, ty, attribute) => {
-                    builder.intrinsic(intrinsic, ty, operands, &[attribute]).into()
+                    builder.intrinsic(intrinsic, ty, operands, attribute.as_slice()).into()
                 }
                 Foreign::Lane(lane) => operands[0].lane(lane),
             },

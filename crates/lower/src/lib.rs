@@ -1,4 +1,4 @@
-//! Nacre's passes that make code legal for a [`Target`].
+//! Nacre's passes that make code legal for a [`Target`](nacre_ir::Target).
 //!
 //! Each [`Lowering`] is a [`Pass`] that reads what the machine can do from its context's target.
 //! [`rounds`] lists those that a target needs, in order.
@@ -26,18 +26,27 @@
 mod alu;
 mod common;
 mod control;
+mod descriptors;
+mod device;
 mod formula;
 mod graphics;
+mod matrices;
 mod memory;
+mod registers;
+mod rounds;
 mod stage;
+mod textures;
 
-use nacre_ir::{AddressFormat, AddressSpace, Module, Pass, PassContext, PassError, Target};
+use nacre_ir::{Module, Pass, PassContext, PassError};
 
 use self::alu::Family;
 pub use self::control::has_simple_control_flow;
+pub use self::descriptors::LowerDescriptors;
 #[allow(unused_imports, unreachable_pub)]
 pub use self::graphics::*;
 pub use self::memory::constant_data::initial_bytes;
+pub use self::registers::{CopySource, RegisterCopy, Registers};
+pub use self::rounds::rounds;
 
 macro_rules! lowerings {
     ($(
@@ -93,6 +102,10 @@ graphics::with_graphics_rows! {
     Initializers "lower-initializers" |module, _| memory::initializers::run(module);
     /// Turns whole copies into loads and stores.
     Copies "lower-copies" |module, _| memory::copies::run(module);
+    /// Turns cooperative matrices into the numbers that each invocation holds.
+    Matrices "lower-matrices" requires "lower-initializers" |module, context| matrices::run(module, &context.target);
+    /// Marks the loads from buffers and images that nothing in the shader can write.
+    ReadOnly "mark-read-only" |module, context| Ok(memory::read_only::run(module, &context.target));
     /// Turns a variable index into a small private array, or a lane of an input or output, into selects.
     Indirect "lower-indirect" |module, context| memory::indirect::run(module, &context.target);
     /// Turns inputs and outputs into intrinsics that name a location or a built-in.
@@ -101,19 +114,42 @@ graphics::with_graphics_rows! {
     /// Computes the built-in inputs that the target does not supply.
     SystemValues "lower-system-values" requires "lower-interface"
         |module, context| stage::system_values::run(module, &context.target);
-    /// Removes the projectors and offsets that the target's texture instructions lack.
-    Textures "lower-textures" |module, context| stage::textures::run(module, &context.target);
+    /// Adds the base of a dispatch to the workgroup's id.
+    BaseWorkgroup "lower-base-workgroup" requires "lower-system-values"
+        |module, context| device::base::run(module, &context.target);
+    /// Folds what the sizes of the workgroup and the subgroup say about ids.
+    FoldIds "fold-ids" requires "lower-system-values" |module, context| Ok(device::ids::run(module, &context.target));
+    /// Simplifies the subgroup operations on uniform values.
+    FoldUniform "fold-uniform" |module, context| Ok(device::uniform::run(module, &context.target));
+    /// Has one invocation make a subgroup's atomics on one address.
+    CombineAtomics "combine-atomics" |module, context| Ok(device::atomics::run(module, &context.target));
+    /// Turns texture instructions into the forms that the target has.
+    Textures "lower-textures" |module, context| textures::run(module, &context.target);
     /// Gives each shared and scratch variable its offset.
     Layout "lower-layout" |module, context| memory::layout::run(module, &context.target);
     /// Turns derefs into offsets and addresses.
     Addresses "lower-addresses" requires "lower-initializers" "lower-copies" "lower-layout"
         |module, context| memory::addresses::run(module, &context.target);
+    /// Notes which resources each entry point uses, so that the list outlives their lowering.
+    DeclareResources "declare-resources" requires "lower-addresses" |module, _| Ok(descriptors::declare(module));
+    /// Turns each use of a resource into its descriptor, in a layout of its own.
+    Descriptors "lower-descriptors" requires "lower-addresses" includes "declare-resources"
+        |module, _| descriptors::run(module);
+    /// Moves loads that give the same on every trip out of their loops.
+    HoistLoads "hoist-loads" requires "lower-addresses" |module, context| Ok(memory::hoist::run(module, context));
     /// Merges the loads, and the stores, of neighbouring bytes.
     MergeAccesses "merge-accesses" requires "lower-addresses" |module, context| Ok(memory::merge::run(module, context));
     /// Splits the loads and stores that the target cannot make at once.
     SplitAccesses "split-accesses" requires "lower-addresses" |module, context| memory::split::run(module, &context.target);
+    /// Moves constants into displacements, and 32-bit offsets out of addresses.
+    FoldDisplacements "fold-displacements" requires "lower-addresses"
+        |module, context| Ok(memory::displacements::run(module, &context.target));
+    /// Turns accesses to buffers into accesses by address, with a size where they are robust.
+    Buffers "lower-buffers" requires "lower-addresses" |module, context| memory::buffers::run(module, &context.target);
+    /// Puts a test around each bounded access.
+    Bounds "lower-bounds" requires "lower-buffers" |module, context| memory::buffers::test_bounds(module, &context.target);
     /// Puts a loop around each use of a non-uniform descriptor.
-    NonUniform "lower-non-uniform" |module, _| stage::non_uniform::run(module);
+    NonUniform "lower-non-uniform" |module, context| descriptors::non_uniform::run(module, &context.target);
     /// Builds the subgroup operations that the target lacks from `ballot` and `shuffle`.
     Subgroups "lower-subgroups" |module, context| stage::subgroups::run(module, &context.target);
     /// Reduces control flow to `if`, `loop`, and jumps to the innermost loop.
@@ -129,79 +165,21 @@ graphics::with_graphics_rows! {
     /// Expands every ALU operation that the target lacks.
     Operations "lower-operations" includes "lower-compound" "lower-division" "lower-int64" "lower-bit-size"
         |module, context| alu::run(module, &context.target, None);
+    /// Computes in 16 bits what has relaxed precision.
+    Precision "lower-precision" |module, context| Ok(alu::precision::run(module, &context.target));
+    /// Gives texture instructions 16-bit coordinates and results.
+    NarrowTextures "narrow-textures" |module, context| Ok(textures::narrow::run(module, &context.target));
     /// Splits arithmetic and phis that have too many lanes.
     Width "lower-width" |module, context| alu::width::run(module, &context.target);
+    /// Joins two scalar 16-bit operations into one of two lanes.
+    PairHalves "pair-halves" |module, context| Ok(alu::pairs::run(module, context));
     /// Makes every boolean 32 bits wide.
     Booleans "lower-booleans" |module, context| alu::booleans::run(module, &context.target);
+    /// Replaces phis with registers.
+    LeaveSsa "leave-ssa" requires "lower-control-flow" |module, context| registers::run(module, &context.target);
 }
 
 /// Every pass.
 pub fn passes() -> Vec<Box<dyn Pass>> {
     Lowering::ALL.iter().map(|&pass| Box::new(pass) as Box<dyn Pass>).collect()
-}
-
-/// The passes that `target` needs, in order. Optimize before each round, and not after the last.
-///
-/// There is no round for a target that the optimizer serves by itself, such as the presets `generic`
-/// and `scalar`.
-pub fn rounds(target: &Target) -> Vec<Vec<Lowering>> {
-    use Lowering::*;
-    let is_explicit = |space| target.address_format(space) != AddressFormat::Logical;
-    let addresses = AddressSpace::ALL.iter().any(|&space| is_explicit(space));
-    let (interface, operations) = (target.explicit_interface, !target.has_every_operation());
-    let subgroups = !stage::subgroups::EXPANDED.into_iter().all(|it| target.has_subgroup_operation(it));
-    let textures = target.texture_forms != Target::generic().texture_forms;
-    let (sizes, selects) = (target.descriptor_sizes().is_some(), target.select_elements > 0);
-    let (loops, simple, booleans) =
-        (!target.non_uniform_descriptors, target.simple_control_flow, target.wide_booleans);
-    let tables = is_explicit(AddressSpace::Private) && is_explicit(AddressSpace::Constant);
-    let is_narrow = target.limits_lanes() && !target.scalar;
-    if ![
-        addresses, interface, operations, subgroups, textures, sizes, selects, loops, simple, booleans,
-        is_narrow,
-    ]
-    .contains(&true)
-        && !graphics::is_needed(target)
-    {
-        return Vec::new();
-    }
-    let rounds: [&[(Lowering, bool)]; 4] = [
-        &[
-            (DescriptorSizes, sizes),
-            (ConstantData, tables),
-            (Initializers, addresses || interface),
-            (Copies, addresses || interface),
-            (Indirect, selects || interface),
-            (Interface, interface),
-            (SystemValues, interface),
-            (Textures, textures),
-            (Subgroups, subgroups),
-        ],
-        // The optimizer makes tables of its own.
-        &[
-            (ConstantData, tables),
-            (Initializers, addresses),
-            (Copies, addresses),
-            (Layout, addresses),
-            (Addresses, addresses),
-        ],
-        &[(MergeAccesses, addresses), (SplitAccesses, addresses), (Operations, operations)],
-        &[
-            (NonUniform, loops),
-            (Subgroups, loops && subgroups),
-            (ControlFlow, simple),
-            (Operations, operations),
-            (Width, target.limits_lanes()),
-            (Booleans, booleans),
-        ],
-    ];
-    let needed =
-        |round: &[(Lowering, bool)]| round.iter().filter(|it| it.1).map(|it| it.0).collect::<Vec<_>>();
-    let mut rounds: Vec<Vec<Lowering>> = rounds.into_iter().map(needed).collect();
-    graphics::add_to_rounds(&mut rounds, target);
-    // An empty last round stays, since it stands for optimizing once more.
-    let last = rounds.pop();
-    rounds.retain(|round| !round.is_empty());
-    rounds.extend(last);
-    rounds
 }

@@ -36,6 +36,7 @@ const TEXTURE: &[Attribute] = &[
     listed::image_format.optional(),
     listed::bindless.optional(),
     listed::bindless_sampler.optional(),
+    listed::in_bounds.optional(),
 ];
 
 /// The name of an attribute whose values have type `T`.

@@ -20,16 +20,17 @@ intrinsics! {
         [access, alignment, scope, source_access, source_alignment, source_scope]
         -> VOID, READS | WRITES, Uniform;
     /// Reads atomically.
-    ATOMIC_LOAD "atomic_load" (pointer: POINTER) [scope, semantics] -> NUMBER, READS | WRITES | BARRIER, Divergent;
+    ATOMIC_LOAD "atomic_load" (pointer: POINTER) [scope, semantics; in_bounds]
+        -> NUMBER, READS | WRITES | BARRIER, Divergent;
     /// Writes atomically.
-    ATOMIC_STORE "atomic_store" (pointer: POINTER, value: NUMBER) [scope, semantics]
+    ATOMIC_STORE "atomic_store" (pointer: POINTER, value: NUMBER) [scope, semantics; in_bounds]
         -> VOID, WRITES | BARRIER, Uniform;
     /// Stores `operation(old, value)` atomically and gives the old value. `imov` is an exchange.
-    ATOMIC "atomic" (pointer: POINTER, value: LIKE_RESULT) [scope, semantics, operation]
+    ATOMIC "atomic" (pointer: POINTER, value: LIKE_RESULT) [scope, semantics, operation; in_bounds]
         -> NUMBER, READS | WRITES | BARRIER, Divergent;
     /// Stores `value` if the old value is `expected`, atomically, and gives the old value.
     ATOMIC_COMPARE_EXCHANGE "atomic_compare_exchange" (pointer: POINTER, value: LIKE_RESULT, expected: LIKE_RESULT)
-        [scope, semantics, failure_semantics]
+        [scope, semantics, failure_semantics; in_bounds]
         -> INTEGER, READS | WRITES | BARRIER, Divergent;
     /// Waits for the other invocations of `execution`, and orders memory.
     CONTROL_BARRIER "control_barrier" () [execution, memory, semantics]

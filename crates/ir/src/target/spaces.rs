@@ -133,7 +133,8 @@ impl Target {
             && (self.checks_bounds(space)
                 || self.based_accesses
                 || self.bounded_accesses
-                || self.numeric_handles)
+                || self.numeric_handles
+                || self.buffer_alignment(space) != Space::USUAL.buffer_alignment)
     }
 
     /// The size and alignment of a number in `space`, if the target chooses them.

@@ -11,6 +11,8 @@
 //! so the passes for the several families can run alone and in any order.
 
 pub(crate) mod booleans;
+pub(crate) mod pairs;
+pub(crate) mod precision;
 pub(crate) mod width;
 
 use nacre_ir::{

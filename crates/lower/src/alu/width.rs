@@ -67,7 +67,7 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassErro
 }
 
 /// Has each operand read the part that its lanes come from, so that most whole vectors go unused.
-fn forward_moves(body: &mut Body) {
+pub(super) fn forward_moves(body: &mut Body) {
     for user in (0..body.value_bound()).map(Value::from_index) {
         for index in 0..body.operands(user).len() {
             let source = body.explicit(body.operands(user)[index]);

@@ -15,6 +15,8 @@ use nacre_ir::{
     Variable,
 };
 
+use super::sizes::Layouts;
+
 /// The most bytes of shared or scratch memory.
 const MOST_BYTES: u64 = 1 << 30;
 
@@ -75,15 +77,15 @@ pub(super) fn members(module: &Module, target: &Target, pool: AddressSpace) -> V
 }
 
 /// Enough for a vector access to the start, where the variable is that large.
-pub(super) fn alignment(globals: &Globals, variable: Variable) -> u32 {
+pub(super) fn alignment(globals: &Globals, layouts: &Layouts, variable: Variable) -> u32 {
     let (data, types) = (&globals[variable], globals.types());
     let stated = data.decorations.get(Decoration::Alignment).filter(|it| it.is_power_of_two()).unwrap_or(1);
-    let useful = 1 << types.size(data.ty).clamp(1, 16).ilog2();
-    types.alignment(data.ty).max(stated).max(useful)
+    let useful = 1 << layouts.size(types, data.space, data.ty).clamp(1, 16).ilog2();
+    layouts.alignment(types, data.space, data.ty).max(stated).max(useful)
 }
 
 pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassError> {
-    let mut changed = false;
+    let (mut changed, layouts) = (false, Layouts::new(module, target));
     for pool in [AddressSpace::Workgroup, AddressSpace::Private] {
         let mut variables = members(module, target, pool);
         let globals = module.globals_mut();
@@ -94,15 +96,16 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassErro
             pool == AddressSpace::Workgroup
                 && matches!(&globals.types()[globals[variable].ty], TypeKind::Struct(it) if it.decorations.has(Decoration::Block))
         };
-        variables.sort_by_key(|&it| (!is_block(globals, it), std::cmp::Reverse(alignment(globals, it))));
+        variables
+            .sort_by_key(|&it| (!is_block(globals, it), std::cmp::Reverse(alignment(globals, &layouts, it))));
         let mut end = 0u64;
         for variable in variables {
             let offset = if is_block(globals, variable) {
                 0
             } else {
-                end.next_multiple_of(alignment(globals, variable).into())
+                end.next_multiple_of(alignment(globals, &layouts, variable).into())
             };
-            end = end.max(offset.saturating_add(globals.types().size(globals[variable].ty)));
+            end = end.max(offset.saturating_add(layouts.size(globals.types(), pool, globals[variable].ty)));
             if end > MOST_BYTES {
                 return Err(PassError::Limit {
                     what: "the size of shared or scratch memory",

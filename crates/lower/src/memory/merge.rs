@@ -8,26 +8,33 @@
 //!
 //! Loads move up to the first, and never past a write. Stores move down to the last, and never past
 //! anything that touches memory, other than a store to other bytes from the same base.
+//!
+//! In a robust buffer one part may be outside and its neighbour inside. Then they merge only if the
+//! offset cannot wrap between them, and if the test of the whole does the neighbour no wrong.
+
+use std::cell::OnceCell;
 
 use nacre_ir::attribute::ACCESS;
 use nacre_ir::{
-    Access, AluOp, Body, Build, Cursor, Effects, Flags, Globals, MemoryAccess, Module, Operation,
-    PassContext, SideTable, Source, Value, ValueType,
+    Access, AddressSpace, Body, Build, Cursor, Effects, Flags, Globals, Module, PassContext, Robustness,
+    SideTable, Source, Target, Value, ValueType,
 };
 
-use super::transfer::Lowered;
-use crate::common::{add_constant, lane_of, sweep};
+use super::lowered::{BY_DESCRIPTOR, BY_OFFSET, Lowered, decompose};
+use crate::common::{add_constant, aligned_after, lane_of, sweep, workgroup_sizes};
+use crate::device::ranges::{Range, Ranges};
 
 /// The most accesses that are compared with each other.
 const WINDOW: usize = 256;
 
 /// What accesses must share to be merged: the intrinsic, the variable or descriptor, the part of the
 /// position that is not constant, the bit size and the other attributes.
-type Key = (usize, Option<Value>, Option<Source>, u8, u32, u32, bool);
+type Key = (usize, [Option<Value>; 2], Option<Source>, u8, u32, u32, bool);
 
 #[derive(Clone, Copy)]
 struct Candidate {
     key: Key,
+    /// The constant in the position, and the displacement.
     offset: i64,
     order: usize,
     value: Value,
@@ -40,38 +47,16 @@ impl Candidate {
     }
 }
 
-/// A position as something unknown plus a constant.
-fn decompose(body: &Body, position: Source) -> (Option<Source>, i64) {
-    let (mut rest, mut offset) = (lane_of(body, position, 0), 0i64);
-    for _ in 0..8 {
-        if let Some(constant) = body.constant_signed(rest) {
-            return (None, offset.wrapping_add(constant));
-        }
-        let (Operation::Alu(AluOp::Iadd), &[left, right]) =
-            (body.operation(rest.value), body.operands(rest.value))
-        else {
-            break;
-        };
-        let [left, right] = [left, right].map(|operand| lane_of(body, operand, rest.swizzle.get(0)));
-        let (other, constant) = match (body.constant_signed(left), body.constant_signed(right)) {
-            (_, Some(constant)) => (left, constant),
-            (Some(constant), _) => (right, constant),
-            _ => break,
-        };
-        (rest, offset) = (other, offset.wrapping_add(constant));
-    }
-    (Some(rest), offset)
-}
-
-fn candidate(body: &Body, value: Value, order: usize) -> Option<Candidate> {
+fn candidate(target: &Target, body: &Body, value: Value, order: usize) -> Option<Candidate> {
     let instruction = body.instruction(value);
-    let lowered = Lowered::of(body, &instruction)?;
+    let lowered = Lowered::plain(target, body, &instruction)?;
     let (rest, offset) = decompose(body, instruction.operands[lowered.position]);
+    let offset = offset.wrapping_add(lowered.displacement.into());
     // Offsets that are far apart as integers could be near once they wrap.
     if instruction.attribute(ACCESS).intersects(Access::ORDERED) || offset.unsigned_abs() >> 30 != 0 {
         return None;
     }
-    let base = (lowered.position == 1).then(|| instruction.operand(0));
+    let base = lowered.bases(&instruction);
     let (access, non_uniform) = (lowered.access, instruction.flags.contains(Flags::NON_UNIFORM));
     let key = (
         lowered.row,
@@ -79,22 +64,30 @@ fn candidate(body: &Body, value: Value, order: usize) -> Option<Candidate> {
         rest,
         access.bits,
         instruction.attribute(ACCESS).bits(),
-        access.space as u32,
+        lowered.space as u32,
         non_uniform,
     );
     Some(Candidate { key, offset, order, value, lowered })
 }
 
 pub(crate) fn run(module: &mut Module, context: &mut PassContext) -> bool {
+    let sizes = workgroup_sizes(module);
     let (globals, functions) = module.parts_mut();
     let mut changed = false;
-    for body in functions.bodies_mut() {
-        let mut runs = Vec::new();
+    for (function, data) in functions.iter_mut() {
+        let Some(body) = &mut data.body else { continue };
+        let (mut runs, ranges) = (Vec::new(), OnceCell::new());
+        let range_of = |target: &Target, access: &Candidate| {
+            let ranges = ranges.get_or_init(|| Ranges::of(globals, body, target, sizes[function]));
+            ranges.get(body, body.operands(access.value)[access.lowered.position])
+        };
         for block in body.blocks() {
             let (mut loads, mut stores) = (Vec::new(), Vec::<Candidate>::new());
             for (order, value) in body.instructions(block).enumerate() {
-                let (effects, candidate) =
-                    (globals.effects(body, &body.instruction(value)), candidate(body, value, order));
+                let (effects, candidate) = (
+                    globals.effects(body, &body.instruction(value)),
+                    candidate(&context.target, body, value, order),
+                );
                 let store = candidate.filter(|it| it.lowered.access.writes);
                 let passes = |store: Candidate| {
                     let is_apart =
@@ -103,15 +96,15 @@ pub(crate) fn run(module: &mut Module, context: &mut PassContext) -> bool {
                         && stores.iter().all(|other| other.key == store.key && is_apart(other))
                 };
                 if effects.intersects(Effects::OBSERVABLE | Effects::READS) && !store.is_some_and(passes) {
-                    find_runs(context, &mut stores, &mut runs);
+                    find_runs(context, &range_of, &mut stores, &mut runs);
                 }
                 if effects.intersects(Effects::OBSERVABLE) || loads.len() == WINDOW {
-                    find_runs(context, &mut loads, &mut runs);
+                    find_runs(context, &range_of, &mut loads, &mut runs);
                 }
                 if store.is_some() { &mut stores } else { &mut loads }.extend(candidate);
             }
-            find_runs(context, &mut loads, &mut runs);
-            find_runs(context, &mut stores, &mut runs);
+            find_runs(context, &range_of, &mut loads, &mut runs);
+            find_runs(context, &range_of, &mut stores, &mut runs);
         }
         if runs.is_empty() {
             continue;
@@ -127,27 +120,67 @@ pub(crate) fn run(module: &mut Module, context: &mut PassContext) -> bool {
 }
 
 /// Empties `window`, and keeps each run of neighbours that the target can access at once.
-fn find_runs(context: &mut PassContext, window: &mut Vec<Candidate>, runs: &mut Vec<Vec<Candidate>>) {
+fn find_runs(
+    context: &mut PassContext,
+    range_of: &impl Fn(&Target, &Candidate) -> Range,
+    window: &mut Vec<Candidate>,
+    runs: &mut Vec<Vec<Candidate>>,
+) {
     window.sort_by_key(|it| (it.key, it.offset));
     let mut rest = &window[..];
     while let [first, ..] = rest {
-        let (start, mut lanes, mut count) = (first.lowered.access, 0, 1);
+        let (target, mut first, mut lanes, mut count) = (&context.target, *first, 0, 1);
         for (index, next) in rest.iter().enumerate().take(16) {
             lanes += next.lowered.access.lanes;
             if lanes > 16 || index > 0 && (next.key != first.key || rest[index - 1].end() != next.offset) {
                 break;
             }
-            let merged = MemoryAccess::new(start.space, start.writes, start.bits, lanes, start.alignment);
-            if ValueType::is_lane_count(lanes) && context.target.has_access(merged) {
-                count = index + 1;
+            if index == 0 || !ValueType::is_lane_count(lanes) {
+                continue;
+            }
+            let fits = |start: Lowered| {
+                let merged = start.asked(start.access.bits, lanes, start.alignment);
+                target.has_access(merged)
+                    && keeps_bounds(target, start, merged.bytes(), || range_of(target, &first))
+            };
+            // The arithmetic may show more alignment than the types did.
+            let better = || {
+                let known =
+                    aligned_after(range_of(target, &first).alignment(), first.lowered.displacement.into());
+                let is_offset = matches!(first.lowered.row, BY_OFFSET | BY_DESCRIPTOR);
+                (is_offset && known > first.lowered.alignment)
+                    .then_some(Lowered { alignment: known, ..first.lowered })
+            };
+            if let Some(start) =
+                Some(first.lowered).filter(|&it| fits(it)).or_else(|| better().filter(|&it| fits(it)))
+            {
+                (first.lowered, count) = (start, index + 1);
             }
         }
         if count > 1 && context.fire("merge-accesses") {
-            runs.push(rest[..count].to_vec());
+            runs.push([&[first], &rest[1..count]].concat());
         }
         rest = &rest[count..];
     }
     window.clear();
+}
+
+/// Whether one access of `bytes` bytes from `start` on is as robust as its parts were.
+fn keeps_bounds(target: &Target, start: Lowered, bytes: u32, range: impl FnOnce() -> Range) -> bool {
+    /// How near to an access outside the buffer another must be to count as outside too.
+    const NEAR: u32 = 16;
+    let (robustness, block) = (start.robustness(target), bytes.next_power_of_two());
+    if robustness == Robustness::Unchecked
+        || block <= start.alignment.min(target.bounds_granularity(start.space))
+    {
+        return true;
+    }
+    let is_tested_by_code = start.access.space == AddressSpace::Global && !target.bounded_accesses;
+    let by_words =
+        target.checks_each_word && !is_tested_by_code && start.access.bits >= 32 && start.alignment >= 4;
+    (by_words || robustness == Robustness::Robust && bytes <= NEAR)
+        && (block <= start.alignment
+            || range().most + u64::from(start.displacement) + u64::from(bytes) <= 1 << 32)
 }
 
 fn merge(
@@ -165,10 +198,12 @@ fn merge(
         .with_attributes(&attributes)
         .with_flags(model.flags & Flags::NON_UNIFORM);
     let mut cursor = Cursor::before(globals, body, anchor.value);
+    let (displacement, constant) =
+        (first.lowered.displacement, first.offset - i64::from(first.lowered.displacement));
     let position = match first.key.2 {
         _ if first.order <= anchor.order => cursor.body().operands(first.value)[first.lowered.position],
-        Some(rest) => add_constant(&mut cursor, rest, first.offset),
-        None => cursor.integer(cursor.ty(operands[first.lowered.position]).bits(), first.offset).into(),
+        Some(rest) => add_constant(&mut cursor, rest, constant),
+        None => cursor.integer(cursor.ty(operands[first.lowered.position]).bits(), constant).into(),
     };
     let ty = ValueType::number(access.bits, run.iter().map(|it| it.lowered.access.lanes).sum());
     let stored = access.writes.then(|| {
@@ -180,7 +215,12 @@ fn merge(
         let lanes: Vec<Source> = run.iter().flat_map(lanes_of).collect();
         cursor.vector(&lanes)
     });
-    let merged = first.lowered.rebuild(&mut cursor, &model, (position, access.alignment), (ty, stored));
+    let merged = first.lowered.rebuild(
+        &mut cursor,
+        &model,
+        (position, displacement, first.lowered.alignment),
+        (ty, stored),
+    );
     let mut lane = 0;
     for part in run.iter().filter(|_| !access.writes) {
         cursor.set_flags(cursor.body().flags(part.value) & Flags::NON_UNIFORM);

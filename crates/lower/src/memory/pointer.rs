@@ -2,11 +2,13 @@
 
 use nacre_ir::spirv::Decoration;
 use nacre_ir::{
-    AddressFormat, AddressSpace, Build, Intrinsic, PassError, Scalar, SideTable, Source, Target, Type,
-    TypeKind, Types, ValueType, Variable,
+    AddressFormat, AddressSpace, Build, Intrinsic, PassError, Robustness, Scalar, SideTable, Source, Target,
+    Type, TypeKind, Types, ValueType, Variable,
 };
 
 use super::layout::pool_of;
+use super::lowered::{BY_DESCRIPTOR, BY_OFFSET, asked_space, robustness};
+use super::sizes::Layouts;
 use crate::common::{add_constant, add_scaled, aligned_after, lane_of, resize, unsupported};
 
 /// The offset, and the descriptor, of a null pointer. Zero is a real place.
@@ -40,6 +42,8 @@ pub(super) struct Pointer {
     pub(super) is_packed: bool,
     /// Whether any step that led to it was marked as non-uniform.
     pub(super) is_non_uniform: bool,
+    /// The offset or address as a value and a constant whose sum does not wrap, where that is kept track of.
+    pub(super) apart: Option<(Source, u32)>,
 }
 
 impl Pointer {
@@ -52,6 +56,7 @@ impl Pointer {
             may_be_null: true,
             is_packed: false,
             is_non_uniform: false,
+            apart: None,
         }
     }
 
@@ -64,6 +69,7 @@ impl Pointer {
             may_be_null: false,
             is_packed: false,
             is_non_uniform: false,
+            apart: None,
         }
     }
 
@@ -89,17 +95,32 @@ impl Pointer {
         Self { number, ..self }
     }
 
+    /// The same pointer, whose constant steps from here on are kept apart from the others. A variable
+    /// step must then not be negative, unless this is a 64-bit address.
+    pub(super) fn keeping_apart(self, builder: &impl Build) -> Self {
+        Self { apart: self.apart.or_else(|| Some((self.position(builder), 0))), ..self }
+    }
+
     pub(super) fn plus(self, builder: &mut impl Build, bytes: i64) -> Self {
-        let position = add_constant(builder, self.position(builder), bytes);
-        Self { residue: self.residue.wrapping_add(bytes as u64), ..self.at(builder, position) }
+        let apart = self
+            .apart
+            .and_then(|(rest, constant)| Some((rest, constant.checked_add(bytes.try_into().ok()?)?)));
+        let position = match apart {
+            Some((rest, constant)) => add_constant(builder, rest, constant.into()),
+            None => add_constant(builder, self.position(builder), bytes),
+        };
+        Self { residue: self.residue.wrapping_add(bytes as u64), apart, ..self.at(builder, position) }
     }
 
     pub(super) fn indexed(self, builder: &mut impl Build, index: Source, stride: u64) -> Self {
         if let Some(index) = builder.body().constant_signed(index) {
             return self.plus(builder, index.wrapping_mul(stride as i64));
         }
-        let position = add_scaled(builder, self.position(builder), index, stride);
-        Self { modulus: aligned_after(self.modulus, stride), ..self.at(builder, position) }
+        let (start, constant) = self.apart.unwrap_or((self.position(builder), 0));
+        let rest = add_scaled(builder, start, index, stride);
+        let position = add_constant(builder, rest, constant.into());
+        let apart = self.apart.map(|_| (rest, constant));
+        Self { modulus: aligned_after(self.modulus, stride), apart, ..self.at(builder, position) }
     }
 }
 
@@ -113,6 +134,7 @@ pub(super) struct Memory<'a> {
     /// Whether a storage buffer may be larger than its 32-bit offsets can reach.
     pub(super) has_vast_buffers: bool,
     pub(super) is_plain: SideTable<Type, bool>,
+    pub(super) layouts: Layouts,
     /// For each space, the variable that a pointer of unknown origin points into.
     pub(super) bases: Vec<(AddressSpace, Variable)>,
 }
@@ -139,6 +161,20 @@ impl Memory<'_> {
             }
             format => format,
         }
+    }
+
+    /// Whether the constant steps of a pointer should be kept apart from the others: for a displacement,
+    /// or so that neighbours share the arithmetic of a wide address.
+    pub(super) fn keeps_apart(&self, space: AddressSpace, form: Form) -> bool {
+        let row = match form {
+            Form::Global | Form::Generic => return self.address_bits == 64,
+            Form::Offset(_) => BY_OFFSET,
+            Form::Buffer => BY_DESCRIPTOR,
+        };
+        // C, and a robust buffer, let an index be negative.
+        self.target.most_displacement(asked_space(self.target, row, space)) > 0
+            && !self.is_kernel
+            && robustness(self.target, space) == Robustness::Unchecked
     }
 
     pub(super) fn base(&self, space: AddressSpace) -> Option<Variable> {
@@ -252,7 +288,7 @@ impl Memory<'_> {
             _ => return unsupported("a pointer that is cast between unrelated address spaces"),
         };
         // Buffers and pools are promised to start this well aligned, at least.
-        Ok(Pointer { number, form, modulus: pointer.modulus.min(16), ..pointer })
+        Ok(Pointer { number, form, modulus: pointer.modulus.min(16), apart: None, ..pointer })
     }
 
     /// A deref of type `ty` again, for an instruction that has no lowered form.

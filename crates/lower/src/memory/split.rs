@@ -11,11 +11,11 @@
 use nacre_ir::attribute::{ALIGNMENT, Attributes, OPERATION, SCOPE};
 use nacre_ir::spirv::Scope;
 use nacre_ir::{
-    AluOp, Build, Builder, Edit, FloatMode, Instruction, MemoryAccess, Module, PassError, Source, Target,
-    ValueType,
+    AluOp, Build, Builder, Edit, FloatMode, Instruction, MemoryAccess, Module, PassError, Robustness, Source,
+    Target, ValueType,
 };
 
-use super::transfer::{ATOMICS, BY_OFFSET, LOADS, Lowered};
+use super::lowered::{ATOMICS, BY_OFFSET, LOADS, Lowered};
 use crate::common::{add_constant, aligned_after, try_rewrite, unsupported};
 use crate::formula::{Formula, Term, mask};
 
@@ -23,21 +23,25 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassErro
     let anything = Target::generic();
     try_rewrite(
         module,
-        |_, body, instruction| Lowered::of(body, instruction).is_some_and(|it| !target.has_access(it.access)),
+        |_, body, instruction| {
+            Lowered::plain(target, body, instruction).is_some_and(|it| !target.has_access(it.access))
+        },
         |builder, _, instruction| {
-            let Some(lowered) = Lowered::of(builder.body(), &instruction) else { return Ok(Edit::Keep) };
+            let Some(lowered) = Lowered::plain(target, builder.body(), &instruction) else {
+                return Ok(Edit::Keep);
+            };
             split(builder, &Formula::new(&anything, FloatMode::default()), target, lowered, &instruction)
         },
     )
 }
 
 /// The largest legal access within the first `bytes` bytes.
-fn largest(target: &Target, whole: MemoryAccess, bytes: u32, alignment: u32) -> Option<MemoryAccess> {
-    let shapes = [8, 16, 64, 32, whole.bits]
+fn largest(target: &Target, whole: Lowered, bytes: u32, alignment: u32) -> Option<MemoryAccess> {
+    let shapes = [8, 16, 64, 32, whole.access.bits]
         .into_iter()
         .flat_map(|bits| [1, 2, 3, 4, 8, 16].map(|lanes| (bits, lanes)));
     shapes
-        .map(|(bits, lanes)| MemoryAccess::new(whole.space, whole.writes, bits, lanes, alignment))
+        .map(|(bits, lanes)| whole.asked(bits, lanes, alignment))
         .filter(|&access| access.bytes() <= bytes && target.has_access(access))
         .max_by_key(|access| access.bytes())
 }
@@ -77,18 +81,30 @@ fn split<'a>(
     let whole = lowered.access;
     let mut pieces =
         if whole.writes { formula.lanes(builder, model.operands[lowered.position + 1]) } else { Vec::new() };
+    let mut start = add_constant(builder, model.operands[lowered.position], lowered.displacement.into());
+    if lowered.robustness(target) != Robustness::Unchecked && lowered.alignment < whole.bytes() {
+        // The later parts of an access just below 0 must not wrap around into the buffer.
+        let far_outside = builder.constant(32, &[0xffff_ff00]);
+        start = builder.umin(start, far_outside);
+    }
+    let is_displaced =
+        lowered.displacement.saturating_add(whole.bytes() - 1) <= target.most_displacement(whole.space);
     let mut done = 0;
     while done < whole.bytes() {
-        let (left, alignment) = (whole.bytes() - done, aligned_after(whole.alignment, done.into()));
-        let position = add_constant(builder, model.operands[lowered.position], done.into());
-        if let Some(part) = largest(target, whole, left, alignment) {
+        let (left, alignment) = (whole.bytes() - done, aligned_after(lowered.alignment, done.into()));
+        let position = add_constant(builder, start, done.into());
+        if let Some(part) = largest(target, lowered, left, alignment) {
             let stored = whole
                 .writes
                 .then(|| formula.build_vector(builder, &lanes_of(&pieces, done, part.bits, part.lanes)));
             let result = lowered.rebuild(
                 builder,
                 model,
-                (position, alignment),
+                if is_displaced {
+                    (model.operands[lowered.position], lowered.displacement + done, alignment)
+                } else {
+                    (position, 0, alignment)
+                },
                 (ValueType::number(part.bits, part.lanes), stored),
             );
             if !whole.writes {
@@ -99,6 +115,13 @@ fn split<'a>(
         }
         if !target.has_access(MemoryAccess::new(whole.space, whole.writes, 32, 1, 4)) {
             return unsupported(format!("the target cannot access a word of {} memory", whole.space));
+        }
+        if lowered.robustness(target) != Robustness::Unchecked && target.bounds_granularity(lowered.space) < 4
+            || lowered.start_alignment < 4
+        {
+            return unsupported(
+                "part of a word in a buffer that may start or end within that word, on a target that accesses only words",
+            );
         }
         let bits = if left.min(alignment) >= 2 { 16 } else { 8 };
         let position = formula.input(builder, position);
@@ -111,7 +134,7 @@ fn split<'a>(
             );
             store_within_word(builder, formula, lowered, model, word, [kept, value]);
         } else {
-            let loaded = lowered.rebuild(builder, model, (word, 4), (ValueType::WORD, None));
+            let loaded = lowered.rebuild(builder, model, (word, 0, 4), (ValueType::WORD, None));
             pieces.push((formula.input(builder, loaded) >> shift).unsigned(bits));
         }
         done += u32::from(bits / 8);
@@ -138,7 +161,7 @@ fn store_within_word<'a>(
         let old =
             builder.intrinsic(load, ValueType::WORD, &operands, &Attributes::new(load).with(ALIGNMENT, 4));
         let new = formula.build_vector(builder, &[formula.input(builder, old.into()) & kept | value]);
-        lowered.rebuild(builder, model, (word, 4), (ValueType::WORD, Some(new)));
+        lowered.rebuild(builder, model, (word, 0, 4), (ValueType::WORD, Some(new)));
         return;
     }
     let scope = if lowered.row == BY_OFFSET { Scope::Workgroup } else { Scope::Device };

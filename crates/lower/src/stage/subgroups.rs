@@ -29,7 +29,7 @@ pub(super) fn bits_below(count: Term<'_>, word: i64) -> Term<'_> {
 ///
 /// If the stage `may_regroup`, a shader call can change both. A driver may read a system value once and
 /// for all, so they are then read as inputs, which nothing moves past such a call.
-pub(super) fn place_in_subgroup<'a>(
+pub(crate) fn place_in_subgroup<'a>(
     builder: &mut impl Build,
     formula: &'a Formula<'a>,
     may_regroup: bool,
@@ -48,12 +48,18 @@ pub(super) fn place_in_subgroup<'a>(
     })
 }
 
+/// Whether values go between invocations one word at a time.
+fn moves_words(target: &Target) -> bool {
+    target.scalar || target.short_ballots && target.phi_lanes(32) == 1
+}
+
 fn is_wanted(target: &Target, instruction: &Instruction<'_>) -> bool {
     let Operation::Intrinsic(intrinsic) = instruction.operation else { return false };
     match intrinsic {
         _ if instruction.find_attribute(SCOPE).is_some_and(|scope| scope != Scope::Subgroup) => false,
+        Intrinsic::BALLOT => target.short_ballots,
         Intrinsic::SHUFFLE | Intrinsic::BROADCAST_FIRST
-            if target.scalar && instruction.ty != ValueType::WORD =>
+            if moves_words(target) && instruction.ty != ValueType::WORD =>
         {
             true
         }
@@ -109,7 +115,10 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassErro
             let formula = Formula::new(&anything, FloatMode::default());
             let operands: Vec<Vec<Term<'_>>> =
                 instruction.operands.iter().map(|&it| formula.lanes(builder, it)).collect();
-            let [id, size] = place_in_subgroup(builder, &formula, may_regroup);
+            let [id, mut size] = place_in_subgroup(builder, &formula, may_regroup);
+            if let Some(exact) = target.subgroup_size.filter(|_| !builder.globals().types().is_physical()) {
+                size = size.like(i64::from(exact));
+            }
             let group = Group { target, formula: &formula, id, size };
             let Some(lanes) = group.expand(&instruction, &operands) else { return Ok(Edit::Keep) };
             builder.set_flags(instruction.flags & Flags::NON_UNIFORM | Flags::EXACT);
@@ -132,10 +141,17 @@ impl<'a> Group<'a> {
 
     /// The words of a ballot that can have a bit set.
     fn words(&self) -> usize {
-        self.target.most_subgroup_size.div_ceil(32).clamp(1, 4) as usize
+        self.target.subgroup_bound().div_ceil(32).clamp(1, 4) as usize
     }
 
     fn ballot(&self, truth: Term<'a>) -> Vec<Term<'a>> {
+        if self.target.short_ballots {
+            return self.formula.bare_intrinsic(
+                Intrinsic::SHORT_BALLOT,
+                ValueType::number(32, self.words() as u8),
+                &[truth],
+            );
+        }
         self.call(Intrinsic::BALLOT, ValueType::number(32, 4), &[truth])[..self.words()].to_vec()
     }
 
@@ -233,6 +249,9 @@ impl<'a> Group<'a> {
                 let (low, high) = value[0].unsigned(64).halves();
                 self.count(&self.between(&[low, high, zero, zero], zero, id))
             }
+            Intrinsic::BALLOT => {
+                return Some(self.ballot(value[0]).into_iter().chain([zero; 3]).take(4).collect());
+            }
             Intrinsic::BROADCAST_FIRST => return Some(value.iter().map(|&lane| self.first(lane)).collect()),
             Intrinsic::BROADCAST | Intrinsic::SHUFFLE => return from(index()),
             Intrinsic::SHUFFLE_XOR => return from(id ^ index()),
@@ -277,7 +296,7 @@ impl<'a> Group<'a> {
     ) -> Option<Vec<Term<'a>>> {
         let (op, cluster) =
             (instruction.find_attribute(OPERATION)?, instruction.find_attribute(CLUSTER).unwrap_or(0));
-        let (id, active, most) = (self.id, self.active(), self.target.most_subgroup_size);
+        let (id, active, most) = (self.id, self.active(), self.target.subgroup_bound());
         let width = if cluster == 0 { most } else { cluster.min(most) };
         let start = if width == most { id.like(0) } else { id & -i64::from(width) };
         let before = self.highest(&self.between(&active, start, id));
@@ -303,7 +322,7 @@ impl<'a> Group<'a> {
     }
 }
 
-fn identity(op: AluOp, like: Term<'_>) -> Option<Term<'_>> {
+pub(crate) fn identity(op: AluOp, like: Term<'_>) -> Option<Term<'_>> {
     Some(match op {
         AluOp::Iadd | AluOp::Fadd | AluOp::Ior | AluOp::Ixor | AluOp::Umax => like.like(0),
         AluOp::Iand | AluOp::Umin => like.like(-1),

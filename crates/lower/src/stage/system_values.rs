@@ -13,18 +13,11 @@ use nacre_ir::{
 };
 
 use super::subgroups::{bits_below, place_in_subgroup};
-use crate::common::{reached_from, try_rewrite};
+use crate::common::{try_rewrite, workgroup_sizes};
 use crate::formula::{Formula, Term};
 
 pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassError> {
-    // A function has a known size only if all the entry points that reach it agree.
-    let mut sizes = module.functions().table::<Option<Option<[u32; 3]>>>(None);
-    for entry in module.entry_points() {
-        for function in reached_from(module, entry.function) {
-            let size = &mut sizes[function];
-            *size = Some(entry.workgroup_size().filter(|&own| size.is_none_or(|other| other == Some(own))));
-        }
-    }
+    let sizes = workgroup_sizes(module);
     let is_kernel = module.entry_points().iter().any(|entry| entry.stage == Stage::Kernel);
     let anything = Target::generic();
     try_rewrite(
@@ -34,7 +27,7 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassErro
                 it.operation,
                 Operation::Intrinsic(Intrinsic::LOAD_SYSTEM_VALUE | Intrinsic::LOAD_BUILT_IN_INPUT)
             ) && may_be_computed(it.attribute(BUILT_IN))
-                && !target.has_system_value(it.attribute(BUILT_IN))
+                && !is_supplied(target, it.attribute(BUILT_IN))
         },
         |builder, function, instruction| {
             let formula = Formula::new(&anything, FloatMode::default());
@@ -43,7 +36,7 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassErro
             let values = Values {
                 formula: &formula,
                 target,
-                size: sizes[function].flatten(),
+                size: sizes[function],
                 is_kernel,
                 wide: if is_kernel { builder.globals().types().address_bits() } else { 32 },
                 place: place_in_subgroup(builder, &formula, element.is_some()),
@@ -63,6 +56,11 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassErro
             Ok(formula.build_vector(builder, &lanes).into())
         },
     )
+}
+
+/// A machine that counts workgroups from zero does so in its global ids too.
+fn is_supplied(target: &Target, built_in: BuiltIn) -> bool {
+    target.has_system_value(built_in) && !(target.base_workgroup && built_in == BuiltIn::GlobalInvocationId)
 }
 
 /// Whether [`Values::compute`] has a formula for it.
@@ -100,7 +98,7 @@ struct Values<'a> {
 
 impl<'a> Values<'a> {
     fn get(&self, built_in: BuiltIn, ty: ValueType) -> Vec<Term<'a>> {
-        let computed = if self.target.has_system_value(built_in) { None } else { self.compute(built_in, ty) };
+        let computed = if is_supplied(self.target, built_in) { None } else { self.compute(built_in, ty) };
         computed.unwrap_or_else(|| self.formula.intrinsic(Intrinsic::LOAD_SYSTEM_VALUE, ty, &[], built_in.0))
     }
 
@@ -167,7 +165,7 @@ impl<'a> Values<'a> {
                     BuiltIn::SubgroupGtMask => (id + 1, size),
                     _ => (id, size),
                 };
-                let word = |word: i64| match word * 32 < self.target.most_subgroup_size.into() {
+                let word = |word: i64| match word * 32 < self.target.subgroup_bound().into() {
                     true => bits_below(end, word) & !bits_below(start, word),
                     false => id.like(0),
                 };

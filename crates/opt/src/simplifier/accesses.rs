@@ -21,7 +21,7 @@ use super::alu::Sources;
 use super::numbering::Key;
 use crate::constants::initial_part;
 use crate::features::Features;
-use crate::memory::{Regions, chain_variable, may_alias};
+use crate::memory::{Regions, chain_root, chain_variable, may_alias};
 use crate::survey::Fate;
 
 /// How many writes a load looks back over, and how many stores wait to be overwritten.
@@ -147,8 +147,7 @@ impl Simplifier<'_> {
         let last = times.map(|(_, &time)| time).max()?;
         let since = memory.writes.get(seen.time as usize..last as usize).unwrap_or(&[]);
         let spares = |&(written, other): &(Regions, Option<Value>)| {
-            !written.intersects(regions)
-                || other.is_some_and(|other| !may_alias(self.globals(), self.body(), pointer, other))
+            !written.intersects(regions) || other.is_some_and(|other| !self.may_alias(pointer, other))
         };
         (since.len() <= WRITE_REACH && since.iter().all(spares)).then_some(seen.known)
     }
@@ -177,10 +176,24 @@ impl Simplifier<'_> {
         }
     }
 
-    /// The vector and the lane, if `pointer` points to a known lane of one.
+    /// Whether an access through `pointer` may miss its buffer, and then read zero or write nothing.
+    fn is_checked(&self, pointer: Value) -> bool {
+        self.body().ty(pointer).pointer().is_some_and(|(space, _)| self.context.target.checks_bounds(space))
+    }
+
+    /// In a robust buffer, an index may run on into another member.
+    fn may_alias(&self, first: Value, second: Value) -> bool {
+        let may_stray = |pointer| self.is_checked(pointer) && !chain_root(self.body(), pointer).1;
+        may_alias(self.globals(), self.body(), first, second)
+            || (may_stray(first) || may_stray(second))
+                && chain_root(self.body(), first).0 == chain_root(self.body(), second).0
+    }
+
+    /// The vector and the lane, if `pointer` points to a known lane of one, and shares its fate: a
+    /// lane may be inside a robust buffer when the whole is not.
     fn lane_pointer(&self, pointer: Value) -> Option<(Value, u8)> {
         let body = self.body();
-        if body.operation(pointer) != Operation::Deref(Deref::Element) {
+        if body.operation(pointer) != Operation::Deref(Deref::Element) || self.is_checked(pointer) {
             return None;
         }
         let vector = body.operand(pointer, 0);
@@ -249,8 +262,7 @@ impl Simplifier<'_> {
             return self.build_known(known);
         }
         let mut unread = std::mem::take(&mut self.state.memory.unread);
-        unread
-            .retain(|&store| !may_alias(self.globals(), self.body(), self.body().operand(store, 0), pointer));
+        unread.retain(|&store| !self.may_alias(self.body().operand(store, 0), pointer));
         self.state.memory.unread = unread;
         let loaded = self.builder.emit(instruction);
         self.set_contents(pointer, Known::Whole(loaded));
@@ -310,7 +322,9 @@ impl Simplifier<'_> {
         }
         let store = self.builder.emit(instruction).value;
         self.clobber(regions, Some(pointer));
-        self.set_contents(pointer, Known::Whole(stored));
+        if !self.is_checked(pointer) {
+            self.set_contents(pointer, Known::Whole(stored));
+        }
         if let Some((vector, after)) = vector {
             self.set_contents(vector, after);
         }

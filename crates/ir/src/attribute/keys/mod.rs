@@ -75,6 +75,8 @@ keys! {
     /// A register of a function that has no phis.
     REGISTER register: u32;
 
+    /// Whether code has tested that a texel is within its image.
+    IN_BOUNDS in_bounds: bool;
     /// The dimension of an image that a number names.
     DIMENSION dimension: Dim;
     /// Whether that image has layers.

@@ -17,11 +17,12 @@ use nacre_ir::{
 
 use crate::common::unsupported;
 use crate::memory::layout::pool_of;
+use crate::memory::lowered::{ATOMICS, EXCHANGES, LOADS};
 use crate::memory::pointer::{Memory, Pointer};
-use crate::memory::transfer::{ATOMICS, EXCHANGES, LOADS, Transfer};
+use crate::memory::transfer::Transfer;
 
 /// What makes a load atomic: it happens once, and sees the writes of its scope.
-const ATOMIC_ACCESS: Access =
+pub(crate) const ATOMIC_ACCESS: Access =
     Access::VOLATILE.with(Access::COHERENT).with(Access::NON_PRIVATE).with(Access::MAKE_VISIBLE);
 
 impl Memory<'_> {

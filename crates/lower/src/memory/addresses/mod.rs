@@ -9,7 +9,7 @@
 //! Pointers that go through phis, selects, calls and memory become numbers too. Shared and scratch
 //! variables give way to one array each. The derefs that choose among descriptors stay.
 
-mod atomics;
+pub(crate) mod atomics;
 mod uses;
 mod work;
 
@@ -22,7 +22,9 @@ use nacre_ir::{
 
 use self::work::Work;
 use super::layout::{self, plain_types, pool_of};
+use super::lowered::decompose;
 use super::pointer::{Form, MOST_ALIGNMENT, Memory, NULL, Pointer, is_descriptor_array};
+use super::sizes::Layouts;
 use crate::common::{is_in_use, sweep, unsupported};
 
 pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassError> {
@@ -48,6 +50,7 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassErro
             .iter()
             .any(|entry| entry.modes.get(ExecutionMode::Shader64BitIndexingEXT).is_some()),
         is_plain: plain_types(types),
+        layouts: Layouts::new(module, target),
         bases: Vec::new(),
     };
     let pooled = add_bases(module, &mut memory)?;
@@ -108,8 +111,12 @@ fn add_bases(
                     "a variable in {name} memory that has an initializer, or no place yet"
                 ));
             };
-            size = module.globals().types().size(data.ty).saturating_add(offset.into()).max(size);
-            alignment = layout::alignment(module.globals(), member).max(alignment);
+            size = memory
+                .layouts
+                .size(module.globals().types(), data.space, data.ty)
+                .saturating_add(offset.into())
+                .max(size);
+            alignment = layout::alignment(module.globals(), &memory.layouts, member).max(alignment);
         }
         let points_here = |ty: ValueType| {
             memory.lowers(module.globals().types(), ty)
@@ -251,6 +258,8 @@ impl Lowerer<'_> {
             if pool_of(space).is_some() { (self.memory.base(space), offset) } else { (None, 0) };
         let zero = builder.integer(32, 0).into();
         let start = Pointer::start(zero, Form::Offset(base.unwrap_or(variable)), MOST_ALIGNMENT);
+        let start =
+            if self.memory.keeps_apart(space, start.form) { start.keeping_apart(builder) } else { start };
         Ok(self.define(old, start.plus(builder, offset.into())))
     }
 
@@ -278,30 +287,48 @@ impl Lowerer<'_> {
                 };
             }
         };
-        let types = builder.globals().types();
+        let pointer =
+            if self.memory.keeps_apart(to, pointer.form) { pointer.keeping_apart(builder) } else { pointer };
+        let (types, layouts) = (builder.globals().types(), &self.memory.layouts);
         let longest_step = |stride: u64, count: Option<u32>| {
             let index = builder.body().constant_signed(it.operands[1]).map(i64::unsigned_abs);
             index.or(count.map(u64::from)).map(|steps| steps.saturating_mul(stride))
         };
         let pointer = match (step, from) {
-            (Deref::Member(member), Some((_, whole))) => {
+            (Deref::Member(member), Some((space, whole))) => {
                 let is_packed = pointer.is_packed
                     || matches!(&types[whole], TypeKind::Struct(it) if it.decorations.has(Decoration::CPacked));
-                let offset = types.member_offset(whole, member).unwrap_or(0);
+                let offset = layouts.member_offset(types, space, whole, member);
                 self.memory.check_reach(to, Some(offset))?;
                 Pointer { is_packed, ..pointer.plus(builder, offset as i64) }
             }
             (Deref::Element, Some((space, whole))) if is_descriptor_array(types, space, whole) => {
                 return unsupported("a buffer that is cast to an array of buffers");
             }
-            (Deref::Element, Some((_, whole))) => {
-                let stride = types.element_stride(whole).unwrap_or(0);
+            (Deref::Element, Some((space, whole))) => {
+                let stride = layouts.stride(types, space, whole);
                 self.memory.check_reach(to, longest_step(stride, types.part_count(whole)))?;
-                pointer.indexed(builder, it.operands[1], stride)
+                match decompose(builder.body(), it.operands[1]) {
+                    // If the sum overflowed it would be negative, and so outside the array.
+                    (Some(index), steps @ 1..0x1_0000)
+                        if space == AddressSpace::Physical && builder.ty(index).bits() >= 32 =>
+                    {
+                        pointer
+                            .indexed(builder, index, stride)
+                            .plus(builder, steps.wrapping_mul(stride as i64))
+                    }
+                    _ => pointer.indexed(builder, it.operands[1], stride),
+                }
             }
             (Deref::Offset(stride), _) => {
                 self.memory.check_reach(to, longest_step(stride.into(), None))?;
-                pointer.indexed(builder, it.operands[1], stride.into())
+                // This step may be negative, so an offset is whole before it and after it.
+                let is_wide = builder.ty(pointer.position(builder)).bits() == 64;
+                Pointer { apart: pointer.apart.filter(|_| is_wide), ..pointer }.indexed(
+                    builder,
+                    it.operands[1],
+                    stride.into(),
+                )
             }
             (Deref::Cast(_), _) if self.memory.format(to) == AddressFormat::Logical => {
                 return Ok(self.memory.to_deref(builder, pointer, it.ty));

@@ -9,8 +9,9 @@ use nacre_ir::{
 use super::Lowerer;
 use crate::common::{add_constant, aligned_after, resize};
 use crate::memory::layout::pool_of;
+use crate::memory::lowered::{LOADS, STORES};
 use crate::memory::pointer::{Form, Pointer};
-use crate::memory::transfer::{LOADS, STORES, Transfer};
+use crate::memory::transfer::Transfer;
 
 impl Lowerer<'_> {
     /// The pointer `old` as an address, or else as it is kept in memory.

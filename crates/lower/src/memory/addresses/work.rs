@@ -10,8 +10,8 @@ use nacre_ir::{
 };
 
 use crate::memory::layout::pool_of;
+use crate::memory::lowered::{ATOMICS, BY_OFFSET, EXCHANGES, LOADS, STORES};
 use crate::memory::pointer::{Form, Memory};
-use crate::memory::transfer::{ATOMICS, BY_OFFSET, EXCHANGES, LOADS, STORES};
 
 pub(super) struct Work<'a> {
     pub(super) memory: &'a Memory<'a>,
@@ -91,7 +91,7 @@ impl Work<'_> {
     fn takes_as_it_is(&self, user: Value, intrinsic: Intrinsic, pointer: Value) -> bool {
         use Intrinsic as I;
         match intrinsic {
-            I::BUFFER_DESCRIPTOR => true,
+            I::BUFFER_DESCRIPTOR | I::DECLARE_RESOURCE => true,
             I::ADDRESS_OF => {
                 !matches!(
                     self.body.operation(pointer),
