@@ -68,6 +68,9 @@ impl<'a> Interpreter<'a> {
         if let Err(error) = module.validate() {
             fail!(Invalid, "{error}");
         }
+        if let Err(error) = module.require_specialized() {
+            fail!(Unsupported, "{}", error.to_string().trim_start_matches("unsupported: "));
+        }
         let Some(entry) = module.entry_points().get(entry_point) else {
             fail!(Invalid, "the module has no entry point {entry_point}");
         };

@@ -84,6 +84,7 @@ macro_rules! lowerings {
             }
 
             fn run(&mut self, module: &mut Module, context: &mut PassContext) -> Result<bool, PassError> {
+                module.require_specialized()?;
                 match self { $(Self::$variant => {
                     let ($module, $context) = (module, context);
                     $run

@@ -254,7 +254,7 @@ pub(super) fn check(
         }
         Intrinsic::MATRIX_FROM_ARRAYS | Intrinsic::MATRIX_TO_ARRAYS => {
             let (space, array) = pointer(0)?;
-            let is_array = matches!(types[array], TypeKind::Array { length: Some(_), .. });
+            let is_array = types.length(array).is_some_and(|length| length != crate::Length::RunTime);
             require!(space.is_private() && is_array, "`array` must be one of the invocation's own");
             by_operand_names(globals, body, intrinsic, instruction)?;
         }
@@ -279,7 +279,7 @@ fn by_operand_names(
 ) -> Check {
     let (types, info) = (globals.types(), intrinsic.info());
     let is_matrix = |ty: ValueType| match ty {
-        ValueType::Opaque(handle) => matches!(types[handle], TypeKind::CooperativeMatrix { .. }),
+        ValueType::Opaque(handle) => types.matrix_element(handle).is_some(),
         _ => false,
     };
     let on_matrices = info.name().starts_with("matrix_");

@@ -75,6 +75,7 @@ impl<F: FnMut(&DescriptorRequest) -> Option<DescriptorPlace> + Send> Pass for Lo
     }
 
     fn run(&mut self, module: &mut Module, _: &mut PassContext) -> Result<bool, PassError> {
+        module.require_specialized()?;
         Ok(declare(module) | lower(module, &mut self.0)?)
     }
 }
