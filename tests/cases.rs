@@ -5,7 +5,7 @@ use std::error::Error;
 use std::path::Path;
 
 use nacre::interp::Interpreter;
-use nacre::ir::{Module, Target};
+use nacre::ir::{AddressSpace, Module, Robustness, Target};
 use nacre::{Pipeline, backend};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -65,6 +65,19 @@ fn scalar() {
 #[test]
 fn minimal() {
     run_all(|module| compiled(module, Target::minimal()));
+}
+
+#[test]
+fn gpu() {
+    run_all(|module| compiled(module, Target::gpu()));
+}
+
+#[test]
+fn gpu_with_tested_bounds_and_registers() {
+    let mut target = Target::gpu();
+    (target.bounded_accesses, target.leave_ssa) = (false, true);
+    target.set_robustness(AddressSpace::Storage, Robustness::Robust2);
+    run_all(|module| compiled(module, target.clone()));
 }
 
 #[test]

@@ -50,7 +50,7 @@ fn symptom(module: &Module) -> Option<String> {
     let use_it = || {
         module.validate().ok()?;
         // The behaviour may be undefined now, so an error is as good as a result.
-        let device = Device { corners: Corners::Ir, is_strict: true, non_uniform_descriptors: true };
+        let device = Device::new(Corners::Ir, true);
         drop(Outcome::of(module, &Setup::new(module, Data::Generated), device));
         drop(backend::write(module, &backend::Options::default()));
         ["generic", "minimal"].into_iter().find_map(|name| {

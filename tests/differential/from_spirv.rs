@@ -12,7 +12,7 @@ use crate::subjects::{spirv, whole_pipeline};
 /// The shader of a seed as the frontend reads it, with its results in full precision.
 pub(crate) fn program(text: &str) -> Program {
     let module = nacre::load(text).unwrap_or_else(|error| panic!("{error}\n{text}"));
-    let device = Device { corners: Corners::Ir, is_strict: false, non_uniform_descriptors: true };
+    let device = Device::new(Corners::Ir, false);
     let setup = Rc::new(Setup::new(&module, Data::Generated));
     Program::on(&module, &setup, device).unwrap_or_else(|error| panic!("{error}\n{text}"))
 }

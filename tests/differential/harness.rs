@@ -44,7 +44,7 @@ impl Program {
     /// A program that is held to the strict mode if it runs clean there, and else to the ordinary one.
     pub(crate) fn new(module: Module, data: Data, corners: Corners) -> Result<Self, String> {
         let setup = Rc::new(Setup::new(&module, data));
-        let device = |is_strict| Device { corners, is_strict, non_uniform_descriptors: true };
+        let device = |is_strict| Device::new(corners, is_strict);
         Self::on(&module, &setup, device(true)).or_else(|_| Self::on(&module, &setup, device(false)))
     }
 

@@ -4,9 +4,11 @@
 
 mod damage;
 mod divergence;
+mod driver;
 mod from_spirv;
 mod generator;
 mod harness;
+mod programs;
 mod recipe;
 mod reduce;
 mod run;
@@ -29,7 +31,11 @@ use crate::setup::{Data, Setup};
 use crate::subjects::{names, pass, pipeline, prepared_for};
 
 const OPTIMIZED_TARGETS: [&str; 4] = ["generic", "scalar", "generic+ffma+pairs", "scalar+ffma"];
-const LOWERED_TARGETS: [&str; 5] = [
+const LOWERED_TARGETS: [&str; 9] = [
+    "gpu+small+zero",
+    "gpu+small+zero+layout+all_textures+registers",
+    "gpu+small+zero+no_units+shuffles+faces+padded+wide_booleans",
+    "gpu+small+zero+robust2+null+tested",
     "minimal",
     "minimal+plain_textures",
     "minimal+wide_booleans+no_selects",
@@ -51,7 +57,7 @@ fn generated_programs_are_valid_and_run() {
             std::fs::write(Path::new(&folder).join(format!("{}.nacre", recipe.seed)), module.to_string())
                 .unwrap();
         }
-        let device = Device { corners: Corners::Ir, is_strict: true, non_uniform_descriptors: true };
+        let device = Device::new(Corners::Ir, true);
         let outcome = Outcome::of(&module, &Setup::new(&module, Data::Generated), device);
         let error = outcome.err().filter(|error| !error.contains("undefined value"));
         proptest::prop_assert!(error.is_none(), "{}\n{module}", error.unwrap());
@@ -129,7 +135,7 @@ fn each_lowering_alone() {
 
 #[test]
 fn the_lowering_pipelines() {
-    check(12, Corners::Ir, |program, choices| {
+    check(24, Corners::Ir, |program, choices| {
         let lowered = pipeline(program, choices.pick(&LOWERED_TARGETS))?;
         subjects::cache_form(&subjects::text_form(&lowered)?)?;
         divergence::is_sound(&lowered)?;
@@ -145,11 +151,13 @@ fn every_lowering_and_every_stage_is_run() {
     for seed in 0..300 {
         let module = match seed % 4 {
             0 => from_spirv::program(&generator::assembly(seed).text).module,
+            1 => driver::any_program(seed),
             _ => generator::generate(&recipe::recipes().new_tree(&mut runner).unwrap().current()),
         };
         let Ok(program) = Program::new(module, Data::Generated, Corners::Ir) else { continue };
+        let targets = ["minimal+plain_textures+wide_booleans", "gpu+small+zero+robust2+tested"];
         let (target, stage) =
-            ("minimal+plain_textures+wide_booleans", program.module.entry_points()[0].stage);
+            (targets[usize::from(seed % 4 == 1 || seed % 8 == 2)], program.module.entry_points()[0].stage);
         let passed = |verdict: Verdict<Program>| {
             verdict.unwrap_or_else(|failure| harness::report(*failure, "coverage"))
         };

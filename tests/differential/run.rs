@@ -19,6 +19,14 @@ pub(crate) struct Device {
     pub(crate) is_strict: bool,
     /// Whether an instruction may use several descriptors, which it may not once that is lowered.
     pub(crate) non_uniform_descriptors: bool,
+    /// The name of the target that it is.
+    pub(crate) machine: &'static str,
+}
+
+impl Device {
+    pub(crate) fn new(corners: Corners, is_strict: bool) -> Self {
+        Self { corners, is_strict, non_uniform_descriptors: true, machine: "generic" }
+    }
 }
 
 /// Everything that a run leaves.
@@ -70,12 +78,17 @@ fn run(
     observer: &mut dyn Host,
 ) -> Result<Outcome, Error> {
     let mut interpreter = Interpreter::new(module, 0)?;
+    interpreter.set_target(&crate::subjects::target(device.machine));
     setup.apply(&mut interpreter);
     interpreter.set_undefined_fill(0xa5);
     interpreter.set_spirv_corners(device.corners == Corners::Spirv);
     interpreter.set_strict(device.is_strict);
     interpreter.set_non_uniform_descriptors(device.non_uniform_descriptors);
     interpreter.set_step_budget(budget);
+    if device.machine.contains("+layout") {
+        interpreter.set_descriptor_layout(crate::driver::layout);
+        interpreter.set_dynamic_offsets(&[64, 256, 128, 512]);
+    }
     let mut host = Observed(Oracle::default(), observer);
     interpreter.dispatch_with([1, 1, 1], &mut host)?;
 

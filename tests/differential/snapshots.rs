@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use nacre::ir::{Class, Flags, Module, Operation, Target, Value};
+use nacre::ir::{Class, Flags, Module, Operation, Value};
 
 use crate::harness::{Program, Verdict};
 use crate::run::Corners;
@@ -37,7 +37,8 @@ fn check(mut module: Module) -> Verdict<usize> {
     for program in &programs {
         let is_inexact =
             text.contains("fpow") || text.contains("projector") && program.setup.data != Data::Floats;
-        let mut names = Target::NAMES.iter().filter(|&&name| name != "minimal" || !is_inexact);
+        let mut names =
+            ["generic", "scalar", "minimal", "gpu+zero"].into_iter().take(if is_inexact { 2 } else { 4 });
         names.try_for_each(|name| whole_pipeline(program, name).map(drop))?;
     }
     Ok(programs.len())

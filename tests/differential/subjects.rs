@@ -1,15 +1,52 @@
 //! What is put to the test: passes, pipelines, stored forms, and the targets that they work for.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::rc::Rc;
 
-use nacre::ir::{AddressFormat, AddressSpace, Module, Pass, PassContext, Target, TextureForms, cache};
-use nacre::lower::Lowering;
+use nacre::ir::spirv::CooperativeMatrixUse;
+use nacre::ir::{
+    AddressFormat, AddressSpace, Intrinsic, MatrixUnit, Module, Pass, PassContext, Robustness, Scalar,
+    Target, TextureChanges, TextureForms, cache,
+};
+use nacre::lower::{LowerDescriptors, Lowering};
 use nacre::{Pipeline, backend};
 
+use crate::generator::SUBGROUP_SIZE;
 use crate::harness::{Program, Verdict};
 
+const BUFFERS: [AddressSpace; 2] = [AddressSpace::Uniform, AddressSpace::Storage];
+
 /// A preset, and after each `+` an option that no preset has.
-pub(crate) fn target(name: &str) -> Target {
+pub(crate) fn target(name: &'static str) -> Target {
+    thread_local!(static MADE: RefCell<HashMap<&'static str, Target>> = RefCell::default());
+    MADE.with_borrow_mut(|made| made.entry(name).or_insert_with(|| make_target(name)).clone())
+}
+
+/// A unit for the matrices of the random programs, in which each lane is where it is in no unit.
+fn matrix_unit() -> MatrixUnit {
+    MatrixUnit::new([2; 3], [Scalar::U32; 4], SUBGROUP_SIZE, [1; 3], |_, invocation, _| {
+        (invocation / 2, invocation % 2)
+    })
+}
+
+/// Units that disagree on where elements go, and of which one holds each left element twice.
+fn odd_units() -> Vec<MatrixUnit> {
+    use Scalar::*;
+    let doubled = |usage: CooperativeMatrixUse, invocation: u32, lane: u32| match usage.0 {
+        0 => (invocation % 2 + lane / 4 * 2, lane % 4),
+        _ => ((lane + invocation) % 4, invocation),
+    };
+    vec![
+        MatrixUnit::new([4; 3], [F16, F16, F32, F32], SUBGROUP_SIZE, [8, 4, 4], doubled),
+        MatrixUnit::new([4; 3], [F16; 4], SUBGROUP_SIZE, [4; 3], |_, invocation, lane| (invocation, lane)),
+        MatrixUnit::new([4; 3], [U8, U8, U32, U32], SUBGROUP_SIZE, [4; 3], |_, invocation, lane| {
+            (3 - lane, invocation ^ 1)
+        }),
+    ]
+}
+
+fn make_target(name: &str) -> Target {
     let mut words = name.split('+');
     let mut target = words.next().and_then(Target::from_name).expect("a preset");
     for option in words {
@@ -18,6 +55,33 @@ pub(crate) fn target(name: &str) -> Target {
             "ffma" => target.fuse_ffma = true,
             "wide_booleans" => target.wide_booleans = true,
             "pairs" => target.set_lanes(|_, bits| if bits <= 32 { 2 } else { 1 }),
+            // The random programs have small subgroups, and divide by zero.
+            "small" => {
+                (target.subgroup_size, target.matrix_units) = (Some(SUBGROUP_SIZE), vec![matrix_unit()])
+            }
+            "zero" => target.defined_division = true,
+            "odd_units" => target.matrix_units = odd_units(),
+            "no_units" => target.matrix_units.clear(),
+            "registers" => target.leave_ssa = true,
+            "shuffles" => {
+                target.set_subgroup_operations(|it| matches!(it, Intrinsic::BALLOT | Intrinsic::SHUFFLE))
+            }
+            "all_textures" => {
+                target.texture_changes =
+                    TextureChanges::NAMES.iter().fold(TextureChanges::NONE, |all, it| all | it.0)
+            }
+            "faces" => target.texture_changes = TextureChanges::CUBE_COORDINATES,
+            "padded" => target.set_variable_layouts(|_, bits, lanes| (u32::from(bits / 8 * lanes), 16)),
+            "tested" => (target.bounded_accesses, target.based_accesses) = (false, false),
+            "whole" => target.checks_each_word = false,
+            "granules" => BUFFERS.into_iter().for_each(|space| target.set_bounds_granularity(space, 16)),
+            "null" => target.null_descriptors = true,
+            "layout" => {}
+            "robust" | "robust2" => {
+                let robustness = Robustness::from_name(option).expect("a level");
+                BUFFERS.into_iter().for_each(|space| target.set_robustness(space, robustness));
+                target.set_robustness(AddressSpace::Image, Robustness::Robust);
+            }
             "cramped" => target.register_budget = 2,
             "no_selects" => target.select_elements = 0,
             "plain_textures" => target.texture_forms = TextureForms::NONE,
@@ -44,7 +108,10 @@ pub(crate) fn find(name: &str) -> Box<dyn Pass> {
 pub(crate) fn pass(program: &Program, name: &'static str, target_name: &'static str) -> Verdict<Program> {
     let transform = move |module: &mut Module| {
         let before = module.to_string();
-        let result = find(name).run(module, &mut PassContext::new(target(target_name)));
+        let has_layout = name == Lowering::Descriptors.name() && target_name.contains("+layout");
+        let mut pass =
+            if has_layout { Box::new(LowerDescriptors::new(crate::driver::layout)) } else { find(name) };
+        let result = pass.run(module, &mut PassContext::new(target(target_name)));
         match (result.map_err(|error| format!("refused: {error}"))?, module.to_string() != before) {
             (false, true) => Err("unreported: it says that it changed nothing".into()),
             (true, false) => Err("overreported: it says that it changed something".into()),
@@ -53,6 +120,11 @@ pub(crate) fn pass(program: &Program, name: &'static str, target_name: &'static 
     };
     let mut device = program.device;
     device.non_uniform_descriptors &= name != Lowering::NonUniform.name();
+    // Until code tests the bounds of images, the machine has to.
+    let is_early = target_name.contains("robust+all_textures") && name != Lowering::Textures.name();
+    if device.machine.starts_with("generic") && !is_early {
+        device.machine = target_name;
+    }
     program.after_for(device, &format!("{name} for {target_name}"), Rc::new(transform))
 }
 
@@ -61,8 +133,13 @@ pub(crate) fn prepared_for(program: &Program, name: &'static str, target: &'stat
     let prepare = |program, &required: &&'static str| {
         pass(&prepared_for(&program, required, target)?, required, target)
     };
-    // It refuses a handle that is a parameter, and a phi of pointers, which a pipeline has removed by then.
-    let usual: &[_] = if name == Lowering::NonUniform.name() { &["inline", "lower-addresses"] } else { &[] };
+    // Some refuse a handle that is a parameter, and a phi of pointers, which a pipeline has removed by then.
+    let usual: &[_] = match name {
+        "lower-non-uniform" | "lower-descriptors" => &["inline", "lower-addresses"],
+        "lower-matrices" | "hoist-loads" => &["inline"],
+        "pair-halves" => &["optimize", "lower-precision", "optimize"],
+        _ => &[],
+    };
     find(name).requires().iter().chain(usual).try_fold(program.clone(), prepare)
 }
 
@@ -78,6 +155,7 @@ pub(crate) fn whole_pipeline(program: &Program, target_name: &'static str) -> Ve
         pipeline.set_validation(true).run(module).map(drop).map_err(|error| format!("refused: {error}"))
     };
     let mut device = program.device;
+    device.machine = target_name;
     device.non_uniform_descriptors &= target(target_name).non_uniform_descriptors;
     program.after_for(device, &format!("the pipeline for {target_name}"), Rc::new(transform))
 }

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use nacre_ir::{AddressFormat, AddressSpace, AluOp, Intrinsic, Target, TextureForms, TypeKind};
+use nacre_ir::{
+    AddressFormat, AddressSpace, AluOp, Intrinsic, Robustness, Target, TextureChanges, TextureForms, TypeKind,
+};
 use nacre_spirv::{BuiltIn, Dim};
 
 type Change = fn(&mut Target);
@@ -25,6 +27,31 @@ const CHANGES: &[Change] = &[
     |target| target.most_subgroup_size /= 2,
     |target| target.register_budget += 1,
     |target| target.uniform_registers ^= true,
+    |target| target.defined_division ^= true,
+    |target| target.null_descriptors ^= true,
+    |target| target.checks_each_word ^= true,
+    |target| target.based_accesses ^= true,
+    |target| target.bounded_accesses ^= true,
+    |target| target.separate_buffers ^= true,
+    |target| target.numeric_handles ^= true,
+    |target| target.short_ballots ^= true,
+    |target| target.base_workgroup ^= true,
+    |target| target.combine_atomics ^= true,
+    |target| target.relaxed_floats ^= true,
+    |target| target.relaxed_integers ^= true,
+    |target| target.pair_halves ^= true,
+    |target| target.explicit_matrices ^= true,
+    |target| target.leave_ssa ^= true,
+    |target| target.subgroup_size = Some(32),
+    |target| target.uniform_built_ins.push(BuiltIn::ViewIndex),
+    |target| target.texture_changes = TextureChanges::BOUNDS,
+    |target| target.matrix_units = Target::gpu().matrix_units,
+    |target| target.set_robustness(AddressSpace::Storage, Robustness::Robust),
+    |target| target.set_robustness(AddressSpace::Uniform, Robustness::Robust),
+    |target| target.set_bounds_granularity(AddressSpace::Uniform, 64),
+    |target| target.set_buffer_alignment(AddressSpace::Uniform, 64),
+    |target| target.set_most_displacement(AddressSpace::Uniform, 64),
+    |target| target.set_variable_layouts(|_, _, _| (128, 8)),
     |target| target.set_costs(|op, bits, had| had + u32::from(op == AluOp::Imul && bits == 16)),
     |target| target.set_costs(|op, bits, had| had + u32::from(op == AluOp::Imul && bits == 64)),
     |target| target.set_intrinsic_cost(Intrinsic::LOAD, 2),

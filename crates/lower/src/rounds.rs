@@ -35,11 +35,11 @@ pub fn rounds(target: &Target) -> Vec<Vec<Lowering>> {
             (Copies, addresses || interface),
             (Matrices, target.explicit_matrices),
             (Indirect, selects || interface),
+            // While a test of an id can still be told, before it is arithmetic.
+            (CombineAtomics, target.combine_atomics),
             (Interface, interface),
             (SystemValues, interface),
             (BaseWorkgroup, target.base_workgroup),
-            // Before the test of an image's bounds parts an atomic from its neighbours.
-            (CombineAtomics, target.combine_atomics),
             (Textures, textures),
             (FoldUniform, subgroups || target.combine_atomics),
             (Subgroups, subgroups),

@@ -6,7 +6,10 @@
 use fastrand::Rng;
 use nacre_interp::{Ending, Host, Image, ImageShape, Interpreter, Port, Ports, Request, Resource, Sampler};
 use nacre_ir::spirv::BuiltIn;
-use nacre_ir::{AddressFormat, AddressSpace, Body, Module, Pass, PassContext, Target, TextureForms};
+use nacre_ir::{
+    AddressFormat, AddressSpace, Body, Module, Pass, PassContext, Robustness, Target, TextureChanges,
+    TextureForms,
+};
 
 fn target(description: &str) -> Target {
     let mut words = description.split(' ');
@@ -20,6 +23,11 @@ fn target(description: &str) -> Target {
             }
             "pairs" => target.set_lanes(|_, bits| if bits == 16 { 2 } else { 1 }),
             "plain_textures" => target.texture_forms = TextureForms::NONE,
+            "robust" => [AddressSpace::Storage, AddressSpace::Image]
+                .into_iter()
+                .for_each(|it| target.set_robustness(it, Robustness::Robust)),
+            "faces" => target.texture_changes = TextureChanges::CUBE_COORDINATES,
+            "tested_images" => target.texture_changes = TextureChanges::BOUNDS,
             "local_index" => target.set_system_values(|it| it == BuiltIn::LocalInvocationIndex),
             "small_subgroups" => target.most_subgroup_size = 32,
             _ => panic!("no option {word}"),
@@ -125,7 +133,7 @@ fn every_list_of_passes_meets_their_requirements() {
     interface_only.explicit_interface = true;
     let mut addresses_only = Target::generic();
     addresses_only.set_address_format(AddressSpace::Workgroup, AddressFormat::Offset);
-    let lists = [Target::minimal(), interface_only, addresses_only]
+    let lists = [Target::minimal(), Target::gpu(), interface_only, addresses_only]
         .map(|target| nacre_lower::rounds(&target).concat());
     for list in lists.iter().map(Vec::as_slice).chain([nacre_lower::Lowering::ALL]) {
         assert!(!list.is_empty());

@@ -94,6 +94,17 @@ impl Target {
             bits => bits < 32 && access.lanes == 1 && access.alignment >= access.bytes(),
         });
         target.set_address_format(Storage, AddressFormat::Global);
+        for space in [
+            TaskPayload,
+            RayPayload,
+            IncomingRayPayload,
+            HitAttribute,
+            CallableData,
+            IncomingCallableData,
+            ShaderRecord,
+        ] {
+            target.set_address_format(space, AddressFormat::Offset);
+        }
         target.set_buffer_alignment(Uniform, 64);
         for (space, bits) in
             [(Uniform, 16), (Workgroup, 16), (PushConstant, 16), (Constant, 16), (Private, 12), (Global, 23)]

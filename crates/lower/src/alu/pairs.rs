@@ -7,7 +7,8 @@
 //! %d:16 = fadd %b, 2.0
 //! ```
 //!
-//! An operation waits for a like one in its block, until its result is needed. Each pair saves an
+//! An operation waits for a like one in its block, and the pair stands where the first was
+//! if it can, or else where the second was. Each pair saves an
 //! instruction, and each operand whose halves are not in one word already costs one. The pairs that feed
 //! each other are kept together if they save more than they cost.
 
@@ -28,15 +29,26 @@ enum Place {
     Alone,
     /// This word of a vector.
     Word(Value, u8),
-    /// The result of the pair of this index.
-    Pair(usize),
+    /// The result of the pair that this operation is, or may become, the first of.
+    Pair(Value),
+}
+
+/// The most instructions that the second of a pair moves up past, which its result then outlives.
+const MOST_DISTANCE: usize = 32;
+
+#[derive(Clone, Copy)]
+struct Pair {
+    members: [Value; 2],
+    /// The member in whose place it stands.
+    anchor: Value,
 }
 
 #[derive(Default)]
 struct Pairing {
-    /// In the order of their second members, where they will stand.
-    pairs: Vec<[Value; 2]>,
-    pair_of: HashMap<Value, usize>,
+    /// In the order of their second members.
+    pairs: Vec<Pair>,
+    /// For each operation that can pair, itself or else the first of its pair.
+    leaders: HashMap<Value, Value>,
 }
 
 fn can_pair(body: &Body, target: &Target, value: Value) -> Option<AluOp> {
@@ -56,8 +68,8 @@ fn can_pair(body: &Body, target: &Target, value: Value) -> Option<AluOp> {
 impl Pairing {
     fn place(&self, body: &Body, operand: Source) -> Place {
         let lane = lane_of(body, operand, 0);
-        match self.pair_of.get(&lane.value) {
-            Some(&pair) => Place::Pair(pair),
+        match self.leaders.get(&lane.value) {
+            Some(&leader) => Place::Pair(leader),
             None if body.ty(lane.value).lanes() == 1 || body.constant(lane.value).is_some() => Place::Alone,
             None => Place::Word(lane.value, lane.swizzle.get(0) / 2),
         }
@@ -65,29 +77,40 @@ impl Pairing {
 
     fn add_block(&mut self, body: &Body, target: &Target, block: Block) {
         let mut waiting = HashMap::<(AluOp, Flags, SmallVec<[Place; 3]>), Value>::new();
-        let mut is_needed = HashSet::new();
-        for value in body.instructions(block) {
-            is_needed.extend(
-                body.operands(value).iter().map(|it| it.value).filter(|&it| body.ty(it).bits() == 16),
-            );
+        // Where each value of the block will be computed.
+        let (mut is_needed, mut positions) = (HashSet::new(), HashMap::<Value, usize>::new());
+        for (position, value) in body.instructions(block).enumerate() {
+            let operands =
+                || body.operands(value).iter().map(|it| it.value).filter(|&it| body.ty(it).bits() == 16);
+            is_needed.extend(operands());
+            positions.extend((body.ty(value).bits() == 16).then_some((value, position)));
             let Some(op) = can_pair(body, target, value) else { continue };
             let key = (
                 op,
                 body.flags(value),
                 body.operands(value).iter().map(|&it| self.place(body, it)).collect(),
             );
-            match waiting.remove(&key).filter(|first| !is_needed.contains(first)) {
-                Some(first) => {
-                    self.pair_of.extend([first, value].map(|member| (member, self.pairs.len())));
-                    self.pairs.push([first, value]);
-                }
-                None => _ = waiting.insert(key, value),
-            }
+            let anchored = |first: Value| {
+                let start = positions[&first];
+                let can_rise = position - start <= MOST_DISTANCE
+                    && operands().all(|it| positions.get(&it).is_none_or(|&at| at < start));
+                let anchor = if can_rise { first } else { value };
+                (can_rise || !is_needed.contains(&first)).then_some(Pair { members: [first, value], anchor })
+            };
+            let Some(pair) = waiting.remove(&key).and_then(anchored) else {
+                self.leaders.insert(value, value);
+                waiting.insert(key, value);
+                continue;
+            };
+            let position = positions[&pair.anchor];
+            positions.extend(pair.members.map(|member| (member, position)));
+            self.leaders.insert(value, pair.members[0]);
+            self.pairs.push(pair);
         }
     }
 
     /// The pairs that are worth making, in order.
-    fn worthwhile(&self, body: &Body) -> Vec<[Value; 2]> {
+    fn worthwhile(&self, body: &Body) -> Vec<Pair> {
         fn root(parents: &mut [usize], mut pair: usize) -> usize {
             while parents[pair] != pair {
                 (parents[pair], pair) = (parents[parents[pair]], parents[pair]);
@@ -95,11 +118,15 @@ impl Pairing {
             pair
         }
         let (mut parents, mut packs): (Vec<usize>, _) = ((0..self.pairs.len()).collect(), Vec::new());
-        for (index, &[first, second]) in self.pairs.iter().enumerate() {
+        let indices: HashMap<Value, usize> = self.pairs.iter().map(|pair| pair.members[0]).zip(0..).collect();
+        for (index, &Pair { members: [first, second], .. }) in self.pairs.iter().enumerate() {
             for (&left, &right) in body.operands(first).iter().zip(body.operands(second)) {
                 let halves = [left, right].map(|operand| lane_of(body, operand, 0));
                 match self.place(body, left) {
-                    Place::Pair(other) => {
+                    Place::Pair(leader)
+                        if halves[0] != halves[1]
+                            && let Some(&other) = indices.get(&leader) =>
+                    {
                         let (own, other) = (root(&mut parents, index), root(&mut parents, other));
                         parents[own] = other;
                     }
@@ -107,7 +134,7 @@ impl Pairing {
                         if halves[0] != halves[1]
                             && halves.iter().any(|it| body.constant(it.value).is_none()) =>
                     {
-                        packs.push((index, halves));
+                        packs.push(index);
                     }
                     _ => {}
                 }
@@ -116,17 +143,15 @@ impl Pairing {
         let roots: Vec<usize> = (0..parents.len()).map(|pair| root(&mut parents, pair)).collect();
         let mut gains = vec![0i64; roots.len()];
         roots.iter().for_each(|&root| gains[root] += 1);
-        let packs: HashSet<_> = packs.into_iter().map(|(pair, halves)| (roots[pair], halves)).collect();
-        packs.into_iter().for_each(|(root, _)| gains[root] -= 1);
+        packs.into_iter().for_each(|pair| gains[roots[pair]] -= 1);
         self.pairs.iter().zip(roots).filter(|&(_, root)| gains[root] > 0).map(|(pair, _)| *pair).collect()
     }
 }
 
-fn join(globals: &mut Globals, body: &mut Body, pairs: &[[Value; 2]]) {
+fn join(globals: &mut Globals, body: &mut Body, pairs: &[Pair]) {
     let (mut lanes, mut moves) = (body.value_table(None::<Source>), body.value_table(None));
-    let mut packs = HashMap::new();
-    for &[first, second] in pairs {
-        let (block, mut cursor) = (body.block(second), Cursor::before(globals, body, second));
+    for &Pair { members: [first, second], anchor } in pairs {
+        let mut cursor = Cursor::before(globals, body, anchor);
         let mut operands = SmallVec::<[Source; 3]>::new();
         for index in 0..cursor.body().operands(first).len() {
             let body = cursor.body();
@@ -135,7 +160,7 @@ fn join(globals: &mut Globals, body: &mut Body, pairs: &[[Value; 2]]) {
                 (body.ty(halves[0].value).bits(), halves.map(|half| lanes[half.value].unwrap_or(half)));
             operands.push(match halves.map(|half| body.constant_splat(half)) {
                 [Some(low), Some(high)] => cursor.constant(bits, &[low, high]).into(),
-                _ => *packs.entry((block, halves)).or_insert_with(|| cursor.vector(&halves)),
+                _ => cursor.vector(&halves),
             });
         }
         let (operation, flags) = (cursor.body().operation(first), cursor.body().flags(first));

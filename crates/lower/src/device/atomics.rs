@@ -13,12 +13,12 @@
 use nacre_ir::attribute::{Attributes, BUILT_IN, OPERATION, SCOPE, SEMANTICS};
 use nacre_ir::spirv::{BuiltIn, GroupOperation, MemorySemantics, Scope};
 use nacre_ir::{
-    AddressSpace, AluOp, Block, Body, Build, Builder, ConstructKind, Edit, Flags, Instruction, Intrinsic,
-    Module, Operation, Role, SideTable, Source, Stage, Target, Value, ValueType, rebuild,
+    AddressSpace, AluOp, Block, Body, Build, Builder, ConstructKind, Edit, Flags, Globals, Instruction,
+    Intrinsic, Module, Operation, Role, SideTable, Source, Stage, Target, Value, ValueType, rebuild,
 };
 
 use super::uniform::{can_repeat, repeated};
-use crate::common::{lane_of, reached_from, workgroup_sizes};
+use crate::common::{lane_of, path_of, reached_from, workgroup_sizes};
 
 const ORDERING: u32 = MemorySemantics::Acquire.0
     | MemorySemantics::Release.0
@@ -39,32 +39,38 @@ fn is_candidate(body: &Body, instruction: &Instruction<'_>) -> bool {
         )
 }
 
+fn is_id(built_in: BuiltIn) -> bool {
+    use BuiltIn as B;
+    matches!(
+        built_in,
+        B::SubgroupLocalInvocationId | B::LocalInvocationIndex | B::LocalInvocationId | B::GlobalInvocationId
+    )
+}
+
 /// Whether `condition` seems to hold in one invocation at most, so that there is nothing to combine.
-fn picks_one(body: &Body, condition: Source, depth: u8) -> bool {
+fn picks_one(globals: &Globals, body: &Body, condition: Source, depth: u8) -> bool {
     let operand =
         |index: usize| lane_of(body, body.operands(condition.value)[index], condition.swizzle.get(0));
     match body.operation(condition.value) {
         Operation::Intrinsic(Intrinsic::ELECT) => true,
         Operation::Intrinsic(Intrinsic::LOAD_SYSTEM_VALUE) => {
-            use BuiltIn as B;
-            matches!(
-                body.attribute(condition.value, BUILT_IN),
-                B::SubgroupLocalInvocationId
-                    | B::LocalInvocationIndex
-                    | B::LocalInvocationId
-                    | B::GlobalInvocationId
-            )
+            is_id(body.attribute(condition.value, BUILT_IN))
         }
+        Operation::Intrinsic(Intrinsic::LOAD) => path_of(body, body.operand(condition.value, 0))
+            .and_then(|it| globals[it.0].decorations.built_in())
+            .is_some_and(is_id),
         Operation::Alu(AluOp::Iand) if body.ty(condition.value).bits() == 1 && depth > 0 => {
-            (0..2).any(|index| picks_one(body, operand(index), depth - 1))
+            (0..2).any(|index| picks_one(globals, body, operand(index), depth - 1))
         }
-        Operation::Alu(AluOp::Ieq) if depth > 0 => (0..2).any(|index| picks_one(body, operand(index), 0)),
+        Operation::Alu(AluOp::Ieq) if depth > 0 => {
+            (0..2).any(|index| picks_one(globals, body, operand(index), 0))
+        }
         _ => false,
     }
 }
 
 /// For each block, whether it is in the first arm of an `if` that picks one invocation.
-fn lone_blocks(body: &Body) -> SideTable<Block, bool> {
+fn lone_blocks(globals: &Globals, body: &Body) -> SideTable<Block, bool> {
     let mut is_lone = body.block_table(false);
     for block in body.blocks() {
         let Some(construct) = body.parent(block) else { continue };
@@ -72,7 +78,8 @@ fn lone_blocks(body: &Body) -> SideTable<Block, bool> {
             (body.header(construct), body.role(body.list_start(block)) == Role::Arm(construct, 0));
         let condition =
             body.block_operand(header).filter(|_| is_first && body.kind(construct) == ConstructKind::If);
-        is_lone[block] = is_lone[header] || condition.is_some_and(|it| picks_one(body, it.lane(0), 3));
+        is_lone[block] =
+            is_lone[header] || condition.is_some_and(|it| picks_one(globals, body, it.lane(0), 3));
     }
     is_lone
 }
@@ -141,7 +148,7 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> bool {
         else {
             continue;
         };
-        let (divergence, is_lone) = (body.divergence_on(globals, target), lone_blocks(body));
+        let (divergence, is_lone) = (body.divergence_on(globals, target), lone_blocks(globals, body));
         let plan = |value: Value| {
             let block = body
                 .block(value)

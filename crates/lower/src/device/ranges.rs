@@ -209,7 +209,11 @@ impl Ranges {
         let repeat = match body.role(block) {
             Role::Arm(repeat, _) if body.kind(repeat) == ConstructKind::Loop => repeat,
             _ => {
-                return body.operands(phi).iter().map(|&operand| self.get(body, operand)).reduce(Range::union);
+                return body
+                    .operands(phi)
+                    .iter()
+                    .map(|&operand| self.get(body, operand))
+                    .reduce(Range::union);
             }
         };
         // A counter that goes up by a constant.

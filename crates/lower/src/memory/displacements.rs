@@ -61,7 +61,7 @@ fn plan(globals: &Globals, body: &Body, target: &Target, ranges: &Ranges) -> Vec
                 || range.most.saturating_add_signed(constant) <= u32::MAX.into();
             let choices = [
                 is_safe.then_some(0),
-                least.get(&neighbourhood(&sum)).copied(),
+                least.get(&neighbourhood(&sum)).map(|&least| least & -i64::from(range.alignment())),
                 Some(constant & -i64::from(range.alignment())),
             ];
             let fits = |kept: &i64| {

@@ -16,13 +16,15 @@ use std::cell::OnceCell;
 
 use nacre_ir::attribute::ACCESS;
 use nacre_ir::{
-    Access, AddressSpace, Body, Build, Cursor, Effects, Flags, Globals, Module, PassContext, Robustness,
-    SideTable, Source, Target, Value, ValueType,
+    Access, AddressSpace, Body, Build, Cursor, Edit, Effects, Flags, FloatMode, Globals, Instruction, Module,
+    PassContext, Robustness, SideTable, Source, Target, Value, ValueType,
 };
 
 use super::lowered::{BY_DESCRIPTOR, BY_OFFSET, Lowered, decompose};
+use super::split::split;
 use crate::common::{add_constant, aligned_after, lane_of, sweep, workgroup_sizes};
 use crate::device::ranges::{Range, Ranges};
+use crate::formula::Formula;
 
 /// The most accesses that are compared with each other.
 const WINDOW: usize = 256;
@@ -110,7 +112,7 @@ pub(crate) fn run(module: &mut Module, context: &mut PassContext) -> bool {
             continue;
         }
         let mut replacements = body.value_table(None);
-        runs.iter().for_each(|run| merge(globals, body, run, &mut replacements));
+        runs.iter().for_each(|run| merge(globals, body, &context.target, run, &mut replacements));
         body.replace_uses(|value| replacements.get(value).copied().flatten());
         runs.iter().flatten().for_each(|part| body.remove(part.value));
         sweep(globals, body);
@@ -140,7 +142,7 @@ fn find_runs(
             }
             let fits = |start: Lowered| {
                 let merged = start.asked(start.access.bits, lanes, start.alignment);
-                target.has_access(merged)
+                (target.has_access(merged) || is_native_in_words(target, start, merged.bytes()))
                     && keeps_bounds(target, start, merged.bytes(), || range_of(target, &first))
             };
             // The arithmetic may show more alignment than the types did.
@@ -165,6 +167,14 @@ fn find_runs(
     window.clear();
 }
 
+/// Whether the target can make the access if its lanes are words.
+fn is_native_in_words(target: &Target, start: Lowered, bytes: u32) -> bool {
+    let words = (bytes / 4) as u8;
+    bytes.is_multiple_of(4)
+        && ValueType::is_lane_count(words)
+        && target.has_access(start.asked(32, words, start.alignment))
+}
+
 /// Whether one access of `bytes` bytes from `start` on is as robust as its parts were.
 fn keeps_bounds(target: &Target, start: Lowered, bytes: u32, range: impl FnOnce() -> Range) -> bool {
     /// How near to an access outside the buffer another must be to count as outside too.
@@ -183,9 +193,30 @@ fn keeps_bounds(target: &Target, start: Lowered, bytes: u32, range: impl FnOnce(
             || range().most + u64::from(start.displacement) + u64::from(bytes) <= 1 << 32)
 }
 
+/// Replaces an access that has just been built by one of words, if the target has only that.
+fn in_native_lanes(cursor: &mut Cursor<'_>, target: &Target, merged: Source) -> Source {
+    let model = cursor.body().instruction(merged.value);
+    let Some(lowered) = Lowered::of(target, cursor.body(), &model).filter(|it| !target.has_access(it.access))
+    else {
+        return merged;
+    };
+    let (operands, attributes, anything) =
+        (model.operands.to_vec(), model.copy_attributes(), Target::generic());
+    let model = Instruction::new(model.operation, model.ty, &operands)
+        .with_attributes(&attributes)
+        .with_flags(model.flags);
+    let edit = split(cursor, &Formula::new(&anything, FloatMode::default()), target, lowered, &model);
+    cursor.body_mut().remove(merged.value);
+    match edit.expect("the target has the access in words") {
+        Edit::Replace(loaded) => loaded,
+        _ => merged,
+    }
+}
+
 fn merge(
     globals: &mut Globals,
     body: &mut Body,
+    target: &Target,
     run: &[Candidate],
     replacements: &mut SideTable<Value, Option<Value>>,
 ) {
@@ -194,7 +225,7 @@ fn merge(
     let Some(anchor) = (if access.writes { ends.1 } else { ends.0 }) else { return };
     let model = body.instruction(anchor.value);
     let (operands, attributes) = (model.operands.to_vec(), model.attributes.to_vec());
-    let model = nacre_ir::Instruction::new(model.operation, model.ty, &operands)
+    let model = Instruction::new(model.operation, model.ty, &operands)
         .with_attributes(&attributes)
         .with_flags(model.flags & Flags::NON_UNIFORM);
     let mut cursor = Cursor::before(globals, body, anchor.value);
@@ -221,6 +252,7 @@ fn merge(
         (position, displacement, first.lowered.alignment),
         (ty, stored),
     );
+    let merged = in_native_lanes(&mut cursor, target, merged);
     let mut lane = 0;
     for part in run.iter().filter(|_| !access.writes) {
         cursor.set_flags(cursor.body().flags(part.value) & Flags::NON_UNIFORM);

@@ -11,8 +11,8 @@
 use nacre_ir::attribute::{ALIGNMENT, Attributes, OPERATION, SCOPE};
 use nacre_ir::spirv::Scope;
 use nacre_ir::{
-    AluOp, Build, Builder, Edit, FloatMode, Instruction, MemoryAccess, Module, PassError, Robustness, Source,
-    Target, ValueType,
+    AluOp, Build, Edit, FloatMode, Instruction, MemoryAccess, Module, PassError, Robustness, Source, Target,
+    ValueType,
 };
 
 use super::lowered::{ATOMICS, BY_OFFSET, LOADS, Lowered};
@@ -71,8 +71,8 @@ fn lanes_of<'a>(pieces: &[Term<'a>], byte: u32, bits: u8, lanes: u8) -> Vec<Term
     (0..u32::from(lanes)).map(|lane| extract(pieces, byte * 8 + lane * u32::from(bits), bits)).collect()
 }
 
-fn split<'a>(
-    builder: &mut Builder<'_>,
+pub(super) fn split<'a>(
+    builder: &mut impl Build,
     formula: &'a Formula<'a>,
     target: &Target,
     lowered: Lowered,
@@ -82,13 +82,18 @@ fn split<'a>(
     let mut pieces =
         if whole.writes { formula.lanes(builder, model.operands[lowered.position + 1]) } else { Vec::new() };
     let mut start = add_constant(builder, model.operands[lowered.position], lowered.displacement.into());
-    if lowered.robustness(target) != Robustness::Unchecked && lowered.alignment < whole.bytes() {
+    let is_one_part = largest(target, lowered, whole.bytes(), lowered.alignment)
+        .is_some_and(|it| it.bytes() == whole.bytes());
+    if lowered.robustness(target) != Robustness::Unchecked
+        && lowered.alignment < whole.bytes()
+        && !is_one_part
+    {
         // The later parts of an access just below 0 must not wrap around into the buffer.
         let far_outside = builder.constant(32, &[0xffff_ff00]);
         start = builder.umin(start, far_outside);
     }
-    let is_displaced =
-        lowered.displacement.saturating_add(whole.bytes() - 1) <= target.most_displacement(whole.space);
+    let is_displaced = is_one_part
+        || lowered.displacement.saturating_add(whole.bytes() - 1) <= target.most_displacement(whole.space);
     let mut done = 0;
     while done < whole.bytes() {
         let (left, alignment) = (whole.bytes() - done, aligned_after(lowered.alignment, done.into()));
@@ -147,7 +152,7 @@ fn split<'a>(
 }
 
 fn store_within_word<'a>(
-    builder: &mut Builder<'_>,
+    builder: &mut impl Build,
     formula: &'a Formula<'a>,
     lowered: Lowered,
     model: &Instruction<'_>,

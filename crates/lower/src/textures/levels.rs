@@ -156,13 +156,18 @@ impl Access<'_> {
                         cube.then(AluOp::FroundEven).fmin(count.fsub(1.0)).fmax(0.0).fmul(6.0).fadd(layer);
                 }
                 let [across, down] = position.map(|it| it.fmul(0.5).fadd(0.5));
-                self.set(Role::Coordinate, formula.build_vector(builder, &[across, down, layer]));
-                self.options |= TextureOptions::FACES;
-                for (role, gradient) in [Role::GradientX, Role::GradientY].into_iter().zip(gradients) {
+                let terms = [&[across, down, layer], &gradients[0][..2], &gradients[1][..2]].concat();
+                let lanes = formula.build(builder, &terms, builder.flags());
+                for (role, lanes) in [
+                    (Role::Coordinate, &lanes[..3]),
+                    (Role::GradientX, &lanes[3..5]),
+                    (Role::GradientY, &lanes[5..]),
+                ] {
                     if self.has(role) {
-                        self.set(role, formula.build_vector(builder, &gradient[..2]));
+                        self.set(role, builder.vector(lanes));
                     }
                 }
+                self.options |= TextureOptions::FACES;
             }
         }
         if self.lacks_gradients() {
