@@ -12,7 +12,7 @@ use crate::programs;
 use crate::recipe::Choices;
 use crate::run::{Corners, Device};
 use crate::setup::{Data, Setup};
-use crate::subjects::{pipeline, whole_pipeline};
+use crate::subjects::{machine, pipeline, whole_pipeline};
 
 /// A layout with every kind of place.
 pub(crate) fn layout(request: &DescriptorRequest) -> Option<DescriptorPlace> {
@@ -58,7 +58,8 @@ fn try_programs(cases: u32, generate: Generate, reference: &'static str, targets
     for seed in (0..cases).map(|case| case + 1_000_000 * harness::seed() as u32) {
         let module = parse(generate, seed);
         let setup = Rc::new(Setup::new(&module, Data::Generated));
-        let device = |is_strict| Device { machine: reference, ..Device::new(Corners::Ir, is_strict) };
+        let device =
+            |is_strict| Device { machine: Some(machine(reference)), ..Device::new(Corners::Ir, is_strict) };
         let program = Program::on(&module, &setup, device(true))
             .or_else(|_| Program::on(&module, &setup, device(false)));
         let Ok(program) = program.inspect_err(|error| println!("program {seed} does not run: {error}"))
@@ -93,7 +94,7 @@ fn code_for_unchecked_buffers_fails_outside_them() {
     let fails = |&seed: &u32| {
         let module = parse(programs::stray_accesses, seed);
         let setup = Rc::new(Setup::new(&module, Data::Generated));
-        let device = Device { machine: "generic+robust2", ..Device::new(Corners::Ir, false) };
+        let device = Device { machine: Some(machine("generic+robust2")), ..Device::new(Corners::Ir, false) };
         let careless = Rc::new(|module: &mut Module| {
             nacre::Pipeline::for_target(nacre::ir::Target::minimal())
                 .run(module)
@@ -114,7 +115,7 @@ fn programs_on_short_robust_buffers() {
         for (_, bytes) in setup.buffers.iter_mut().filter(|it| it.0[1] != binding::SIGNALS) {
             bytes.truncate(16 * choices.below(bytes.len() / 16 + 1));
         }
-        let device = Device { machine: "generic+robust2", ..program.device };
+        let device = Device { machine: Some(machine("generic+robust2")), ..program.device };
         let Ok(program) = Program::on(&program.module, &Rc::new(setup), device) else { return Ok(()) };
         whole_pipeline(
             &program,

@@ -147,6 +147,8 @@ fn the_lowering_pipelines() {
 #[test]
 fn every_lowering_and_every_stage_is_run() {
     let (mut passes, mut stages) = (names(nacre::lower::passes()), Stage::ALL.to_vec());
+    // `tests/graphics` runs the rest, which need more than a random program has.
+    passes.truncate(passes.iter().position(|&name| name == "leave-ssa").unwrap() + 1);
     let mut runner = TestRunner::deterministic();
     for seed in 0..300 {
         let module = match seed % 4 {

@@ -1,7 +1,7 @@
 //! Runs a module, and compares what two modules give.
 
 use nacre::interp::{Error, Host, Interpreter, Outputs, Ports, Request, Texel};
-use nacre::ir::{Function, Module, Value};
+use nacre::ir::{DescriptorPlace, DescriptorRequest, Function, Module, Target, Value};
 
 use crate::setup::{Data, Oracle, Setup, plain};
 
@@ -12,6 +12,14 @@ pub(crate) enum Corners {
     Spirv,
 }
 
+/// A target by its name, with any pipeline layout.
+#[derive(Debug)]
+pub(crate) struct Machine {
+    pub(crate) name: &'static str,
+    pub(crate) target: Target,
+    pub(crate) layout: Option<fn(&DescriptorRequest) -> Option<DescriptorPlace>>,
+}
+
 /// What a program is run on.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Device {
@@ -19,13 +27,13 @@ pub(crate) struct Device {
     pub(crate) is_strict: bool,
     /// Whether an instruction may use several descriptors, which it may not once that is lowered.
     pub(crate) non_uniform_descriptors: bool,
-    /// The name of the target that it is.
-    pub(crate) machine: &'static str,
+    /// The target that it is, if that matters.
+    pub(crate) machine: Option<&'static Machine>,
 }
 
 impl Device {
     pub(crate) fn new(corners: Corners, is_strict: bool) -> Self {
-        Self { corners, is_strict, non_uniform_descriptors: true, machine: "generic" }
+        Self { corners, is_strict, non_uniform_descriptors: true, machine: None }
     }
 }
 
@@ -78,15 +86,15 @@ fn run(
     observer: &mut dyn Host,
 ) -> Result<Outcome, Error> {
     let mut interpreter = Interpreter::new(module, 0)?;
-    interpreter.set_target(&crate::subjects::target(device.machine));
+    device.machine.inspect(|machine| interpreter.set_target(&machine.target));
     setup.apply(&mut interpreter);
     interpreter.set_undefined_fill(0xa5);
     interpreter.set_spirv_corners(device.corners == Corners::Spirv);
     interpreter.set_strict(device.is_strict);
     interpreter.set_non_uniform_descriptors(device.non_uniform_descriptors);
     interpreter.set_step_budget(budget);
-    if device.machine.contains("+layout") {
-        interpreter.set_descriptor_layout(crate::driver::layout);
+    if let Some(layout) = device.machine.and_then(|machine| machine.layout) {
+        interpreter.set_descriptor_layout(layout);
         interpreter.set_dynamic_offsets(&[64, 256, 128, 512]);
     }
     let mut host = Observed(Oracle::default(), observer);

@@ -14,13 +14,23 @@ use nacre::{Pipeline, backend};
 
 use crate::generator::SUBGROUP_SIZE;
 use crate::harness::{Program, Verdict};
+use crate::run::Machine;
 
 const BUFFERS: [AddressSpace; 2] = [AddressSpace::Uniform, AddressSpace::Storage];
 
 /// A preset, and after each `+` an option that no preset has.
+pub(crate) fn machine(name: &'static str) -> &'static Machine {
+    thread_local!(static MADE: RefCell<HashMap<&'static str, &'static Machine>> = RefCell::default());
+    let make = || Machine {
+        name,
+        target: make_target(name),
+        layout: name.contains("+layout").then_some(crate::driver::layout),
+    };
+    MADE.with_borrow_mut(|made| *made.entry(name).or_insert_with(|| Box::leak(Box::new(make()))))
+}
+
 pub(crate) fn target(name: &'static str) -> Target {
-    thread_local!(static MADE: RefCell<HashMap<&'static str, Target>> = RefCell::default());
-    MADE.with_borrow_mut(|made| made.entry(name).or_insert_with(|| make_target(name)).clone())
+    machine(name).target.clone()
 }
 
 /// A unit for the matrices of the random programs, in which each lane is where it is in no unit.
@@ -122,8 +132,8 @@ pub(crate) fn pass(program: &Program, name: &'static str, target_name: &'static 
     device.non_uniform_descriptors &= name != Lowering::NonUniform.name();
     // Until code tests the bounds of images, the machine has to.
     let is_early = target_name.contains("robust+all_textures") && name != Lowering::Textures.name();
-    if device.machine.starts_with("generic") && !is_early {
-        device.machine = target_name;
+    if device.machine.is_none_or(|it| it.name.starts_with("generic")) && !is_early {
+        device.machine = Some(machine(target_name));
     }
     program.after_for(device, &format!("{name} for {target_name}"), Rc::new(transform))
 }
@@ -155,7 +165,7 @@ pub(crate) fn whole_pipeline(program: &Program, target_name: &'static str) -> Ve
         pipeline.set_validation(true).run(module).map(drop).map_err(|error| format!("refused: {error}"))
     };
     let mut device = program.device;
-    device.machine = target_name;
+    device.machine = Some(machine(target_name));
     device.non_uniform_descriptors &= target(target_name).non_uniform_descriptors;
     program.after_for(device, &format!("the pipeline for {target_name}"), Rc::new(transform))
 }
