@@ -1,4 +1,5 @@
-//! Real pipelines: each pair of files in `NACRE_CORPUS` whose names differ only in `.vert` and `.frag`.
+//! Real pipelines: each pair of files in `NACRE_CORPUS` whose names differ only in `.vert` and `.frag`, and
+//! the longer pipelines that other stages of the same name make.
 //!
 //! ```text
 //! NACRE_CORPUS=shaders cargo test --test linking -- --ignored --nocapture
@@ -8,7 +9,7 @@
 
 use std::collections::BTreeMap;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use nacre::ir::{AluOp, Operation, Shader, Target};
@@ -57,14 +58,14 @@ fn check(name: &str, stages: &[Shader], totals: &mut Totals) -> Result<(), Strin
     let mut together = stages.to_vec();
     let report = match link::link(&mut together, &target, &options) {
         Err(link::Error::Mismatch(mismatch)) => {
-            add("pairs that do not match", 1);
+            add("that do not match", 1);
             println!("{name}: {mismatch}");
             return Ok(());
         }
         result => result.map_err(|error| error.to_string())?,
     };
     report.warnings.iter().for_each(|warning| println!("{name}: warning: {warning}"));
-    add("pairs linked", 1);
+    add("linked", 1);
     add("slots before", report.slots_before() as usize);
     add("slots after", report.slots_after() as usize);
     validate_all(&together)?;
@@ -111,12 +112,12 @@ fn check(name: &str, stages: &[Shader], totals: &mut Totals) -> Result<(), Strin
             }
         }
         if is_stable {
-            add("pairs compared", 1);
+            add("compared", 1);
             return Ok(());
         }
     }
     println!("{name} is not compared: {}", reasons[0].lines().next().unwrap_or_default());
-    add("pairs not compared", 1);
+    add("not compared", 1);
     Ok(())
 }
 
@@ -129,26 +130,46 @@ fn pairs_link_to_valid_spirv_that_draws_the_same() {
         options.frontend.keep_inverse_trigonometry = true;
         nacre::Input::recognize(&std::fs::read(path).ok()?).ok()?.module(&options).ok()?.into_shader(0)
     };
-    let (mut totals, mut failures) = (Totals::new(), Vec::new());
+    let (mut pairs, mut longer, mut failures) = (Totals::new(), Totals::new(), Vec::new());
     for entry in walkdir::WalkDir::new(corpus).follow_links(true).sort_by_file_name() {
-        let vertex = entry.unwrap().into_path();
-        let fragment =
-            vertex.with_file_name(vertex.file_name().unwrap().to_string_lossy().replace(".vert", ".frag"));
-        if fragment == vertex || !fragment.exists() {
-            continue;
-        }
-        let stages =
-            load(&vertex).zip(load(&fragment)).map(<[Shader; 2]>::from).ok_or("is refused".to_owned());
-        failures.extend(
-            stages
-                .and_then(|it| check(&vertex.to_string_lossy(), &it, &mut totals))
-                .err()
-                .map(|it| format!("{}: {it}", vertex.display())),
+        let fragment = entry.unwrap().into_path();
+        let name = fragment.file_name().unwrap().to_string_lossy();
+        let stages = |extensions: &[&str]| -> Vec<PathBuf> {
+            let paths =
+                extensions.iter().map(|extension| fragment.with_file_name(name.replace(".frag", extension)));
+            paths.filter(|path| name.contains(".frag") && path.exists()).collect()
+        };
+        let (pair, all, mesh) = (
+            stages(&[".vert", ".frag"]),
+            stages(&[".vert", ".tesc", ".tese", ".geom", ".frag"]),
+            stages(&[".task", ".mesh", ".frag"]),
         );
+        let is_longer = pair.len() == 2 && all.len() > 2 && stages(&[".tesc", ".tese"]).len() != 1;
+        for (paths, is_wanted, is_pair) in [
+            (&pair, pair.len() == 2, true),
+            (&all, is_longer, false),
+            (&mesh, !stages(&[".mesh"]).is_empty(), false),
+        ] {
+            if is_wanted {
+                let (name, totals) =
+                    (paths[0].to_string_lossy(), if is_pair { &mut pairs } else { &mut longer });
+                let stages = paths
+                    .iter()
+                    .map(|path| load(path))
+                    .collect::<Option<Vec<_>>>()
+                    .ok_or("is refused".to_owned());
+                failures.extend(
+                    stages.and_then(|it| check(&name, &it, totals)).err().map(|it| format!("{name}: {it}")),
+                );
+            }
+        }
     }
-    totals.iter().for_each(|(name, count)| println!("{count:8} {name}"));
-    assert!(failures.is_empty(), "{} pairs fail:\n{}", failures.len(), failures.join("\n"));
-    assert!(totals.contains_key("pairs compared"), "the folder has no pair that runs");
+    for (title, totals) in [("Pairs", &pairs), ("Other pipelines", &longer)] {
+        println!("{title}");
+        totals.iter().for_each(|(name, count)| println!("{count:8} {name}"));
+    }
+    assert!(failures.is_empty(), "{} pipelines fail:\n{}", failures.len(), failures.join("\n"));
+    assert!(pairs.contains_key("compared"), "the folder has no pair that runs");
 }
 
 #[test]

@@ -166,7 +166,7 @@ pub(crate) fn draw(stages: &[Shader], data: Data) -> Result<Picture, String> {
             break;
         }
         (0..)
-            .zip(vertices.iter().take(3))
+            .zip(vertices.iter().take(4))
             .for_each(|(index, ports)| interpreter.set_vertex_inputs(index, ports.clone()));
         for who in 0..4 {
             let mut ports = match stage {
