@@ -122,7 +122,7 @@ pub(super) fn relink(
     let gains = !substitutes.is_empty()
         || is_idle(outputs, &removed[0], &needed)
         || is_idle(inputs, &removed[1], &needed)
-        || pieces.iter().any(|piece| piece.start != piece.cells[0]);
+        || pieces.iter().any(|piece| piece.start.of_patch(false) != piece.cells[0].of_patch(false));
 
     let plan = Plan { substitutes, read, pieces, removed };
     if gains {

@@ -41,13 +41,16 @@ pub(super) fn order(shaders: &[Shader]) -> Result<Vec<usize>, Error> {
 pub(super) fn check(outputs: &Side, inputs: &Side, warnings: &mut Vec<Mismatch>) -> Result<(), Mismatch> {
     let mut warned = None;
     for (&cell, &(leaf, _)) in inputs.cells.iter().filter(|(cell, _)| !fits(outputs, inputs, **cell)) {
-        let overlapped = outputs.cells.get(&cell).or_else(|| {
-            // The upper half of a 64-bit lane.
-            outputs
-                .cells
-                .get(&Cell(cell.0.checked_sub(1)?))
-                .filter(|it| outputs.leaves[it.0].lane_width() == 2)
-        });
+        // The upper half of a 64-bit lane has no cell.
+        let lower_half = cell
+            .0
+            .checked_sub(1)
+            .map(Cell)
+            .filter(|&it| outputs.leaf_at(it).is_some_and(|leaf| leaf.lane_width() == 2));
+        let overlapped = [cell, cell.of_patch(false), cell.of_patch(true)]
+            .into_iter()
+            .chain(lower_half)
+            .find_map(|it| outputs.cells.get(&it));
         let mismatch = Mismatch {
             producer: outputs.stage,
             consumer: inputs.stage,

@@ -23,6 +23,14 @@ impl Cell {
         Self(u64::from(location) * 4 + u64::from(component))
     }
 
+    /// Set in the cells of a patch, whose locations may have the same numbers as those of its vertices.
+    const PATCH: u64 = 1 << 48;
+
+    /// The cell with the same numbers among a patch's, or else among a vertex's.
+    pub(super) fn of_patch(self, is_patch: bool) -> Self {
+        Self(if is_patch { self.0 | Self::PATCH } else { self.0 & !Self::PATCH })
+    }
+
     pub(super) fn location(self) -> u32 {
         (self.0 / 4) as u32
     }
@@ -158,7 +166,7 @@ impl Side {
 
     /// How many locations are declared.
     pub(super) fn slots(&self) -> u32 {
-        self.cells.keys().map(|cell| cell.location()).collect::<BTreeSet<_>>().len() as u32
+        self.cells.keys().map(|cell| cell.0 / 4).collect::<BTreeSet<_>>().len() as u32
     }
 
     /// Refuses a variable whose locations are not known, since others could be packed into them.
@@ -217,7 +225,7 @@ impl Side {
                     let cell = Cell::new(location, leaf.component).lane(lane, leaf.scalar.bits());
                     if cell.0 >= u64::from(u32::MAX) {
                         return Err(PassError::Limit { what: "a location", limit: u64::from(u32::MAX / 4) });
-                    } else if self.cells.insert(cell, (index, lane)).is_some() {
+                    } else if self.cells.insert(cell.of_patch(leaf.is_patch()), (index, lane)).is_some() {
                         let (space, location) = (self.space, cell.location());
                         return Err(PassError::Unsupported(format!(
                             "two {space}s that overlap at location {location}"
@@ -307,7 +315,7 @@ impl Side {
         let Some((location, leaf)) = leaf.and_then(|leaf| Some((leaf.location?, leaf))) else {
             return self.loose(place.variable, &access);
         };
-        let start = Cell::new(location, leaf.component);
+        let start = Cell::new(location, leaf.component).of_patch(leaf.is_patch());
         access.cells =
             (0..ty.lanes()).map(|lane| start.lane(place.lane.unwrap_or(0) + lane, ty.bits())).collect();
         access.vertex = place.vertex;
@@ -332,7 +340,14 @@ impl Side {
         let (ty, known) =
             (body.ty(access.stored.unwrap_or(access.value)), body.constant_splat(instruction.operand(slot)));
         let location = instruction.attribute(LOCATION).wrapping_add(known.unwrap_or(0) as u32);
-        let start = Cell::new(location, instruction.attribute(COMPONENT));
+        let is_patch = access.vertex.is_none()
+            && matches!(
+                (self.stage, self.space),
+                (Stage::TessellationControl, AddressSpace::Output)
+                    | (Stage::TessellationEvaluation, AddressSpace::Input)
+            );
+        let [start, first, last] = [instruction.attribute(COMPONENT), 0, 3]
+            .map(|component| Cell::new(location, component).of_patch(is_patch));
         access.cells = (0..ty.lanes()).map(|lane| start.lane(lane, ty.bits())).collect();
         let is_declared =
             |cell: &Cell| self.leaf_at(*cell).is_some_and(|leaf| leaf.scalar.bits() == ty.bits());
@@ -341,7 +356,7 @@ impl Side {
             return Ok(());
         }
         // The slot is variable, or a 64-bit lane is accessed in halves.
-        let location_cells = self.cells.range(Cell::new(location, 0)..=Cell::new(location, 3));
+        let location_cells = self.cells.range(first..=last);
         let variables: Vec<Variable> = location_cells.map(|(_, at)| self.leaves[at.0].variable).collect();
         if variables.is_empty() {
             let space = self.space;

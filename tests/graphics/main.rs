@@ -1,5 +1,6 @@
 //! The passes that graphics and ray-tracing stages need, each against what the interpreter gives without it.
 
+mod corpus;
 #[allow(dead_code, unused_imports, reason = "the differential tests use the rest")]
 #[path = "../differential/generator/mod.rs"]
 mod generator;

@@ -288,3 +288,34 @@ fn a_pipeline_compiles_from_spirv_in_one_call() {
             .unwrap();
     assert!(stages[0].to_string().contains("store_output") && stages[0].info().inputs.locations().is_empty());
 }
+
+#[test]
+fn a_patch_and_its_vertices_may_have_the_same_location() {
+    let stages = [
+        vertex("var @a: output f32 [Location 0]", "store @a, %v.x"),
+        shader(
+            "nacre 1
+            var @a: input array<f32, 3> [Location 0]; var @who: input u32 [BuiltIn InvocationId]
+            var @own: output array<f32, 3> [Location 0]; var @all: output f32 [Location 0, Patch]
+            entry tess_control @main (@a, @who, @own, @all) [OutputVertices 3]
+            fn @main() {
+              %who = load @who; %p = element @a, %who; %a = load %p; %q = element @own, %who; store %q, %a
+              %r = element @a, 2; %b = load %r; store @all, %b
+            }",
+        ),
+        shader(
+            "nacre 1
+            var @own: input array<f32, 3> [Location 0]; var @all: input f32 [Location 0, Patch]; var @b: output f32 [Location 0]
+            entry tess_eval @main (@own, @all, @b) [Triangles]
+            fn @main() { %p = element @own, 1; %x = load %p; %y = load @all; %b = fsub %x, %y; store @b, %b }",
+        ),
+        fragment("var @b: input f32 [Location 0]", "%b = load @b; %color = imov %b.xxxx"),
+    ];
+    assert_eq!(outputs(&checked(&stages)[1]), [(0, 0, 1), (1, 0, 1)]);
+    let marked = compiled(&stages, &crate::lowering_target());
+    assert_eq!(marked[2].to_string().matches("patch=1").count(), 1);
+    assert_eq!(
+        marked[2].info().inputs.slots().iter().map(|slot| slot.patch).collect::<Vec<_>>(),
+        [false, true]
+    );
+}

@@ -76,9 +76,9 @@ impl Varying {
 
 struct Counter<'a> {
     varyings: &'a [Varying],
-    /// The position of the varying at each location and component.
-    declared: BTreeMap<(u32, u32), usize>,
-    slots: BTreeMap<u32, InterfaceSlot>,
+    /// The position of the varying at each location and component, of a patch or not: both may have the same numbers.
+    declared: BTreeMap<(u32, u32, bool), usize>,
+    slots: BTreeMap<(u32, bool), InterfaceSlot>,
     /// The runs of varyings that have been added whole.
     seen: HashSet<(usize, usize)>,
     /// Whether the clip distances are used, and the cull distances.
@@ -86,12 +86,17 @@ struct Counter<'a> {
 }
 
 impl Counter<'_> {
-    fn add_component(&mut self, location: u32, component: u32) {
-        let slot =
-            self.slots.entry(location).or_insert(InterfaceSlot { location, ..InterfaceSlot::default() });
+    fn add_component(&mut self, location: u32, component: u32, patch: bool) {
+        let slot = self.slots.entry((location, patch)).or_insert(InterfaceSlot {
+            location,
+            patch,
+            ..InterfaceSlot::default()
+        });
         slot.mask |= 1 << component;
-        if let Some(varying) = self.declared.get(&(location, component)).map(|&index| &self.varyings[index]) {
-            (slot.patch, slot.per_primitive) = (varying.is_patch(), varying.is_per_primitive());
+        if let Some(varying) =
+            self.declared.get(&(location, component, patch)).map(|&index| &self.varyings[index])
+        {
+            slot.per_primitive = varying.is_per_primitive();
             (slot.flat, slot.stream) = (varying.is_flat(), varying.stream());
         }
     }
@@ -109,7 +114,7 @@ impl Counter<'_> {
         for varying in &self.varyings[range] {
             self.add_built_in(varying.built_in());
             for (location, component, _) in varying.components().filter(|it| lanes >> it.2 & 1 == 1) {
-                self.add_component(location, component);
+                self.add_component(location, component, varying.is_patch());
             }
         }
     }
@@ -117,6 +122,7 @@ impl Counter<'_> {
     /// Adds a lowered access, whose operand `slot` counts locations or elements, to the `lanes` of `moved`.
     fn add_lowered(&mut self, body: &Body, access: Value, slot: usize, moved: Value, lanes: u16) {
         let (instruction, ty) = (body.instruction(access), body.ty(moved));
+        let has_vertex = instruction.operands.len() > slot + 1;
         let slot = body.constant_splat(instruction.operand(slot)).map(|slot| slot as u32);
         let Some(location) = instruction.find_attribute(LOCATION) else {
             if instruction.find_attribute(MERGED) != Some(true) {
@@ -128,7 +134,9 @@ impl Counter<'_> {
             return;
         };
         let (width, first) = (u32::from(ty.bits().div_ceil(32)), instruction.attribute(COMPONENT));
-        if let (None, Some(&index)) = (slot, self.declared.get(&(location, first))) {
+        let start = location.saturating_add(slot.unwrap_or(0));
+        let patch = !has_vertex && self.declared.contains_key(&(start, first, true));
+        if let (None, Some(&index)) = (slot, self.declared.get(&(location, first, patch))) {
             let variable = self.varyings[index].variable.index();
             let end = self.varyings.partition_point(|it| it.variable.index() <= variable);
             let start = self.varyings.partition_point(|it| it.variable.index() < variable);
@@ -136,10 +144,7 @@ impl Counter<'_> {
         }
         for word in (0..u32::from(ty.lanes()) * width).filter(|word| lanes >> (word / width) & 1 == 1) {
             let component = first.saturating_add(word);
-            self.add_component(
-                location.saturating_add(slot.unwrap_or(0)).saturating_add(component / 4),
-                component % 4,
-            );
+            self.add_component(start.saturating_add(component / 4), component % 4, patch);
         }
     }
 }
@@ -156,7 +161,7 @@ pub(super) fn complete(
     let places = varyings
         .iter()
         .enumerate()
-        .flat_map(|(index, it)| it.components().map(move |at| ((at.0, at.1), index)));
+        .flat_map(|(index, it)| it.components().map(move |at| ((at.0, at.1, it.is_patch()), index)));
     let mut counter = Counter {
         varyings,
         declared: places.collect(),

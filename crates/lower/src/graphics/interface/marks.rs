@@ -20,7 +20,8 @@ use crate::graphics::common::Owners;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Port {
-    Component(u32, u32),
+    /// A location, a component, and whether they are among a patch's, which may have the same numbers.
+    Component(u32, u32, bool),
     BuiltIn(BuiltIn),
 }
 
@@ -33,8 +34,9 @@ pub(crate) fn run(module: &mut Module) -> Result<bool, PassError> {
         let mut own = Declared::new();
         for space in [AddressSpace::Input, AddressSpace::Output] {
             for varying in module.varyings(entry, space)? {
-                let ports =
-                    varying.components().map(|(location, component, _)| Port::Component(location, component));
+                let ports = varying
+                    .components()
+                    .map(|(location, component, _)| Port::Component(location, component, varying.is_patch()));
                 own.extend(
                     ports
                         .chain(varying.built_in().map(Port::BuiltIn))
@@ -72,7 +74,9 @@ fn marked(body: &Body, access: &Instruction<'_>, declared: &Declared) -> Option<
             );
             attributes = attributes.with(MASK, mask_of(ty, component));
             let slot = body.constant_splat(access.operand(kind.slot())).unwrap_or(0);
-            find(Port::Component(location.wrapping_add(slot as u32), component))
+            let at =
+                |is_patch| find(Port::Component(location.wrapping_add(slot as u32), component, is_patch));
+            at(true).filter(|_| access.operands.len() == kind.slot() + 1).or(at(false))
         }
         None => match access.attribute(BUILT_IN) {
             // The two may have been merged.
