@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use nacre::ir::{Module, Shader};
-use nacre::{Input, Pipeline, link};
+use nacre::ir::{Module, Pass, Shader};
+use nacre::lower::Lowering;
+use nacre::{Input, Occurrence, link};
 
 use crate::failure::{Failure, Outcome, say, warning};
 use crate::job::Job;
@@ -12,6 +13,9 @@ use crate::output::{Form, Product};
 use crate::profile::Profile;
 use crate::settings::{Plan, Settings};
 use crate::{dot, files, folder};
+
+/// Vertex, two of tessellation, geometry and fragment.
+const MOST_STAGES: usize = 5;
 
 /// Optimize the stages of one graphics pipeline together
 #[derive(clap::Args)]
@@ -117,6 +121,12 @@ impl Arguments {
             plan.context.target = plan.context.target.for_spirv();
             plan.options.frontend.keep_inverse_trigonometry = true;
             plan.options.frontend.keep_source_description = true;
+            // Lowering for a target that lacks something needs every call inlined.
+            plan.context.has_calls = nacre::lower::rounds(&plan.context.target).is_empty();
+            plan.context.legalizes = true;
+            plan.options.frontend.before_legalization = self.settings.wants_whole_pipeline();
+            plan.options.frontend.keep_compound_instructions =
+                plan.context.prefers_size && plan.context.has_calls;
         } else if self.drop_unused {
             return Err(Failure::usage("`--drop-unused` needs `--emit spirv` or `--emit spvasm`"));
         }
@@ -140,12 +150,11 @@ impl Arguments {
         let mut options = link::Options::default();
         (options.pack, options.share_uniforms) = (!self.no_pack, self.share_uniforms);
         // The optimizer as the settings have it, without the lowering that comes afterwards.
-        let mut optimizer = Pipeline::empty(plan.context.target.clone());
-        optimizer.context_mut().clone_from(&plan.context);
-        optimizer.set_validation(self.settings.validate);
-        if plan.pipeline()?.passes().any(|pass| pass.name() == "optimize") {
-            optimizer.push_optimizer();
+        let mut optimizer = plan.pipeline()?;
+        for lowering in Lowering::ALL {
+            _ = optimizer.remove(lowering.name(), Occurrence::Every);
         }
+        while optimizer.remove("optimize", Occurrence::Nth(1)).is_ok() {}
         let report = link::link_with(shaders, &mut optimizer, &options).map_err(|error| match error {
             link::Error::Shader { index, cause, .. } => sources[index].refuse(*cause),
             error => Failure::new(error),
@@ -177,19 +186,18 @@ impl Arguments {
     fn spirv(&self, job: &Job<'_>, module: &Module) -> Outcome<Vec<u32>> {
         let mut options = nacre::backend::Options::default();
         options.drop_unused_interface = self.drop_unused;
+        options.drop_unused_specializations = self.drop_unused;
+        options.prefers_size = job.plan.context.prefers_size;
         options.strip_names = self.settings.strip_names;
         // Stored IR may have been optimized for hardware, whose shifts wrap.
         options.wrap_shifts = !matches!(job.input, Input::Spirv(_)) || !job.plan.libraries.is_empty();
         let defaulted = &module.header().defaulted_specializations;
         if !defaulted.is_empty() {
             say(&job.warning(format_args!(
-                "these specialization constants are now fixed at their defaults: {}; choose values with `--spec ID=VALUE`",
+                "these specialization constants are now fixed at their defaults: {}; choose values with `--spec ID=VALUE`, or use `--keep-specialization`",
                 job.describe_constants(defaulted)
             )));
         }
         nacre::backend::write(module, &options).map_err(|error| job.refuse(error))
     }
 }
-
-/// Vertex, two of tessellation, geometry and fragment.
-const MOST_STAGES: usize = 5;

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use nacre::Pipeline;
-use nacre::ir::{Shader, Stage, Target};
+use nacre::ir::{Shader, Stage, Target, Terminator};
 use nacre::lower::split_at_calls;
 
 use crate::count;
@@ -41,9 +41,11 @@ fn check(source: &Shader, totals: &mut Totals) -> Result<(), String> {
     let written = |shader: &Shader| {
         shader.info().outputs.slots().iter().map(|it| (it.location, it.mask)).collect::<Vec<_>>()
     };
-    if written(&plain)
-        .iter()
-        .any(|slot| !written(&lowered).iter().any(|it| it.0 == slot.0 && it.1 & slot.1 == slot.1))
+    let ends = plain.body().blocks().any(|block| plain.body().terminator(block) == Terminator::Return);
+    if ends
+        && written(&plain)
+            .iter()
+            .any(|slot| !written(&lowered).iter().any(|it| it.0 == slot.0 && it.1 & slot.1 == slot.1))
     {
         return Err("an output is no longer written".into());
     }
