@@ -14,7 +14,7 @@ fn random_stages_keep_their_results() {
     let wanted: usize = std::env::var("NACRE_CASES").map_or(60, |count| count.parse().expect("a number"));
     let mut target = Target::generic();
     target.stages = Target::gpu().stages;
-    let device = Device { corners: Corners::Ir, is_strict: false, non_uniform_descriptors: true };
+    let device = Device::new(Corners::Ir, false);
     let (mut runner, mut tried) = (TestRunner::deterministic(), 0);
     while tried < wanted {
         let source = generator::generate(&recipe::recipes().new_tree(&mut runner).unwrap().current());

@@ -312,7 +312,7 @@ fn a_patch_and_its_vertices_may_have_the_same_location() {
         fragment("var @b: input f32 [Location 0]", "%b = load @b; %color = imov %b.xxxx"),
     ];
     assert_eq!(outputs(&checked(&stages)[1]), [(0, 0, 1), (1, 0, 1)]);
-    let marked = compiled(&stages, &crate::lowering_target());
+    let marked = compiled(&stages, &Target::gpu());
     assert_eq!(marked[2].to_string().matches("patch=1").count(), 1);
     assert_eq!(
         marked[2].info().inputs.slots().iter().map(|slot| slot.patch).collect::<Vec<_>>(),

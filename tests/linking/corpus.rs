@@ -79,11 +79,11 @@ fn check(name: &str, stages: &[Shader], totals: &mut Totals) -> Result<(), Strin
     );
     validate_all(&shared)?;
 
-    let (minimal, lowered) = (Target::minimal(), crate::lowering_target());
+    let (minimal, lowered) = (Target::minimal(), Target::gpu());
     let variants = [
         ("as SPIR-V", &target, through_spirv(&together)),
         ("sharing uniforms", &target, shared),
-        ("linked and then lowered", &minimal, compiled(&linked(stages, &lowered, &options), &lowered)),
+        ("linked and then lowered", &lowered, compiled(&linked(stages, &lowered, &options), &lowered)),
         ("lowered and then linked", &minimal, linked(&compiled(stages, &minimal), &minimal, &sharing)),
     ];
     add("vector instructions apart", instructions(&compiled(stages, &target)));

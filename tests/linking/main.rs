@@ -42,16 +42,9 @@ fn through_spirv(stages: &[Shader]) -> Vec<Shader> {
     stages.iter().map(reload).collect()
 }
 
-/// `minimal`, with all that `gpu` does to the stages of a pipeline.
-fn lowering_target() -> Target {
-    let mut target = Target::minimal();
-    target.stages = Target::gpu().stages;
-    target
-}
-
 #[test]
 fn random_pipelines_draw_the_same() {
-    let (generic, minimal, lowering) = (Target::generic().for_spirv(), Target::minimal(), lowering_target());
+    let (generic, minimal, lowering) = (Target::generic().for_spirv(), Target::minimal(), Target::gpu());
     let (plain, mut sharing, mut in_place) = (Options::default(), Options::default(), Options::default());
     (sharing.share_uniforms, in_place.pack) = (true, false);
     for seed in 0..random::cases(40) {
