@@ -7,7 +7,7 @@ use nacre_spirv::{BuiltIn, Decoration};
 
 use super::{Interface, Varying};
 use crate::attribute::{BUILT_IN, CLIPS, COMPONENT, LOCATION, MERGED};
-use crate::{AddressSpace, Body, EntryPoint, Intrinsic, Module, Operation, Value};
+use crate::{AddressSpace, Body, EntryPoint, Intrinsic, Module, Operation, Stage, Value};
 
 /// What the code uses of one location.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -158,6 +158,9 @@ pub(super) fn complete(
     (space, writes): (AddressSpace, bool),
 ) {
     use Intrinsic as I;
+    if matches!(entry.stage, Stage::Compute | Stage::Kernel) {
+        return;
+    }
     let places = varyings
         .iter()
         .enumerate()
