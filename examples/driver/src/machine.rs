@@ -36,12 +36,12 @@ pub(crate) enum Opcode {
     UnsignedToFloat,
     FloatToSigned,
     FloatToUnsigned,
-    /// An entry of the descriptor table, which is the number of a segment.
-    LoadDescriptor,
     /// The bytes in a segment.
     Size,
-    /// The word at a segment and an offset, or 0 if there is none.
+    /// The word at a segment and an offset.
     Load,
+    /// This channel of the image of a descriptor, at two coordinates.
+    Sample(u8),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,8 +67,28 @@ pub(crate) enum Instruction {
     Halt,
 }
 
-/// The number of a program's first segment of its own. Lower numbers are the caller's buffers.
-pub(crate) const OWN_SEGMENTS: u32 = 1 << 16;
+/// The segments of an invocation's inputs and outputs. Lower numbers are the buffers of the descriptor table.
+pub(crate) const INPUT: u32 = 1 << 16;
+pub(crate) const OUTPUT: u32 = INPUT + 1;
+/// The number of a program's first segment of its own.
+pub(crate) const OWN_SEGMENTS: u32 = INPUT + 2;
+
+/// The inputs or outputs of a vertex or a fragment: four words for the position, and four for each location.
+pub type Record = [u32; 4 + 4 * 8];
+
+/// An entry of the descriptor table.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Descriptor {
+    /// The words of a buffer.
+    Buffer(Vec<u32>),
+    /// A square image with one level. It repeats, and is filtered linearly.
+    Image {
+        /// Its width and height.
+        side: usize,
+        /// Its texels, row by row.
+        texels: Vec<[f32; 4]>,
+    },
+}
 
 /// A compiled shader. It displays as assembly.
 #[derive(Clone, Debug, Default)]

@@ -1,24 +1,40 @@
-//! Prints the machine code of a shader whose buffers are bindings 0 to 7 of set 0.
+//! Draws the example's scene, or prints the machine code of a shader whose resources are bindings 0 to 7 of set 0.
 
 use std::error::Error;
 use std::process::ExitCode;
 use std::{env, fs};
 
-use nacre_example_driver::{Layout, Program, compile};
+use nacre_example_driver::{Layout, compile, scene};
 
-fn run() -> Result<Program, Box<dyn Error>> {
-    let path = env::args_os().nth(1).ok_or("usage: nacre-example-driver FILE")?;
-    let bindings: Vec<_> = (0..8).map(|binding| (0, binding, 1)).collect();
-    compile(&fs::read(path)?, "main", Layout::new(&bindings))
+const SIDE: u32 = 256;
+
+fn run() -> Result<(), Box<dyn Error>> {
+    match &env::args_os().skip(1).collect::<Vec<_>>()[..] {
+        [command, path] if command == "draw" => {
+            let pixels = scene::render(SIDE as usize)?;
+            let mut encoder = png::Encoder::new(fs::File::create(path)?, SIDE, SIDE);
+            encoder.set_color(png::ColorType::Rgb);
+            let mut writer = encoder.write_header()?;
+            writer.write_image_data(pixels.as_flattened())?;
+            writer.finish()?;
+        }
+        [path] => {
+            let bindings: Vec<_> = (0..8).map(|binding| (0, binding, 1)).collect();
+            print!("{}", compile(&fs::read(path)?, &Layout::new(&bindings))?);
+        }
+        _ => {
+            return Err("usage: nacre-example-driver SHADER, or nacre-example-driver draw PICTURE.png".into());
+        }
+    }
+    Ok(())
 }
 
 fn main() -> ExitCode {
-    match run() {
-        Ok(program) => print!("{program}"),
-        Err(error) => {
+    run().map_or_else(
+        |error| {
             eprintln!("error: {error}");
-            return ExitCode::FAILURE;
-        }
-    }
-    ExitCode::SUCCESS
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
 }

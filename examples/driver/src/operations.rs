@@ -1,24 +1,15 @@
-//! The driver's own operations, and the pass that makes one of them.
+//! The driver's own operation, and the pass that makes it.
 
 use std::sync::Arc;
 
-use nacre::ir::attribute::Key;
 use nacre::ir::matcher::RuleSet;
-use nacre::ir::{
-    Attribute, Divergence, Effects, Extension, IntrinsicInfo, Module, Pass, PassContext, PassError, Registry,
-    Shape,
-};
+use nacre::ir::{Extension, IntrinsicInfo, Module, Pass, PassContext, PassError, Registry, Shape};
 
 /// `a * b + c`.
 pub(crate) const MAD: Extension = Extension::from_index(0);
-/// Entry `first + index` of the descriptor table.
-pub(crate) const LOAD_DESCRIPTOR: Extension = Extension::from_index(1);
-/// The attribute of [`LOAD_DESCRIPTOR`]: where its binding starts in the table.
-pub(crate) const FIRST: Key<u32> = Key::new("first");
 
 pub(crate) fn registry() -> Arc<Registry> {
     const FACTORS: &[(&str, Shape)] = &[("a", Shape::INTEGER), ("b", Shape::INTEGER), ("c", Shape::INTEGER)];
-    const ATTRIBUTES: &[Attribute] = &[FIRST.attribute()];
 
     let mut registry = Registry::new();
     // With an evaluator, the optimizer folds it and the interpreter runs it.
@@ -28,12 +19,7 @@ pub(crate) fn registry() -> Arc<Registry> {
             *result = a.wrapping_mul(b).wrapping_add(c);
         }
     });
-    // With no effects, equal loads are merged and unused ones removed.
-    let load_descriptor = IntrinsicInfo::new("toy.load_descriptor", &[("index", Shape::U32)], Shape::U32)
-        .with_attributes(ATTRIBUTES)
-        .with_effects(Effects::NONE)
-        .with_divergence(Divergence::Operands);
-    assert_eq!([registry.add(mad), registry.add(load_descriptor)], [MAD, LOAD_DESCRIPTOR]);
+    assert_eq!(registry.add(mad), MAD);
     Arc::new(registry)
 }
 
@@ -60,15 +46,15 @@ mod tests {
     const SOURCE: &str = "nacre 1
         export fn @f(%x: 32) -> 32 {
           %constant: 32 = toy.mad 6, 7, 8
-          %first: 32 = toy.load_descriptor %x [first=1]
-          %same: 32 = toy.load_descriptor %x [first=1]
-          %unused: 32 = toy.load_descriptor %x [first=2]
+          %first: 32 = toy.mad %x, %x, 1
+          %same: 32 = toy.mad %x, %x, 1
+          %unused: 32 = toy.mad %x, %x, 2
           %result: 32 = toy.mad %first, %same, %constant
           return %result
         }";
 
     #[test]
-    fn they_are_folded_merged_removed_and_stored_like_any_other() {
+    fn it_is_folded_merged_removed_and_stored_like_any_other() {
         let mut module = text::parse_with(SOURCE, super::registry()).unwrap();
         Optimize::default().run(&mut module, &mut PassContext::default()).unwrap();
         let printed = module.to_string();
@@ -79,7 +65,7 @@ mod tests {
     }
 
     #[test]
-    fn their_signatures_are_checked() {
+    fn its_signature_is_checked() {
         let source = SOURCE.replace("%unused: 32", "%unused: 16");
         assert!(text::parse_with(&source, super::registry()).is_err());
     }

@@ -1,17 +1,20 @@
 //! Runs a program. Nothing here comes from Nacre.
 
-use crate::machine::{Instruction, OWN_SEGMENTS, Opcode, Operand, Program};
+use crate::machine::{
+    Descriptor, INPUT, Instruction, OUTPUT, OWN_SEGMENTS, Opcode, Operand, Program, Record,
+};
 
 const MOST_STEPS: u32 = 10_000_000;
 
 impl Program {
-    /// Runs one invocation. Each entry of the descriptor table is a position in `buffers`.
+    /// Runs one invocation with a table of descriptors, and gives its outputs. `input` is a vertex's record of
+    /// attributes; for a fragment, it is the records of three vertices and then the weights of the last two.
     ///
     /// # Errors
-    /// If the program uses a descriptor or a buffer that is not there, or does not end.
-    pub fn run(&self, table: &[u32], buffers: &mut [Vec<u32>]) -> Result<(), &'static str> {
-        let (mut registers, mut own) = (vec![0; self.registers], self.segments.clone());
-        let mut position = 0;
+    /// If the program reaches outside its memory, uses a descriptor that is not there, or does not end.
+    pub fn run(&self, table: &mut [Descriptor], input: &[u32]) -> Result<Record, &'static str> {
+        let mut memory = Memory { table, input: input.to_vec(), output: [0; _], own: self.segments.clone() };
+        let (mut registers, mut position) = (vec![0; self.registers], 0);
         for _ in 0..MOST_STEPS {
             let read = |operand: &Operand| match *operand {
                 Operand::Register(register) => registers[register],
@@ -21,41 +24,66 @@ impl Program {
             match &self.code[position - 1] {
                 Instruction::Compute { opcode, result, operands } => {
                     let [a, b, c] = [0, 1, 2].map(|index| operands.get(index).map_or(0, read));
-                    registers[*result] = match opcode {
-                        Opcode::LoadDescriptor => *table.get(a as usize).ok_or("no such descriptor")?,
-                        Opcode::Size => 4 * find(buffers, &mut own, a)?.len() as u32,
-                        Opcode::Load => find(buffers, &mut own, a)?.get(b as usize / 4).copied().unwrap_or(0),
-                        _ => compute(*opcode, a, b, c),
+                    registers[*result] = match *opcode {
+                        Opcode::Size => 4 * memory.segment(a)?.len() as u32,
+                        Opcode::Load => *memory.word(a, b)?,
+                        Opcode::Sample(channel) => {
+                            memory.sample(a, [b, c].map(f32::from_bits), channel)?.to_bits()
+                        }
+                        opcode => compute(opcode, a, b, c),
                     };
                 }
                 Instruction::Store { segment, offset, value } => {
-                    if let Some(word) =
-                        find(buffers, &mut own, read(segment))?.get_mut(read(offset) as usize / 4)
-                    {
-                        *word = read(value);
-                    }
+                    *memory.word(read(segment), read(offset))? = read(value)
                 }
                 Instruction::JumpUnless(condition, label) if read(condition) == 0 => {
                     position = self.labels[*label]
                 }
                 Instruction::JumpUnless(..) => {}
-                Instruction::Halt => return Ok(()),
+                Instruction::Halt => return Ok(memory.output),
             }
         }
         Err("the program does not end")
     }
 }
 
-fn find<'a>(
-    buffers: &'a mut [Vec<u32>],
-    own: &'a mut [Vec<u32>],
-    segment: u32,
-) -> Result<&'a mut Vec<u32>, &'static str> {
-    match segment.checked_sub(OWN_SEGMENTS) {
-        Some(index) => own.get_mut(index as usize),
-        None => buffers.get_mut(segment as usize),
+struct Memory<'a> {
+    table: &'a mut [Descriptor],
+    input: Vec<u32>,
+    output: Record,
+    own: Vec<Vec<u32>>,
+}
+
+impl Memory<'_> {
+    fn segment(&mut self, number: u32) -> Result<&mut [u32], &'static str> {
+        match (number, self.table.get_mut(number as usize)) {
+            (INPUT, _) => Ok(&mut self.input),
+            (OUTPUT, _) => Ok(&mut self.output),
+            (OWN_SEGMENTS.., _) => {
+                Ok(self.own.get_mut((number - OWN_SEGMENTS) as usize).ok_or("no such segment")?)
+            }
+            (_, Some(Descriptor::Buffer(words))) => Ok(words),
+            _ => Err("no such buffer"),
+        }
     }
-    .ok_or("no such buffer")
+
+    /// The machine checks no bounds for a program: it faults.
+    fn word(&mut self, segment: u32, offset: u32) -> Result<&mut u32, &'static str> {
+        self.segment(segment)?.get_mut(offset as usize / 4).ok_or("an access outside its segment")
+    }
+
+    /// One channel of an image that repeats, filtered between four texels.
+    fn sample(&self, descriptor: u32, coordinate: [f32; 2], channel: u8) -> Result<f32, &'static str> {
+        let Some(Descriptor::Image { side, texels }) = self.table.get(descriptor as usize) else {
+            return Err("no such image");
+        };
+        let [x, y] = coordinate.map(|along| along * *side as f32 - 0.5);
+        let wrap = |at: f32| (at.floor() as i64).rem_euclid(*side as i64) as usize;
+        let texel = |x: f32, y: f32| texels[wrap(y) * side + wrap(x)][usize::from(channel)];
+        let mix = |first: f32, second: f32, at: f32| first + (second - first) * (at - at.floor());
+        let row = |y: f32| mix(texel(x, y), texel(x + 1.0, y), x);
+        Ok(mix(row(y), row(y + 1.0), y))
+    }
 }
 
 fn compute(opcode: Opcode, a: u32, b: u32, c: u32) -> u32 {
@@ -96,6 +124,6 @@ fn compute(opcode: Opcode, a: u32, b: u32, c: u32) -> u32 {
         Opcode::UnsignedToFloat => (a as f32).to_bits(),
         Opcode::FloatToSigned => x as i32 as u32,
         Opcode::FloatToUnsigned => x as u32,
-        Opcode::LoadDescriptor | Opcode::Size | Opcode::Load => unreachable!("it is no arithmetic"),
+        Opcode::Size | Opcode::Load | Opcode::Sample(_) => unreachable!("it is no arithmetic"),
     }
 }

@@ -1,6 +1,6 @@
 //! Tells Nacre what the machine can do.
 
-use nacre::ir::{AluOp, Target};
+use nacre::ir::{AddressFormat, AddressSpace, AluOp, Robustness, Target};
 
 use crate::machine::Opcode;
 
@@ -55,5 +55,14 @@ pub(crate) fn target() -> Target {
         _ => bits == 32 && opcode(op).is_some(),
     });
     target.set_accesses(|access| access.bits == 32 && access.lanes == 1 && access.alignment >= 4);
+    // A resource is a number, which the layout gives. A buffer is reached by its address and an offset, and since the
+    // machine checks no bounds, Nacre puts tests in the code.
+    (target.numeric_handles, target.based_accesses) = (true, true);
+    for space in [AddressSpace::Uniform, AddressSpace::Storage] {
+        target.set_address_format(space, AddressFormat::Global);
+        target.set_robustness(space, Robustness::Robust2);
+    }
+    // The machine has only 32-bit words in its records.
+    target.stages.split_64_bit_components = true;
     target
 }

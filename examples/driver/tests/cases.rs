@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use nacre_example_driver::{Layout, compile};
+use nacre_example_driver::{Descriptor::Buffer, Layout, compile};
 
 fn words(text: &str, key: &str) -> Vec<u32> {
     let line = text.lines().find_map(|line| line.strip_prefix(key)).unwrap();
@@ -22,10 +22,10 @@ fn the_cases_of_one_invocation_with_single_floats() {
         {
             continue;
         }
-        let mut buffers = [words(&text, "; in:")];
-        let outcome = compile(text.as_bytes(), "main", Layout::new(&[(0, 0, 1)]))
-            .and_then(|program| Ok(program.run(&[0], &mut buffers)?));
-        if outcome.is_err() || buffers[0] != words(&text, "; out:") {
+        let mut buffers = [Buffer(words(&text, "; in:"))];
+        let outcome = compile(text.as_bytes(), &Layout::new(&[(0, 0, 1)]))
+            .and_then(|program| Ok(program.run(&mut buffers, &[]).map(drop)?));
+        if outcome.is_err() || buffers[0] != Buffer(words(&text, "; out:")) {
             faults.push(format!("{}: {outcome:?} {:x?}", path.display(), buffers[0]));
         }
         count += 1;
@@ -54,23 +54,28 @@ const SCALE: &str = "nacre 1
 
 #[test]
 fn descriptors_come_from_the_table_and_arithmetic_is_fused() {
-    let program = compile(SCALE.as_bytes(), "main", Layout::new(&[(0, 0, 1), (0, 5, 2)])).unwrap();
-    let mut buffers = [vec![7], vec![8], vec![1]];
-    program.run(&[2, 1, 0], &mut buffers).unwrap();
-    assert_eq!(buffers[2], [7001]);
-    let listing = program.to_string();
-    assert_eq!(
-        [listing.matches("LoadDescriptor").count(), listing.matches("MulAdd").count()],
-        [2, 1],
-        "{listing}"
-    );
+    let program = compile(SCALE.as_bytes(), &Layout::new(&[(0, 0, 1), (0, 5, 2)])).unwrap();
+    let mut table = [1, 8, 7].map(|word| Buffer(vec![word]));
+    program.run(&mut table, &[]).unwrap();
+    assert_eq!(table[0], Buffer(vec![7001]));
+    assert_eq!(program.to_string().matches("MulAdd").count(), 1, "{program}");
+}
+
+#[test]
+fn buffers_are_robust() {
+    let program = compile(SCALE.as_bytes(), &Layout::new(&[(0, 0, 1), (0, 5, 2)])).unwrap();
+    let mut table = [vec![1], vec![8], vec![]].map(Buffer);
+    program.run(&mut table, &[]).unwrap();
+    assert_eq!(table[0], Buffer(vec![1]), "the factor reads as 0");
+    table[0] = Buffer(Vec::new());
+    assert!(program.run(&mut table, &[]).is_ok(), "the store is dropped");
 }
 
 #[test]
 fn what_is_lacking_is_named() {
-    let error = compile(SCALE.as_bytes(), "main", Layout::new(&[(0, 0, 1)])).unwrap_err();
-    assert!(error.to_string().contains("a buffer that is not in the layout"), "{error}");
+    let error = compile(SCALE.as_bytes(), &Layout::new(&[(0, 0, 1)])).unwrap_err();
+    assert!(error.to_string().contains("layout"), "{error}");
     let source = SCALE.replace("imul %factor, 1000", "fsin %factor");
-    let error = compile(source.as_bytes(), "main", Layout::new(&[(0, 0, 1), (0, 5, 2)])).unwrap_err();
+    let error = compile(source.as_bytes(), &Layout::new(&[(0, 0, 1), (0, 5, 2)])).unwrap_err();
     assert!(error.to_string().contains("the target has no 32-bit `fsin`"), "{error}");
 }

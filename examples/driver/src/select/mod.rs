@@ -3,17 +3,17 @@
 //! A value is a list of words: one for each lane, or two for a lane of 64 bits. A narrower lane is
 //! kept zero-extended. Each block is a label.
 
-use nacre::ir::attribute::{BUILT_IN, OPERATION};
-use nacre::ir::spirv::BuiltIn;
+mod memory;
+mod stages;
+
 use nacre::ir::text::Listing;
 use nacre::ir::{
-    AddressSpace, AluOp, Block, Body, Intrinsic, Operation, Shader, SideTable, Source, Terminator, Value,
-    Variable,
+    AddressSpace, AluOp, Block, Body, Operation, Shader, SideTable, Source, Terminator, Value, Variable,
 };
 
 use crate::machine::Operand::{self, Immediate, Register};
 use crate::machine::{Instruction, OWN_SEGMENTS, Opcode, Program};
-use crate::operations::{FIRST, LOAD_DESCRIPTOR, MAD};
+use crate::operations::MAD;
 use crate::target::opcode;
 
 struct Selector<'a> {
@@ -25,7 +25,7 @@ struct Selector<'a> {
 
 pub(crate) fn select(shader: &Shader) -> Result<Program, String> {
     let (function, body) = (shader.entry_point().function, shader.body());
-    if shader.entry_point().workgroup_size() != Some([1, 1, 1]) {
+    if shader.entry_point().workgroup_size().is_some_and(|size| size != [1, 1, 1]) {
         return Err("the machine runs workgroups of one invocation".into());
     }
     let mut selector =
@@ -118,70 +118,15 @@ impl Selector<'_> {
             (Operation::Alu(AluOp::U2u16), &[word]) => self.compute(Opcode::And, &[word, Immediate(0xffff)]),
             (Operation::Alu(op), _) => self.compute(opcode(op)?, &words),
             (Operation::Extension(MAD), _) => self.compute(Opcode::MulAdd, &words),
-            (Operation::Extension(LOAD_DESCRIPTOR), &[index]) => {
-                let first = self.shader.globals().attribute(&instruction, FIRST)?;
-                let entry = match index {
-                    Immediate(index) => Immediate(index.wrapping_add(first)),
-                    _ => self.compute(Opcode::Add, &[index, Immediate(first)]),
-                };
-                self.compute(Opcode::LoadDescriptor, &[entry])
+            (Operation::Texture(texture), _) => return self.texture(texture, instruction),
+            (Operation::Intrinsic(intrinsic), _) => {
+                return self
+                    .memory(intrinsic, instruction, &words)
+                    .or_else(|| self.interface(intrinsic, instruction, &words));
             }
-            (Operation::Intrinsic(intrinsic), _) => return self.intrinsic(intrinsic, instruction, &words),
             _ => return None,
         };
         Some(vec![word])
-    }
-
-    fn intrinsic(
-        &mut self,
-        intrinsic: Intrinsic,
-        instruction: nacre::ir::Instruction<'_>,
-        words: &[Operand],
-    ) -> Option<Vec<Operand>> {
-        use Intrinsic as I;
-        Some(match (intrinsic, words) {
-            (I::LOAD_BUFFER | I::LOAD_OFFSET, [_, _]) => vec![self.compute(Opcode::Load, words)],
-            (I::BUFFER_SIZE, _) => vec![self.compute(Opcode::Size, words)],
-            (I::STORE_BUFFER | I::STORE_OFFSET, &[segment, offset, value]) => {
-                self.program.code.push(Instruction::Store { segment, offset, value });
-                Vec::new()
-            }
-            // With one thread, nothing can come between a load and a store, and no barrier has to wait.
-            (I::ATOMIC_BUFFER | I::ATOMIC_OFFSET, &[segment, offset, operand]) => {
-                let old = self.compute(Opcode::Load, &[segment, offset]);
-                let value = self.combine(instruction.attribute(OPERATION), old, operand)?;
-                self.program.code.push(Instruction::Store { segment, offset, value });
-                vec![old]
-            }
-            (I::COMPARE_EXCHANGE_BUFFER | I::COMPARE_EXCHANGE_OFFSET, &[segment, offset, new, expected]) => {
-                let old = self.compute(Opcode::Load, &[segment, offset]);
-                let is_expected = self.compute(Opcode::Equal, &[old, expected]);
-                let value = self.compute(Opcode::Select, &[is_expected, new, old]);
-                self.program.code.push(Instruction::Store { segment, offset, value });
-                vec![old]
-            }
-            (I::CONTROL_BARRIER | I::MEMORY_BARRIER, _) => Vec::new(),
-            (I::LOAD_SYSTEM_VALUE, _) => match instruction.attribute(BUILT_IN) {
-                BuiltIn::LocalInvocationId | BuiltIn::WorkgroupId => vec![Immediate(0); 3],
-                BuiltIn::NumWorkgroups => vec![Immediate(1); 3],
-                _ => return None,
-            },
-            _ => return None,
-        })
-    }
-
-    /// What an atomic stores.
-    fn combine(&mut self, op: AluOp, old: Operand, operand: Operand) -> Option<Operand> {
-        let (less, [if_less, otherwise]) = match op {
-            AluOp::Imov => return Some(operand),
-            AluOp::Imin => (Opcode::LessSigned, [old, operand]),
-            AluOp::Imax => (Opcode::LessSigned, [operand, old]),
-            AluOp::Umin => (Opcode::Less, [old, operand]),
-            AluOp::Umax => (Opcode::Less, [operand, old]),
-            _ => return Some(self.compute(opcode(op)?, &[old, operand])),
-        };
-        let is_less = self.compute(less, &[old, operand]);
-        Some(self.compute(Opcode::Select, &[is_less, if_less, otherwise]))
     }
 
     /// Gives the phis of `target` their operands. All are read before any is written.
