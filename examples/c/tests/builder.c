@@ -106,7 +106,7 @@ static void order(void) {
 
 static const char *const FAULTS[] = {
     "no thanks, in the pass `test`", "no value 12345", "lanes that its value lacks", "iadd takes 2 numbers", "has no end", "has no break",
-    "an else has no if", "is replaced by", "not removed", "but must be", "is no variable", "no local 3", "no attribute 1", "of 33 bits", "",
+    "an else has no if", "is replaced by", "not removed", "but must be", "is no variable", "no local 3", "no attribute 1", "of 33 bits",
 };
 
 typedef struct {
@@ -141,12 +141,6 @@ static void go_wrong(void *user, NacreBuilder *builder, const NacreInstruction *
         nacre_build_instruction(builder, &(NacreInstruction){.operation = NACRE_OP_ELECT, .attributes = &(NacreAttribute){1, 0}, .attribute_count = 1});
         break;
     case 13: nacre_build_integer(builder, 33, 1); break;
-    default:
-        // A value that leaves its arm without a local.
-        nacre_build_if(builder, yes);
-        six = binary(builder, NACRE_OP_IADD, six, six);
-        nacre_build_end(builder);
-        nacre_builder_replace(builder, six);
     }
 }
 

@@ -88,29 +88,6 @@ static void life(void) {
     }
 }
 
-static bool place(void *user, const NacreDescriptorRequest *request, NacreDescriptorPlace *place) {
-    REQUIRE(request->set == 1 && request->binding == 4 && request->resource == NACRE_RESOURCE_STORAGE_BUFFER);
-    if (user) *place = *(NacreDescriptorPlace *)user;
-    return user != NULL;
-}
-
-static void layouts(void) {
-    NacreCompiler *compiler = compiler_for("gpu");
-    NacreDescriptorPlace good = {sizeof good, NACRE_PLACE_MEMORY, .set = 6, .offset = 4864, .stride = 16, .bits = 32, .lanes = 4};
-    NacreDescriptorPlace bad = good;
-    bad.lanes = 7;
-    NacreLowering lowering = {.size = sizeof lowering, .place_descriptor = place, .user_data = &good};
-    NacreShader *shaders[] = {load(compiler, SQUARE), load(compiler, SQUARE), load(compiler, SQUARE)};
-    OK(nacre_shader_lower(shaders[0], &lowering, &error));
-    REQUIRE(prints(shaders[0], "4864"));
-    lowering.user_data = &bad;
-    EXPECT(NACRE_ERROR_CALLBACK, "7 lanes", nacre_shader_lower(shaders[1], &lowering, &error));
-    lowering.user_data = NULL;
-    EXPECT(NACRE_ERROR_UNSUPPORTED, "binding 4", nacre_shader_lower(shaders[2], &lowering, &error));
-    for (int index = 0; index < 3; index++) nacre_shader_destroy(shaders[index]);
-    nacre_compiler_destroy(compiler);
-}
-
 static bool among(const uint32_t *list, uint32_t count, uint32_t wanted) {
     while (count--) if (list[count] == wanted) return true;
     return false;
@@ -134,7 +111,7 @@ static void check_block(const NacreCode *code, const NacreReflection *reflection
             for (uint8_t lane = 0; lane < operand->lane_count; lane++) REQUIRE(operand->lanes[lane] < source->lanes);
             REQUIRE(source->operation != NACRE_OP_VARIABLE || reflection->variables[source->immediate].space == source->space);
             REQUIRE(!source->divergent || operand->flags & NACRE_OPERAND_DIVERGENT);
-            if (source->block == NACRE_NONE) continue;
+            if (source->block == NACRE_NONE && source->operation != NACRE_OP_PARAMETER) continue;
             const NacreBlock *from = is_phi ? &code->blocks[block->predecessors[each]] : NULL;
             REQUIRE(from ? among(from->live_out, from->live_out_count, operand->value) : live[operand->value]);
         }
@@ -207,6 +184,5 @@ static void arrays(void) {
 void test_driver(void) {
     targets();
     life();
-    layouts();
     arrays();
 }

@@ -92,6 +92,7 @@ static void *work(void *pointer) {
 int main(int count, char **paths) {
     NacreCompiler *compilers[PRESETS] = {compiler_for("generic"), compiler_for("minimal"), compiler_for("gpu")};
     NacreShader *shared = load(compilers[0], SQUARE);
+    OK(nacre_shader_lower(shared, NULL, &error));
     pthread_t threads[THREADS];
     Work shares[THREADS];
     for (int index = 0; index < THREADS; index++) {

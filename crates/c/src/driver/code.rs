@@ -46,7 +46,7 @@ pub struct NacreBlock {
     pub predecessors: *const u32,
     /// The blocks that it leads to.
     pub successors: *const u32,
-    /// The values that are live at its start. Its own phis, and values that are in no block, are left out.
+    /// The values that are live at its start. Its own phis, and constants, undefs and variables, are left out.
     pub live_in: *const u32,
     /// The values that are live at its end, with those that a successor's phis take from it.
     pub live_out: *const u32,
@@ -142,7 +142,9 @@ impl Flattener<'_> {
             if edge.or(block).is_some_and(|place| self.divergence.is_divergent_at(read, place)) {
                 operand.flags |= NACRE_OPERAND_DIVERGENT;
             }
-            if edge.is_none() && body.block(read).is_some() && is_last_use(read) {
+            let has_life =
+                body.block(read).is_some() || matches!(body.operation(read), Operation::Parameter(_));
+            if edge.is_none() && has_life && is_last_use(read) {
                 operand.flags |= NACRE_OPERAND_LAST_USE;
             }
         };

@@ -17,7 +17,8 @@ use crate::storage::NacreStorage;
 
 /// The operand may differ between the invocations that read it here, as a uniform value may after its loop.
 pub const NACRE_OPERAND_DIVERGENT: u8 = 1 << 0;
-/// The value is not live after this instruction. It is not set on a phi's operands, nor on values in no block.
+/// The value is not live after this instruction. It is not set on a phi's operands, nor on a constant, an
+/// undef or a variable.
 pub const NACRE_OPERAND_LAST_USE: u8 = 1 << 1;
 
 /// A value, and which of its lanes are read. Only arithmetic reads anything but all lanes in order.
