@@ -39,10 +39,23 @@
 // The bytes of a key from nacre_compiler_key.
 #define NACRE_KEY_SIZE 16
 
+// Reads of input attachments stay as they are.
+#define NACRE_ATTACHMENTS_KEEP 1
+
+// They become fetches from an image with no layers.
+#define NACRE_ATTACHMENTS_PLAIN 2
+
+// They become fetches from the fragment's Layer.
+#define NACRE_ATTACHMENTS_BY_LAYER 3
+
+// They become fetches from the layer that ViewIndex gives.
+#define NACRE_ATTACHMENTS_BY_VIEW 4
+
 // The operand may differ between the invocations that read it here, as a uniform value may after its loop.
 #define NACRE_OPERAND_DIVERGENT (1 << 0)
 
-// The value is not live after this instruction. It is not set on a phi's operands, nor on values in no block.
+// The value is not live after this instruction. It is not set on a phi's operands, nor on a constant, an
+// undef or a variable.
 #define NACRE_OPERAND_LAST_USE (1 << 1)
 
 // The operation is pure arithmetic, lane by lane on each operand that has no lane count. The shapes with no
@@ -126,6 +139,33 @@
 
 // Phis become registers.
 #define NACRE_TARGET_LEAVE_SSA (1 << 24)
+
+// Lowered inputs and outputs carry their masks, and their marks: patch, per-primitive, flat and stream.
+#define NACRE_GRAPHICS_INTERFACE_MARKS (1 << 0)
+
+// Each output is stored once, at the end or for each vertex emitted, and is never read.
+#define NACRE_GRAPHICS_OUTPUT_TEMPORARIES (1 << 1)
+
+// Accesses to neighbouring components of a location become one.
+#define NACRE_GRAPHICS_JOIN_COMPONENTS (1 << 2)
+
+// A 64-bit input or output is accessed as two 32-bit components.
+#define NACRE_GRAPHICS_SPLIT_64_BIT_COMPONENTS (1 << 3)
+
+// The cull distances that a stage writes follow its clip distances in one array.
+#define NACRE_GRAPHICS_MERGE_DISTANCES (1 << 4)
+
+// A fragment cannot be ended, but only made a helper.
+#define NACRE_GRAPHICS_TERMINATE_AS_DEMOTE (1 << 5)
+
+// A discard comes as early as it can.
+#define NACRE_GRAPHICS_EARLY_DISCARDS (1 << 6)
+
+// Only barriers make writes available or visible, or order memory.
+#define NACRE_GRAPHICS_VISIBILITY_AS_BARRIERS (1 << 7)
+
+// Barriers that follow each other become one.
+#define NACRE_GRAPHICS_COMBINE_BARRIERS (1 << 8)
 
 // Aims for the smallest module, and not the fastest.
 #define NACRE_OPTIMIZE_SIZE (1 << 0)
@@ -414,7 +454,7 @@ typedef struct NacreBlock {
     const uint32_t *predecessors;
     // The blocks that it leads to.
     const uint32_t *successors;
-    // The values that are live at its start. Its own phis, and values that are in no block, are left out.
+    // The values that are live at its start. Its own phis, and constants, undefs and variables, are left out.
     const uint32_t *live_in;
     // The values that are live at its end, with those that a successor's phis take from it.
     const uint32_t *live_out;
@@ -554,7 +594,9 @@ typedef struct NacreTarget {
     // The preset that decides all that is not said here.
     const char *preset;
     // NACRE_TARGET_*.
-    uint64_t flags;
+    uint32_t flags;
+    // NACRE_GRAPHICS_*.
+    uint32_t graphics_flags;
     // The NACRE_TEXTURE_FORM_* that the machine has.
     uint32_t texture_forms;
     // The most trips of a loop that is unrolled without a hint.
@@ -663,6 +705,72 @@ typedef struct NacrePass {
     void *user_data;
 } NacrePass;
 
+// A built-in input of a fragment that the machine gives as a varying.
+typedef struct NacreVarying {
+    // SPIR-V's number for the BuiltIn.
+    uint32_t built_in;
+    // Its location.
+    uint32_t location;
+} NacreVarying;
+
+// A set and a binding.
+typedef struct NacreBinding {
+    // The set.
+    uint32_t set;
+    // The binding.
+    uint32_t binding;
+} NacreBinding;
+
+// A combined image and sampler whose Y'CbCr conversion the shader has to do.
+typedef struct NacreYcbcrSampler {
+    // sizeof(NacreYcbcrSampler).
+    size_t size;
+    // Where each plane is found. The first is where the shader has the sampler.
+    struct NacreBinding planes[3];
+    // How many planes there are: 1 to 3.
+    uint32_t plane_count;
+    // The element of an array of samplers that is meant, or NACRE_NONE for all.
+    uint32_t element;
+    // A VkSamplerYcbcrModelConversion.
+    uint32_t model;
+    // A VkSamplerYcbcrRange.
+    uint32_t range;
+    // A VkComponentSwizzle for each of red, green, blue and alpha.
+    uint32_t components[4];
+    // For x and y, 1 if the chroma planes have half the texels, each lying on an even texel of the first plane.
+    uint32_t cosited[2];
+    // The bits of a component: 8 to 16.
+    uint32_t bits;
+    // 0.
+    uint32_t reserved;
+} NacreYcbcrSampler;
+
+// What a graphics pipeline wants done to a stage. A field that is 0 or NULL asks for nothing.
+typedef struct NacreGraphics {
+    // sizeof(NacreGraphics).
+    size_t size;
+    // Draws the views of this mask as instances. A mask of 0 says that there is no multiview.
+    const uint32_t *view_mask;
+    // With NACRE_GRAPHICS_MERGE_DISTANCES, how many clip distances the stage before writes.
+    const uint32_t *input_clip_distances;
+    // How many vertices a patch has on its way into the tessellation control shader.
+    uint32_t control_patch_vertices;
+    // How many it has on its way into the evaluation shader.
+    uint32_t evaluation_patch_vertices;
+    // NACRE_ATTACHMENTS_*, or 0 for what the target's preset does.
+    uint32_t input_attachments;
+    // 0.
+    uint32_t reserved;
+    // The built-in inputs that become varyings.
+    const struct NacreVarying *built_in_varyings;
+    // How many there are.
+    size_t built_in_varying_count;
+    // The immutable samplers that have a conversion.
+    const struct NacreYcbcrSampler *ycbcr_samplers;
+    // How many there are.
+    size_t ycbcr_sampler_count;
+} NacreGraphics;
+
 // How to lower one shader. It is needed only during the call, and its callbacks run on the caller's thread.
 typedef struct NacreLowering {
     // sizeof(NacreLowering).
@@ -671,6 +779,10 @@ typedef struct NacreLowering {
     const struct NacrePass *passes;
     // How many there are.
     size_t pass_count;
+    // The state of a graphics pipeline, or NULL.
+    const struct NacreGraphics *graphics;
+    // The storage buffer that debug messages are written to. With NULL they stay intrinsics.
+    const struct NacreBinding *printf_buffer;
     // What `place_descriptor` is given.
     void *user_data;
 } NacreLowering;
@@ -1081,6 +1193,8 @@ void nacre_storage_destroy(struct NacreStorage *storage);
 #define NACRE_FLAG_AS_SIGNED 0x800
 #define NACRE_FLAG_AS_UNSIGNED 0x1000
 #define NACRE_FLAG_INVARIANT 0x2000
+#define NACRE_FLAG_PURE 0x4000
+#define NACRE_FLAG_READS_ONLY 0x8000
 
 // How memory is accessed.
 #define NACRE_ACCESS_VOLATILE 0x1
@@ -1308,6 +1422,14 @@ void nacre_storage_destroy(struct NacreStorage *storage);
 #define NACRE_ATTRIBUTE_REGISTER 49
 #define NACRE_ATTRIBUTE_STORAGE 50
 #define NACRE_ATTRIBUTE_BINDLESS_SAMPLER 51
+#define NACRE_ATTRIBUTE_RESUME 52
+#define NACRE_ATTRIBUTE_PAYLOAD_SIZE 53
+#define NACRE_ATTRIBUTE_PATCH 54
+#define NACRE_ATTRIBUTE_PER_PRIMITIVE 55
+#define NACRE_ATTRIBUTE_MERGED 56
+#define NACRE_ATTRIBUTE_CLIPS 57
+#define NACRE_ATTRIBUTE_MASK 58
+#define NACRE_ATTRIBUTE_FLAT 59
 
 // The operations. See docs/ir.md, docs/alu.md and docs/intrinsics.md.
 #define NACRE_OP_CONSTANT 1
@@ -2033,5 +2155,9 @@ void nacre_storage_destroy(struct NacreStorage *storage);
 #define NACRE_OP_UNIT_MULTIPLY_ADD 721
 #define NACRE_OP_READ_REGISTER 722
 #define NACRE_OP_WRITE_REGISTER 723
+#define NACRE_OP_TRACE_AND_SUSPEND 724
+#define NACRE_OP_CALL_AND_SUSPEND 725
+#define NACRE_OP_LOAD_STACK 726
+#define NACRE_OP_STORE_STACK 727
 
 #endif  /* NACRE_H */

@@ -21,6 +21,10 @@ pub(crate) unsafe fn reference<'a, T>(pointer: *const T, name: &str) -> Outcome<
     check(pointer, name).map(|()| unsafe { &*pointer })
 }
 
+pub(crate) unsafe fn optional<T: Copy>(pointer: *const T, name: &str) -> Outcome<Option<T>> {
+    (!pointer.is_null()).then(|| unsafe { reference(pointer, name) }.copied()).transpose()
+}
+
 pub(crate) unsafe fn mutable<'a, T>(pointer: *mut T, name: &str) -> Outcome<&'a mut T> {
     check(pointer, name).map(|()| unsafe { &mut *pointer })
 }

@@ -29,7 +29,7 @@ static void targets(void) {
     target = good, change;     \
     WRONG(words, nacre_compiler_create(&target, NULL, 0, &compiler, &error))
     REFUSED(target.size--, "`size`");
-    REFUSED(target.flags = ~(uint64_t)0, "flags");
+    REFUSED(target.flags = ~0u, "flags");
     REFUSED(target.subgroup_size = 48, "subgroup_size");
     REFUSED(target.spaces[NACRE_SPACE_INPUT].address_format = NACRE_ADDRESS_GLOBAL, "input memory");
     REFUSED(target.spaces[NACRE_SPACE_PRIVATE].robustness = NACRE_ROBUSTNESS_ROBUST, "private memory");
@@ -86,6 +86,21 @@ static void life(void) {
         REQUIRE(prints(all[index], index ? ", 20, 144" : ", 20, 9"));
         nacre_shader_destroy(all[index]);
     }
+}
+
+static void graphics(void) {
+    const char *text = "nacre 1; var @count: input i32 [BuiltIn PatchVertices]; var @word: storage i32 [Binding 0]\n"
+                       "entry tess_eval @main (@count) [Triangles]\n fn @main() { %count = load @count; store @word, %count }";
+    NacreCompiler *compiler = compiler_for("minimal");
+    NacreShader *shader = load(compiler, text);
+    NacreYcbcrSampler sampler = {.size = sizeof sampler, .plane_count = 4, .bits = 8};
+    NacreGraphics state = {.size = sizeof state, .evaluation_patch_vertices = 27, .ycbcr_samplers = &sampler, .ycbcr_sampler_count = 1};
+    NacreLowering lowering = {.size = sizeof lowering, .graphics = &state};
+    WRONG("out of its range", nacre_shader_lower(shader, &lowering, &error));
+    sampler.plane_count = 1, sampler.planes[0].binding = 1;
+    OK(nacre_shader_lower(shader, &lowering, &error));
+    REQUIRE(prints(shader, ", 0, 27"));
+    nacre_shader_destroy(shader), nacre_compiler_destroy(compiler);
 }
 
 static bool among(const uint32_t *list, uint32_t count, uint32_t wanted) {
@@ -184,5 +199,6 @@ static void arrays(void) {
 void test_driver(void) {
     targets();
     life();
+    graphics();
     arrays();
 }

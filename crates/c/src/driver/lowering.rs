@@ -4,6 +4,7 @@ use std::ffi::c_void;
 
 use nacre::Pipeline;
 
+use super::graphics::{self, NacreBinding, NacreGraphics};
 use super::pass::{self, NacrePass};
 use super::shader::{NacreShader, change, compiler_of};
 use crate::boundary::{self, Growing};
@@ -19,6 +20,10 @@ pub struct NacreLowering {
     pub passes: *const NacrePass,
     /// How many there are.
     pub pass_count: usize,
+    /// The state of a graphics pipeline, or NULL.
+    pub graphics: *const NacreGraphics,
+    /// The storage buffer that debug messages are written to. With NULL they stay intrinsics.
+    pub printf_buffer: *const NacreBinding,
     /// What `place_descriptor` is given.
     pub user_data: *mut c_void,
 }
@@ -43,7 +48,13 @@ pub unsafe extern "C" fn nacre_shader_lower(
             } else {
                 boundary::read(lowering, "lowering")?
             };
-            let pipeline = Pipeline::for_target(compiler.target.clone());
+            let mut target = compiler.target.clone();
+            if !given.graphics.is_null() {
+                graphics::apply(&boundary::read(given.graphics, "graphics")?, &mut target.stages)?;
+            }
+            target.stages.printf_buffer = boundary::optional(given.printf_buffer, "printf_buffer")?
+                .map(|place| (place.set, place.binding));
+            let pipeline = Pipeline::for_target(target);
             let passes = boundary::read_all(given.passes, given.pass_count, "passes")?;
             let mut run = pass::Run::new(pipeline, &compiler, &passes)?;
             change(shader, |shader| {

@@ -4,6 +4,7 @@ pub mod builder;
 pub mod code;
 pub mod compiler;
 pub mod control;
+pub mod graphics;
 pub mod instruction;
 pub mod intrinsics;
 pub mod lowering;

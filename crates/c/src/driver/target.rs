@@ -46,7 +46,9 @@ pub struct NacreTarget {
     /// The preset that decides all that is not said here.
     pub preset: *const c_char,
     /// NACRE_TARGET_*.
-    pub flags: u64,
+    pub flags: u32,
+    /// NACRE_GRAPHICS_*.
+    pub graphics_flags: u32,
     /// The NACRE_TEXTURE_FORM_* that the machine has.
     pub texture_forms: u32,
     /// The most trips of a loop that is unrolled without a hint.
@@ -123,7 +125,8 @@ unsafe fn preset(name: *const c_char) -> Outcome<Target> {
 fn describe(name: *const c_char, mut target: Target) -> Outcome<NacreTarget> {
     let mut described = NacreTarget {
         preset: name,
-        flags: switches::of(&mut target),
+        flags: switches::GENERAL.of(&mut target),
+        graphics_flags: switches::GRAPHICS.of(&mut target),
         texture_changes: target.texture_changes.bits().into(),
         subgroup_size: target.subgroup_size.unwrap_or(0),
         texture_forms: target.texture_forms.bits().into(),
@@ -159,16 +162,15 @@ pub(super) unsafe fn read(pointer: *const NacreTarget, operations: &Arc<Operatio
         let given = boundary::read_over(pointer, "target", describe(name, target.clone())?)?;
         (target, given)
     };
-    let wrong = |field: &str, value: u64| {
+    let wrong = |field: &str, value: u32| {
         NacreError::argument(format_args!("the target's `{field}` cannot be {value:#x}"))
     };
-    if !switches::set(&mut target, given.flags) {
-        return Err(wrong("flags", given.flags));
-    }
+    switches::GENERAL.set(&mut target, given.flags, "flags")?;
+    switches::GRAPHICS.set(&mut target, given.graphics_flags, "graphics_flags")?;
     let forms = given.texture_forms.try_into().ok().and_then(TextureForms::from_bits);
-    target.texture_forms = forms.ok_or_else(|| wrong("texture_forms", given.texture_forms.into()))?;
+    target.texture_forms = forms.ok_or_else(|| wrong("texture_forms", given.texture_forms))?;
     if !given.most_subgroup_size.is_power_of_two() || given.most_subgroup_size > 128 {
-        return Err(wrong("most_subgroup_size", given.most_subgroup_size.into()));
+        return Err(wrong("most_subgroup_size", given.most_subgroup_size));
     }
     target.most_subgroup_size = given.most_subgroup_size;
     target.unroll_trips = given.unroll_trips;
@@ -178,11 +180,11 @@ pub(super) unsafe fn read(pointer: *const NacreTarget, operations: &Arc<Operatio
         machine::set_space(&mut target, space, &given.spaces[SPACE.number(space.name())? as usize])?;
     }
     let changes = given.texture_changes.try_into().ok().and_then(TextureChanges::from_bits);
-    target.texture_changes = changes.ok_or_else(|| wrong("texture_changes", given.texture_changes.into()))?;
+    target.texture_changes = changes.ok_or_else(|| wrong("texture_changes", given.texture_changes))?;
     target.subgroup_size = match given.subgroup_size {
         0 => None,
         size if size.is_power_of_two() && size <= 128 => Some(size),
-        size => return Err(wrong("subgroup_size", size.into())),
+        size => return Err(wrong("subgroup_size", size)),
     };
     // SAFETY: the crate's contract.
     unsafe {
