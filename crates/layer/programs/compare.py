@@ -28,16 +28,17 @@ SLANGPY_FILES = [
 ]
 # Each program's arguments for pytest, and the tests that are enough to notice a planted fault.
 PROGRAMS = {
-    "slangpy": ([*(str(SLANGPY / name) for name in SLANGPY_FILES), "--device-types", "vulkan"], "test_uint64"),
+    "slangpy": ([*(str(SLANGPY / name) for name in SLANGPY_FILES), "--device-types", "vulkan"], "test_uint64 or test_pipeline"),
     "ncnn": ([str(HERE / "check_ncnn.py")], "Softmax and fp32"),
     "iree": ([str(HERE / "check_iree.py")], "matmul"),
+    "taichi": ([str(HERE / "check_taichi.py")], "test"),
     "wgpu": ([str(HERE / "check_wgpu.py")], "test"),
 }
 
 
 def passing(launcher: list[str], arguments: list[str]) -> tuple[set[str], int]:
     """The tests that pass, and how many ran."""
-    environment = os.environ | {"MESA_SHADER_CACHE_DISABLE": "true", "DO_NOT_TRACK": "1"}
+    environment = os.environ | {"MESA_SHADER_CACHE_DISABLE": "true", "TI_SKIP_VERSION_CHECK": "ON", "DO_NOT_TRACK": "1"}
     # ncnn would open this driver itself, past the loader and so past every layer.
     if driver := environment.pop("VK_DRIVER_FILES", None):
         environment["VK_ADD_DRIVER_FILES"] = driver
