@@ -34,7 +34,8 @@ KERNELS: dict[str, tuple[str, Callable[[np.ndarray], np.ndarray]]] = {
                     workgroupBarrier(); tile[i] += other;
                 }
                 result = tile[i];""", np.cumsum),
-    "atomics": ("atomicAdd(&bins[x % 8u], 1u); workgroupBarrier(); result = atomicLoad(&bins[i % 8u]);",
+    "atomics": ("""atomicStore(&bins[i % 8u], 0u); workgroupBarrier();
+                   atomicAdd(&bins[x % 8u], 1u); workgroupBarrier(); result = atomicLoad(&bins[i % 8u]);""",
                 lambda x: np.bincount(x % 8, minlength=8)[INDICES % 8]),
 }
 COMPUTE = """

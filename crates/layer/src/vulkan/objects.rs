@@ -19,8 +19,10 @@ unsafe fn plan(device: &Device, descriptions: &[Description<'_>]) -> (Vec<Seen>,
     let seen: Vec<Seen> = descriptions.iter().map(|each| unsafe { stage::of_object(each) }).collect();
     let is_linked = |index: &usize| descriptions[*index].flags.contains(vk::ShaderCreateFlagsEXT::LINK_STAGE);
     let (linked, alone): (Vec<_>, Vec<_>) = (0..descriptions.len()).partition(is_linked);
+    // SAFETY: likewise.
+    let is_mapped = linked.iter().any(|&index| unsafe { stage::maps_bindings(descriptions[index].p_next) });
     let mut verdicts = vec![Err(String::new()); descriptions.len()];
-    for (indices, adjoining) in [(linked, true), (alone, false)] {
+    for (indices, adjoining) in [(linked, !is_mapped), (alone, false)] {
         let stages: Vec<Seen> = indices.iter().map(|&index| seen[index].clone()).collect();
         for (index, verdict) in indices.into_iter().zip(OPTIMIZER.judge(&stages, adjoining, &device.features))
         {

@@ -137,7 +137,9 @@ unsafe fn plan<'a, D: Description<'a>>(device: &Device, description: &D) -> Plan
         };
         description.stages().iter().map(see).collect()
     };
-    Plan { verdicts: OPTIMIZER.judge(&seen, D::IS_GRAPHICS, &device.features), seen }
+    // SAFETY: likewise.
+    let is_mapped = unsafe { description.stages().iter().any(|info| stage::maps_bindings(info.p_next)) };
+    Plan { verdicts: OPTIMIZER.judge(&seen, D::IS_GRAPHICS && !is_mapped, &device.features), seen }
 }
 
 /// Turns each swap into a note that the driver would not have it.

@@ -1,13 +1,13 @@
 //! Copies a stage out of the application's structures.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_void};
 use std::sync::Arc;
 
 use ash::vk;
 use nacre::ir::Stage;
 
 use super::device::Device;
-use super::{OPTIMIZER, array, find};
+use super::{OPTIMIZER, array, chained, find};
 use crate::shader::{Code, Opaque, Seen, Shader};
 
 pub(super) fn stage_of(flag: vk::ShaderStageFlags) -> Option<Stage> {
@@ -29,6 +29,15 @@ pub(super) fn stage_of(flag: vk::ShaderStageFlags) -> Option<Stage> {
         F::CALLABLE_KHR => Stage::Callable,
         _ => return None,
     })
+}
+
+/// Whether a stage's chain maps its bindings into descriptor heaps. One binding may then be different memory in two
+/// stages, so a load from it must not move between them.
+pub(super) unsafe fn maps_bindings(chain: *const c_void) -> bool {
+    /// `VkShaderDescriptorSetAndBindingMappingInfoEXT`, which is newer than `ash`.
+    const MAPPING: vk::StructureType = vk::StructureType::from_raw(1_000_135_006);
+    // SAFETY: the module's contract.
+    unsafe { chained::<()>(chain, MAPPING) }.next().is_some()
 }
 
 pub(super) unsafe fn of_pipeline(device: &Device, info: &vk::PipelineShaderStageCreateInfo<'_>) -> Seen {
