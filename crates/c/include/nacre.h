@@ -62,6 +62,21 @@
 // bit size all share one. It has no attributes, and its `effects` and `divergence` are not read.
 #define NACRE_INTRINSIC_ALU (1 << 0)
 
+// The handle is the 32-bit number `offset + index * stride`.
+#define NACRE_PLACE_TABLE 1
+
+// The handle has `lanes` of `bits`, and is read at `offset + index * stride` bytes into the memory of `set`.
+#define NACRE_PLACE_MEMORY 2
+
+// The same for a buffer whose address, its first 64 bits, is moved by the dynamic offset `first_offset + index`.
+#define NACRE_PLACE_DYNAMIC 3
+
+// A uniform block's `byte_size` bytes lie at `offset` in the memory of `set`.
+#define NACRE_PLACE_INLINE 4
+
+// Every element has one handle: `lanes` 32-bit `words`.
+#define NACRE_PLACE_CONSTANT 5
+
 // The length of an array that NACRE_SPACE_* indexes.
 #define NACRE_SPACES 48
 
@@ -771,6 +786,48 @@ typedef struct NacreGraphics {
     size_t ycbcr_sampler_count;
 } NacreGraphics;
 
+// The descriptors that a layout is asked about.
+typedef struct NacreDescriptorRequest {
+    // sizeof(NacreDescriptorRequest), as the library has it.
+    size_t size;
+    // The set, or NACRE_NONE for a heap.
+    uint32_t set;
+    // The binding, or NACRE_NONE for a heap.
+    uint32_t binding;
+    // The NACRE_RESOURCE_* that the shader declares.
+    uint32_t resource;
+    // 1 if samplers are meant. A combined image and sampler is asked about twice.
+    uint32_t is_sampler;
+    // How many descriptors the shader declares, or 0 if that is known only at run time.
+    uint32_t count;
+    // 0.
+    uint32_t reserved;
+} NacreDescriptorRequest;
+
+// Where the descriptors of a binding are. The callback gets it zeroed, with its `size` set, and fills in its kind's fields.
+typedef struct NacreDescriptorPlace {
+    // sizeof(NacreDescriptorPlace).
+    size_t size;
+    // NACRE_PLACE_*.
+    uint32_t kind;
+    // The number that NACRE_OP_DESCRIPTOR_SET_ADDRESS gets. A driver may have sets of its own.
+    uint32_t set;
+    // Where element 0 is.
+    uint32_t offset;
+    // The distance from one element to the next.
+    uint32_t stride;
+    // The bit size of a handle's lanes.
+    uint32_t bits;
+    // How many it has.
+    uint32_t lanes;
+    // The position of element 0's among all the dynamic offsets.
+    uint32_t first_offset;
+    // The bytes of an inline block.
+    uint32_t byte_size;
+    // A constant handle.
+    uint32_t words[16];
+} NacreDescriptorPlace;
+
 // How to lower one shader. It is needed only during the call, and its callbacks run on the caller's thread.
 typedef struct NacreLowering {
     // sizeof(NacreLowering).
@@ -783,9 +840,28 @@ typedef struct NacreLowering {
     const struct NacreGraphics *graphics;
     // The storage buffer that debug messages are written to. With NULL they stay intrinsics.
     const struct NacreBinding *printf_buffer;
+    // Says where the pipeline's layout puts a binding, or returns false if it lacks it. It is for a target with
+    // NACRE_TARGET_NUMERIC_HANDLES. With NULL, Nacre makes up a layout from the shader's own bindings.
+    bool (*place_descriptor)(void *user_data,
+                             const struct NacreDescriptorRequest *request,
+                             struct NacreDescriptorPlace *place);
     // What `place_descriptor` is given.
     void *user_data;
 } NacreLowering;
+
+// The parts of a shader. Set `size`; a call fills in the rest.
+typedef struct NacreParts {
+    // sizeof(NacreParts).
+    size_t size;
+    // Give this to nacre_storage_destroy when you are done with the array. The shaders are yours to destroy too.
+    struct NacreStorage *storage;
+    // The first starts the shader. Each other goes on after the call whose NACRE_ATTRIBUTE_RESUME is its index.
+    struct NacreShader *const *shaders;
+    // How many there are.
+    size_t shader_count;
+    // The bytes of the frame on a stack that the parts share.
+    uint64_t stack_size;
+} NacreParts;
 
 // Laid out as VkSpecializationMapEntry.
 typedef struct NacreSpecializationEntry {
@@ -1092,6 +1168,10 @@ uint32_t nacre_attribute(const struct NacreInstruction *instruction, uint32_t ke
 NacreStatus nacre_shader_lower(struct NacreShader *shader,
                                const struct NacreLowering *lowering,
                                struct NacreError **error);
+
+// Splits a shader at each trace and call into parts that resume. Specialize and optimize it first, and lower each
+// part afterwards. A shader without calls is its only part.
+NacreStatus nacre_shader_split(const struct NacreShader *shader, struct NacreParts *parts, struct NacreError **error);
 
 // Reads one entry point from SPIR-V, or from what nacre_shader_print or nacre_shader_store gave. It is not
 // optimized. Damaged bytes are an error.
@@ -1430,6 +1510,7 @@ void nacre_storage_destroy(struct NacreStorage *storage);
 #define NACRE_ATTRIBUTE_CLIPS 57
 #define NACRE_ATTRIBUTE_MASK 58
 #define NACRE_ATTRIBUTE_FLAT 59
+#define NACRE_ATTRIBUTE_IN_BOUNDS 60
 
 // The operations. See docs/ir.md, docs/alu.md and docs/intrinsics.md.
 #define NACRE_OP_CONSTANT 1

@@ -88,6 +88,42 @@ static void life(void) {
     }
 }
 
+static bool place(void *user, const NacreDescriptorRequest *request, NacreDescriptorPlace *place) {
+    REQUIRE(request->set == 1 && request->binding == 4 && request->resource == NACRE_RESOURCE_STORAGE_BUFFER);
+    if (user) *place = *(NacreDescriptorPlace *)user;
+    return user != NULL;
+}
+
+static void layouts(void) {
+    NacreCompiler *compiler = compiler_for("gpu");
+    NacreDescriptorPlace good = {sizeof good, NACRE_PLACE_MEMORY, .set = 6, .offset = 4864, .stride = 16, .bits = 32, .lanes = 4};
+    NacreDescriptorPlace bad = good;
+    bad.lanes = 7;
+    NacreLowering lowering = {.size = sizeof lowering, .place_descriptor = place, .user_data = &good};
+    NacreShader *shaders[] = {load(compiler, SQUARE), load(compiler, SQUARE), load(compiler, SQUARE)};
+    OK(nacre_shader_lower(shaders[0], &lowering, &error));
+    REQUIRE(prints(shaders[0], "4864"));
+    lowering.user_data = &bad;
+    EXPECT(NACRE_ERROR_CALLBACK, "7 lanes", nacre_shader_lower(shaders[1], &lowering, &error));
+    lowering.user_data = NULL;
+    EXPECT(NACRE_ERROR_UNSUPPORTED, "binding 4", nacre_shader_lower(shaders[2], &lowering, &error));
+    for (int index = 0; index < 3; index++) nacre_shader_destroy(shaders[index]);
+    nacre_compiler_destroy(compiler);
+}
+
+static void parts(void) {
+    const char *text = "nacre 1; var @data: callable_data u32; var @word: storage u32 [Binding 0]; entry raygen @main\n"
+                       "fn @main() { %x = load @word; execute_callable 0, @data; store @word, %x }";
+    NacreCompiler *compiler = compiler_for("generic");
+    NacreShader *shader = load(compiler, text);
+    NacreParts split = {.size = sizeof split};
+    OK(nacre_shader_split(shader, &split, &error));
+    REQUIRE(split.shader_count == 2 && split.stack_size > 0 && prints(split.shaders[0], "resume=1"));
+    REQUIRE(!prints(split.shaders[0], "store @word") && prints(split.shaders[1], "store @word"));
+    nacre_shader_destroy(split.shaders[0]), nacre_shader_destroy(split.shaders[1]), nacre_storage_destroy(split.storage);
+    nacre_shader_destroy(shader), nacre_compiler_destroy(compiler);
+}
+
 static void graphics(void) {
     const char *text = "nacre 1; var @count: input i32 [BuiltIn PatchVertices]; var @word: storage i32 [Binding 0]\n"
                        "entry tess_eval @main (@count) [Triangles]\n fn @main() { %count = load @count; store @word, %count }";
@@ -199,6 +235,8 @@ static void arrays(void) {
 void test_driver(void) {
     targets();
     life();
+    layouts();
+    parts();
     graphics();
     arrays();
 }

@@ -14,18 +14,21 @@ use cbindgen::{Config, DocumentationStyle, Language, SortKey, Style};
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 fn header(folder: &Path, list: &str) -> Result<String> {
-    let mut config = Config::default();
-    config.language = Language::C;
-    config.cpp_compat = true;
-    config.style = Style::Both;
-    config.usize_is_size_t = true;
-    config.documentation_style = DocumentationStyle::C99;
-    config.sort_by = SortKey::None;
-    (config.line_length, config.tab_width) = (120, 4);
-    config.header = Some(fs::read_to_string(folder.join("preamble.h"))?.trim_end().into());
-    config.include_guard = Some("NACRE_H".into());
-    config.no_includes = true;
-    config.sys_includes = ["stdbool.h", "stddef.h", "stdint.h"].map(String::from).into();
+    let config = Config {
+        language: Language::C,
+        cpp_compat: true,
+        style: Style::Both,
+        usize_is_size_t: true,
+        documentation_style: DocumentationStyle::C99,
+        sort_by: SortKey::None,
+        line_length: 120,
+        tab_width: 4,
+        header: Some(fs::read_to_string(folder.join("preamble.h"))?.trim_end().into()),
+        include_guard: Some("NACRE_H".into()),
+        no_includes: true,
+        sys_includes: ["stdbool.h", "stddef.h", "stdint.h"].map(String::from).into(),
+        ..Config::default()
+    };
     let mut bytes = Vec::new();
     cbindgen::Builder::new()
         .with_config(config)

@@ -69,9 +69,14 @@ pub struct NacreDescriptorPlace {
 // SAFETY: it has only numbers.
 unsafe impl Growing for NacreDescriptorPlace {}
 
-pub(super) type Callback = unsafe extern "C" fn(*mut c_void, *const NacreDescriptorRequest, *mut NacreDescriptorPlace) -> bool;
+pub(super) type Callback =
+    unsafe extern "C" fn(*mut c_void, *const NacreDescriptorRequest, *mut NacreDescriptorPlace) -> bool;
 
-pub(super) unsafe fn ask(callback: Callback, user_data: *mut c_void, request: &DescriptorRequest) -> Outcome<Option<DescriptorPlace>> {
+pub(super) unsafe fn ask(
+    callback: Callback,
+    user_data: *mut c_void,
+    request: &DescriptorRequest,
+) -> Outcome<Option<DescriptorPlace>> {
     let (set, binding) = request.binding.unwrap_or((NACRE_NONE, NACRE_NONE));
     let request = NacreDescriptorRequest {
         size: size_of::<NacreDescriptorRequest>(),
@@ -91,15 +96,19 @@ pub(super) unsafe fn ask(callback: Callback, user_data: *mut c_void, request: &D
         boundary::read(&place, "place")?
     };
     let NacreDescriptorPlace { set, offset, stride, .. } = place;
-    let memory = || number_type(place.bits, place.lanes as usize).map(|ty| DescriptorMemory::new(set, offset, stride, ty));
+    let memory = || {
+        number_type(place.bits, place.lanes as usize).map(|ty| DescriptorMemory::new(set, offset, stride, ty))
+    };
     Ok(Some(match place.kind {
         NACRE_PLACE_TABLE => DescriptorPlace::Table { first: offset, stride },
         NACRE_PLACE_MEMORY => DescriptorPlace::Memory(memory()?),
-        NACRE_PLACE_DYNAMIC => DescriptorPlace::Dynamic { descriptor: memory()?, first_offset: place.first_offset },
-        NACRE_PLACE_INLINE => DescriptorPlace::Inline { set, offset, size: place.byte_size },
-        NACRE_PLACE_CONSTANT => {
-            DescriptorPlace::Constant(place.words[..number_type(32, place.lanes as usize)?.lanes().into()].into())
+        NACRE_PLACE_DYNAMIC => {
+            DescriptorPlace::Dynamic { descriptor: memory()?, first_offset: place.first_offset }
         }
+        NACRE_PLACE_INLINE => DescriptorPlace::Inline { set, offset, size: place.byte_size },
+        NACRE_PLACE_CONSTANT => DescriptorPlace::Constant(
+            place.words[..number_type(32, place.lanes as usize)?.lanes().into()].into(),
+        ),
         kind => return Err(misuse(format_args!("a descriptor's place cannot have the kind {kind}"))),
     }))
 }

@@ -4,7 +4,9 @@ use std::ffi::c_void;
 
 use nacre::Pipeline;
 
+use super::UserData;
 use super::graphics::{self, NacreBinding, NacreGraphics};
+use super::layout::{NacreDescriptorPlace, NacreDescriptorRequest};
 use super::pass::{self, NacrePass};
 use super::shader::{NacreShader, change, compiler_of};
 use crate::boundary::{self, Growing};
@@ -24,6 +26,15 @@ pub struct NacreLowering {
     pub graphics: *const NacreGraphics,
     /// The storage buffer that debug messages are written to. With NULL they stay intrinsics.
     pub printf_buffer: *const NacreBinding,
+    /// Says where the pipeline's layout puts a binding, or returns false if it lacks it. It is for a target with
+    /// NACRE_TARGET_NUMERIC_HANDLES. With NULL, Nacre makes up a layout from the shader's own bindings.
+    pub place_descriptor: Option<
+        unsafe extern "C" fn(
+            user_data: *mut c_void,
+            request: *const NacreDescriptorRequest,
+            place: *mut NacreDescriptorPlace,
+        ) -> bool,
+    >,
     /// What `place_descriptor` is given.
     pub user_data: *mut c_void,
 }
@@ -57,6 +68,14 @@ pub unsafe extern "C" fn nacre_shader_lower(
             let pipeline = Pipeline::for_target(target);
             let passes = boundary::read_all(given.passes, given.pass_count, "passes")?;
             let mut run = pass::Run::new(pipeline, &compiler, &passes)?;
+            if let Some(callback) = given.place_descriptor {
+                if !compiler.target.numeric_handles {
+                    return Err(NacreError::argument(
+                        "`place_descriptor` needs NACRE_TARGET_NUMERIC_HANDLES",
+                    ));
+                }
+                run.set_layout(callback, UserData(given.user_data))?;
+            }
             change(shader, |shader| {
                 shader.specialize_defaults()?;
                 run.on(shader)

@@ -5,12 +5,13 @@ use std::ffi::{c_char, c_void};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use nacre::ir::{Edit, Extension, Module, Operation, Pass, PassContext, PassError, Shader, rewrite};
+use nacre::lower::LowerDescriptors;
 use nacre::{Occurrence, Pipeline, Place};
 
-use super::UserData;
 use super::builder::{NacreBuilder, Workshop};
 use super::compiler::Compiler;
 use super::instruction::{Indices, NacreInstruction};
+use super::{UserData, layout};
 use crate::boundary::{self, Growing};
 use crate::numbers::{NACRE_OP_DRIVER, NacreOp, nacre_op_name};
 use crate::status::{NACRE_ERROR_CALLBACK, NacreError, Outcome};
@@ -165,6 +166,20 @@ impl Run {
             pipeline.insert(Place::After(after, Occurrence::First), pass)?;
         }
         Ok(Self { pipeline, failure })
+    }
+
+    /// Puts the driver's layout in the place of the one that Nacre makes up.
+    pub(super) unsafe fn set_layout(&mut self, callback: layout::Callback, user_data: UserData) -> Outcome {
+        let failure = Arc::clone(&self.failure);
+        let pass = LowerDescriptors::new(move |request| {
+            // SAFETY: the crate's contract. With no place, the pass fails.
+            unsafe { layout::ask(callback, user_data.pointer(), request) }.unwrap_or_else(|error| {
+                *failure.lock().unwrap_or_else(PoisonError::into_inner) = Some(error);
+                None
+            })
+        });
+        self.pipeline.replace(pass.name(), Occurrence::Every, pass)?;
+        Ok(())
     }
 
     pub(super) fn on(&mut self, shader: &mut Shader) -> Outcome {

@@ -30,6 +30,10 @@ fn spoiled() -> NacreError {
 }
 
 impl NacreShader {
+    pub(super) fn new(shader: Shader, compiler: Arc<Compiler>) -> Self {
+        Self { shader: Some(shader), compiler }
+    }
+
     pub(super) fn get(&self) -> Outcome<&Shader> {
         self.shader.as_ref().ok_or_else(spoiled)
     }
@@ -73,7 +77,7 @@ pub unsafe extern "C" fn nacre_shader_load(
                 // Now, since a pass of the driver's may come before the optimizer.
                 Pipeline::empty(compiler.target.clone()).push_named("propagate-precise")?.run(&mut loaded)?;
             }
-            Ok(NacreShader { shader: Some(loaded), compiler })
+            Ok(NacreShader::new(loaded, compiler))
         };
         guard(error, || boundary::create(shader, "shader", make))
     }
@@ -90,10 +94,7 @@ pub unsafe extern "C" fn nacre_shader_clone(
     unsafe {
         let make = || {
             let original = boundary::reference(shader, "shader")?;
-            Ok(NacreShader {
-                shader: Some(original.get()?.clone()),
-                compiler: Arc::clone(&original.compiler),
-            })
+            Ok(NacreShader::new(original.get()?.clone(), Arc::clone(&original.compiler)))
         };
         guard(error, || boundary::create(copy, "copy", make))
     }
