@@ -116,7 +116,9 @@ fn programs_on_short_robust_buffers() {
             bytes.truncate(16 * choices.below(bytes.len() / 16 + 1));
         }
         let device = Device { machine: Some(machine("generic+robust2")), ..program.device };
-        let Ok(program) = Program::on(&program.module, &Rc::new(setup), device) else { return Ok(()) };
+        let Ok(mut program) = Program::on(&program.module, &Rc::new(setup), device) else { return Ok(()) };
+        // A test in code skips a volatile access that would miss its buffer.
+        Rc::get_mut(&mut program.expected).expect("it is new").volatile_accesses = 0;
         whole_pipeline(
             &program,
             choices.pick(&["gpu+small+zero+robust2", "gpu+small+zero+robust2+tested", "minimal+robust2"]),

@@ -144,3 +144,15 @@ fn shared_memory_has_the_layout_of_the_target() {
     });
     assert_eq!([size(Target::minimal()), size(padded)], [64 * 12, 64 * 16]);
 }
+
+#[test]
+fn visible_halves_merge_into_words_and_volatile_ones_do_not() {
+    let loads = |access: &str| {
+        let load = |at| format!("%p{at} = element @halves, {at}; %h{at} = load %p{at} [access={access}]; ");
+        let text = (0..4).map(load).collect::<String>() + "%all = vec4 %h0, %h1, %h2, %h3; store @out, %all";
+        let source =
+            compute("var @halves: workgroup array<f16, 8>; var @out: storage f16x4 [Binding 2]", &text);
+        count(&code(&source, Target::minimal()), "load_offset")
+    };
+    assert_eq!([loads("non_private|make_visible, scope=Workgroup"), loads("volatile")], [1, 4]);
+}

@@ -11,7 +11,7 @@ use nacre_ir::analysis::ResourceKind;
 use nacre_ir::attribute::{BINDLESS, BINDLESS_SAMPLER};
 use nacre_ir::{
     AddressSpace, DescriptorMemory, DescriptorPlace, DescriptorRequest, Intrinsic, Operation, Texture,
-    TextureOperand, Type, ValueType,
+    TextureOperand, Type, TypeKind, ValueType,
 };
 use smallvec::SmallVec;
 
@@ -217,6 +217,27 @@ impl Machine<'_> {
             None => fail!(OutOfBounds, "{:#x?} is no descriptor of the layout", number.lanes()),
         };
         Ok(Datum::scalar(handle << 32 | handle).tainted(number.is_undefined()))
+    }
+
+    /// The result of `handle_of`, if the layout has given its numbers.
+    pub(crate) fn handle_of(&mut self, step: &Step<'_>) -> Result<Option<Datum>> {
+        let (ValueType::Opaque(ty), false) = (step.instruction.ty, self.descriptors.places.is_empty()) else {
+            return Ok(None);
+        };
+        let is_sampler = step.operands.len() == 1 && self.module.globals().types()[ty] == TypeKind::Sampler;
+        let mut part = |number, is_sampler: bool| {
+            self.handle_for(
+                number,
+                step.instruction.attribute(if is_sampler { BINDLESS_SAMPLER } else { BINDLESS }),
+                is_sampler,
+            )
+        };
+        let (first, second) = (
+            part(&step.operands[0], is_sampler)?,
+            step.operands.get(1).map(|it| part(it, true)).transpose()?,
+        );
+        let handle = second.map_or(0, |sampler| sampler.first() << 32) | first.first() & u64::from(u32::MAX);
+        Ok(Some(Datum::scalar(handle).tainted(step.has_undefined_operand())))
     }
 
     /// The handle that the address of an acceleration structure stands for, if a descriptor held it.

@@ -20,6 +20,7 @@ impl Machine<'_> {
             Intrinsic::DESCRIPTOR_SET_ADDRESS => Datum::scalar(self.set_address(instruction.attribute(SET))?),
             Intrinsic::DYNAMIC_OFFSET => Datum::scalar(self.dynamic_offset(operands[0].first()).into())
                 .tainted(step.has_undefined_operand()),
+            Intrinsic::HANDLE_OF => return self.handle_of(step),
             Intrinsic::SCENE_AT => return Ok(self.scene(&operands[0])),
             Intrinsic::ATOMIC_IMAGE | Intrinsic::COMPARE_EXCHANGE_IMAGE => {
                 let update = match &operands[3..] {

@@ -19,6 +19,7 @@ fn is_step(operation: Operation, ty: ValueType) -> bool {
             intrinsic,
             Intrinsic::COMBINE
                 | Intrinsic::IMAGE_OF
+                | Intrinsic::HANDLE_OF
                 | Intrinsic::TEXEL_POINTER
                 | Intrinsic::BUFFER_POINTER
                 | Intrinsic::BUFFER_DESCRIPTOR

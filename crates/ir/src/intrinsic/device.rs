@@ -9,6 +9,10 @@ intrinsics! {
     DESCRIPTOR_SET_ADDRESS "descriptor_set_address" () [set] -> U64, SPECULATABLE, Uniform;
     /// The dynamic offset at `position` among those that were bound.
     DYNAMIC_OFFSET "dynamic_offset" (position: U32) [] -> U32, NONE, Operands;
+    /// A handle again, for an instruction that takes no number: of an image or a sampler, or of both if
+    /// there are two descriptors.
+    HANDLE_OF "handle_of" (descriptor: NUMBER, sampler: REST) [bindless, bindless_sampler]
+        -> OPAQUE, SPECULATABLE, Operands;
     /// `atomic` on a texel of the image that a number names.
     ATOMIC_IMAGE "atomic_image" (descriptor: NUMBER, coordinate: INTEGER, sample: INDEX, value: LIKE_RESULT)
         [scope, semantics, operation, dimension, arrayed, multisampled, image_format, bindless]

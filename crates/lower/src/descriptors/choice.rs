@@ -30,6 +30,7 @@ fn is_step(operation: Operation, ty: ValueType) -> bool {
             intrinsic,
             Intrinsic::COMBINE
                 | Intrinsic::IMAGE_OF
+                | Intrinsic::HANDLE_OF
                 | Intrinsic::TEXEL_POINTER
                 | Intrinsic::BUFFER_POINTER
                 | Intrinsic::BUFFER_START
@@ -78,7 +79,7 @@ fn indices_of(globals: &Globals, body: &Body, instruction: &Instruction<'_>) -> 
         (Operation::Deref(Deref::Element | Deref::Offset(_)), Some((space, whole))) => {
             space == AddressSpace::Resource || is_descriptor_array(globals.types(), space, whole)
         }
-        (Operation::Intrinsic(Intrinsic::SELECT), _) => true,
+        (Operation::Intrinsic(Intrinsic::SELECT | Intrinsic::HANDLE_OF), _) => true,
         (Operation::Intrinsic(intrinsic), _) => is_named(intrinsic.info(), at),
         (Operation::Extension(extension), _) => {
             is_resource(globals, instruction.ty) || is_named(&globals.registry()[extension], at)

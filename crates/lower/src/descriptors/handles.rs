@@ -2,7 +2,8 @@
 //!
 //! Beside each handle that comes from a variable, this builds the numbers for its image and its
 //! sampler. They follow it through `combine`, `image_of`, selects and phis, and the texture instructions
-//! and atomics then take them. An acceleration structure stays a handle, made by `scene_at`.
+//! and atomics then take them. An acceleration structure stays a handle, made by `scene_at`, and
+//! any other use, such as a store, gets one again from `handle_of`.
 
 use nacre_ir::attribute::{
     ACCESS, ARRAYED, Attributes, BINDLESS, BINDLESS_SAMPLER, DIMENSION, IMAGE_FORMAT, MEMORY, MULTISAMPLED,
@@ -68,6 +69,16 @@ fn with_texel_kind(kind: TextureKind, options: TextureOptions, image: &Image) ->
     }
 }
 
+/// Builds a handle like `old` from its numbers.
+fn handle_of(cursor: &mut Cursor<'_>, old: Value, Numbers { parts, mark, .. }: Numbers) -> Value {
+    let [image, sampler] = parts.map(|part| part.is_some_and(|it| it.is_bindless));
+    let attributes =
+        Attributes::new(Intrinsic::HANDLE_OF).with(BINDLESS, image).with(BINDLESS_SAMPLER, sampler);
+    let operands: Vec<Source> = parts.into_iter().flatten().map(|part| part.source).collect();
+    cursor.set_flags(mark);
+    cursor.intrinsic(Intrinsic::HANDLE_OF, cursor.ty(old), &operands, &attributes)
+}
+
 impl Lowerer<'_> {
     fn refuse<T>(&self, origin: Variable, what: &str) -> Result<T, PassError> {
         unsupported(format!("a descriptor for {}, whose handle {what}", describe(self.globals, origin)))
@@ -90,21 +101,26 @@ impl Lowerer<'_> {
         Ok(Numbers { parts, mark: path.mark, origin: path.variable })
     }
 
+    /// Whether `handle` has numbers of the same kinds as `like`, or is undefined.
+    fn is_like(&self, handle: Value, like: Numbers) -> bool {
+        let shape =
+            |of: Numbers| of.parts.map(|part| part.map(|it| (self.body.ty(it.source.value), it.is_bindless)));
+        self.get(handle)
+            .map_or(self.body.operation(handle) == Operation::Undef, |own| shape(own) == shape(like))
+    }
+
     /// The parts that `handle` brings to a phi or a select whose other operands are `like` this.
     fn matching(&mut self, handle: Value, like: Numbers) -> Result<[Option<Source>; 2], PassError> {
-        let shape = |parts: [Option<Number>; 2]| {
-            parts.map(|part| part.map(|it| (self.body.ty(it.source.value), it.is_bindless)))
-        };
-        match self.get(handle) {
-            Some(own) if shape(own.parts) == shape(like.parts) => {
-                Ok(own.parts.map(|part| Some(part?.source)))
-            }
-            None if self.body.operation(handle) == Operation::Undef => {
-                Ok(shape(like.parts)
-                    .map(|part| Some(self.body.add_floating(Operation::Undef, part?.0).into())))
-            }
-            _ => self.refuse(like.origin, "is chosen instead of one with another kind of descriptor"),
+        if !self.is_like(handle, like) {
+            return self
+                .refuse(like.origin, "takes turns in a loop with one that has another kind of descriptor");
         }
+        Ok(match self.get(handle) {
+            Some(own) => own.parts.map(|part| Some(part?.source)),
+            None => like.parts.map(|part| {
+                Some(self.body.add_floating(Operation::Undef, self.body.ty(part?.source.value)).into())
+            }),
+        })
     }
 
     fn lower(&mut self, value: Value) -> Result<Option<Numbers>, PassError> {
@@ -155,17 +171,18 @@ impl Lowerer<'_> {
             (Operation::Intrinsic(I::IMAGE_OF), _, Some(both)) => {
                 Numbers { parts: [both.parts[0], None], ..both }
             }
-            (Operation::Intrinsic(I::COMBINE), _, Some(first)) => {
-                match [0, 1].map(|at| self.get(operands[at].value)) {
-                    [Some(image), Some(sampler)] => Numbers {
-                        parts: [image.parts[0], sampler.parts[1]],
-                        mark: image.mark | sampler.mark,
-                        ..first
-                    },
-                    _ => return self.refuse(first.origin, "is combined with one that has no descriptor"),
+            (Operation::Intrinsic(I::COMBINE), ..)
+                if let [Some(image), Some(sampler)] = [0, 1].map(|at| self.get(operands[at].value)) =>
+            {
+                Numbers {
+                    parts: [image.parts[0], sampler.parts[1]],
+                    mark: image.mark | sampler.mark,
+                    ..image
                 }
             }
-            (Operation::Intrinsic(I::SELECT), _, Some(mut like)) => {
+            (Operation::Intrinsic(I::SELECT), _, Some(mut like))
+                if operands[1..].iter().all(|it| self.is_like(it.value, like)) =>
+            {
                 let (then, otherwise) =
                     (self.matching(operands[1].value, like)?, self.matching(operands[2].value, like)?);
                 like.mark = operands.iter().fold(like.mark, |mark, it| {
@@ -180,13 +197,33 @@ impl Lowerer<'_> {
                 }
                 like
             }
-            (Operation::Phi, None, Some(like)) => self.add_phis(value, like),
+            // The operands of back edges come later, and so do those that stay handles.
+            (Operation::Phi, None, Some(like)) => {
+                let is_later = |operand: Value| self.body.block(operand) >= self.body.block(value);
+                if !operands.iter().all(|it| is_later(it.value) || self.is_like(it.value, like)) {
+                    return Ok(None);
+                }
+                self.add_phis(value, like)
+            }
             (Operation::Texture(texture), ..) => return self.texture(value, texture).map(|()| None),
-            (_, Some(Path { variable: origin, .. }), _) | (_, _, Some(Numbers { origin, .. })) => {
+            (_, Some(path), _) => {
                 return self.refuse(
-                    origin,
-                    "is stored, passed to a function, or used by an instruction that takes no number for it",
+                    path.variable,
+                    "is reached through a pointer that is stored, selected or passed on",
                 );
+            }
+            _ => {
+                for (index, operand) in operands.iter().enumerate() {
+                    if let Some(numbers) = self.get(operand.value) {
+                        let handle = handle_of(
+                            &mut Cursor::before(self.globals, self.body, value),
+                            operand.value,
+                            numbers,
+                        );
+                        self.body.set_operand(value, index, handle);
+                    }
+                }
+                return Ok(None);
             }
         };
         numbers.mark = (numbers.mark | self.body.flags(value)) & Flags::NON_UNIFORM;
@@ -316,20 +353,30 @@ impl Lowerer<'_> {
         for value in values {
             self.numbers[value] = self.lower(value)?;
         }
-        if let Some(returned) = self.body.blocks().find_map(|block| self.get(self.body.block_operand(block)?))
-        {
-            return self.refuse(returned.origin, "is returned from a function");
+        for block in self.body.blocks() {
+            if let Some(returned) = self.body.block_operand(block)
+                && let Some(numbers) = self.get(returned)
+            {
+                let handle =
+                    handle_of(&mut Cursor::at_end(self.globals, self.body, block), returned, numbers);
+                self.body.set_block_operand(block, Some(handle));
+            }
         }
         for phi in phis {
             let operands = self.body.operands(phi).to_vec();
             let Some(own) = self.get(phi) else {
-                match operands.iter().find_map(|operand| self.get(operand.value)) {
-                    Some(late) => {
-                        return self
-                            .refuse(late.origin, "is carried round a loop that starts with no descriptor");
+                for (edge, operand) in operands.iter().enumerate() {
+                    if let Some((numbers, block)) = self.get(operand.value).zip(self.body.block(phi)) {
+                        let from = self.body.predecessors(block)[edge];
+                        let handle = handle_of(
+                            &mut Cursor::at_end(self.globals, self.body, from),
+                            operand.value,
+                            numbers,
+                        );
+                        self.body.set_operand(phi, edge, handle);
                     }
-                    None => continue,
                 }
+                continue;
             };
             let given = operands
                 .iter()

@@ -14,7 +14,7 @@
 
 use std::cell::OnceCell;
 
-use nacre_ir::attribute::ACCESS;
+use nacre_ir::attribute::{ACCESS, SCOPE};
 use nacre_ir::{
     Access, AddressSpace, Body, Build, Cursor, Edit, Effects, Flags, FloatMode, Globals, Instruction, Module,
     PassContext, Robustness, SideTable, Source, Target, Value, ValueType,
@@ -31,7 +31,7 @@ const WINDOW: usize = 256;
 
 /// What accesses must share to be merged: the intrinsic, the variable or descriptor, the part of the
 /// position that is not constant, the bit size and the other attributes.
-type Key = (usize, [Option<Value>; 2], Option<Source>, u8, u32, u32, bool);
+type Key = (usize, [Option<Value>; 2], Option<Source>, u8, [u32; 3], bool);
 
 #[derive(Clone, Copy)]
 struct Candidate {
@@ -55,20 +55,14 @@ fn candidate(target: &Target, body: &Body, value: Value, order: usize) -> Option
     let (rest, offset) = decompose(body, instruction.operands[lowered.position]);
     let offset = offset.wrapping_add(lowered.displacement.into());
     // Offsets that are far apart as integers could be near once they wrap.
-    if instruction.attribute(ACCESS).intersects(Access::ORDERED) || offset.unsigned_abs() >> 30 != 0 {
+    if instruction.attribute(ACCESS).contains(Access::VOLATILE) || offset.unsigned_abs() >> 30 != 0 {
         return None;
     }
     let base = lowered.bases(&instruction);
     let (access, non_uniform) = (lowered.access, instruction.flags.contains(Flags::NON_UNIFORM));
-    let key = (
-        lowered.row,
-        base,
-        rest,
-        access.bits,
-        instruction.attribute(ACCESS).bits(),
-        lowered.space as u32,
-        non_uniform,
-    );
+    let attributes =
+        [instruction.attribute(ACCESS).bits(), instruction.attribute(SCOPE).0, lowered.space as u32];
+    let key = (lowered.row, base, rest, access.bits, attributes, non_uniform);
     Some(Candidate { key, offset, order, value, lowered })
 }
 
@@ -100,7 +94,9 @@ pub(crate) fn run(module: &mut Module, context: &mut PassContext) -> bool {
                 if effects.intersects(Effects::OBSERVABLE | Effects::READS) && !store.is_some_and(passes) {
                     find_runs(context, &range_of, &mut stores, &mut runs);
                 }
-                if effects.intersects(Effects::OBSERVABLE) || loads.len() == WINDOW {
+                // A coherent load has to happen, but only a barrier or an atomic orders another after it.
+                let is_load = candidate.is_some() && store.is_none();
+                if effects.intersects(Effects::OBSERVABLE) && !is_load || loads.len() == WINDOW {
                     find_runs(context, &range_of, &mut loads, &mut runs);
                 }
                 if store.is_some() { &mut stores } else { &mut loads }.extend(candidate);
