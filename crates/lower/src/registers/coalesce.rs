@@ -196,10 +196,8 @@ impl Registers {
         for (from, phi, source) in
             edges.into_iter().filter(|it| body.operation(it.2.value) != Operation::Undef)
         {
-            let (to, swizzle) = (
-                registers.of(phi).expect("each phi has a register"),
-                if is_whole(source) { Swizzle::WHOLE } else { source.swizzle },
-            );
+            let Some(to) = registers.of(phi) else { unreachable!("each phi has a register") };
+            let swizzle = if is_whole(source) { Swizzle::WHOLE } else { source.swizzle };
             let source = registers
                 .of(source.value)
                 .map_or(CopySource::Value(source), |register| CopySource::Register(register, swizzle));
