@@ -70,8 +70,12 @@ pub(crate) struct Settings {
     /// Only warn of a capability or an extension that is used but not declared
     #[arg(long, help_heading = INPUT)]
     lenient: bool,
-    /// Keep source lines on instructions
+    /// Keep debug information: lines, the source's text, scopes, and the values of variables
     #[arg(long, short = 'g', help_heading = INPUT)]
+    debug_information: bool,
+
+    /// Keep just the source lines on instructions
+    #[arg(long, help_heading = INPUT)]
     source_lines: bool,
     /// Leave out the names of variables, members and functions
     #[arg(long, help_heading = INPUT)]
@@ -137,6 +141,7 @@ impl Settings {
         let frontend = &mut options.frontend;
         frontend.allow_undeclared = self.lenient;
         frontend.keep_source_lines = self.source_lines;
+        frontend.keep_debug_information = self.debug_information;
         for (name, most) in &self.limits {
             match (name.as_str(), *most) {
                 ("module_words", most) => frontend.limits.module_words = most,

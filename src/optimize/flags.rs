@@ -131,7 +131,7 @@ impl OptimizeOptions {
                     }
                 }
                 ("--strip-debug", _) => {
-                    (options.frontend.keep_source_lines, options.frontend.strip_names) = (false, true);
+                    (options.frontend.keep_debug_information, options.frontend.strip_names) = (false, true);
                     options.backend.strip_names = true;
                 }
                 ("--strip-nonsemantic" | "--strip-reflect", _) => {

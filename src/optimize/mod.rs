@@ -37,7 +37,7 @@ impl Default for OptimizeOptions {
     fn default() -> Self {
         let mut frontend = frontend::Options::default();
         frontend.keep_specialization = true;
-        frontend.keep_source_lines = true;
+        frontend.keep_debug_information = true;
         frontend.keep_source_description = true;
         frontend.keep_inverse_trigonometry = true;
         frontend.before_legalization = true;
@@ -99,6 +99,7 @@ pub fn optimize(words: &[u32], options: &OptimizeOptions) -> Result<Vec<u32>, Er
 }
 
 fn strip_non_semantic(module: &mut Module) {
+    module.strip_debug_nodes();
     let prints = Operation::Intrinsic(Intrinsic::DEBUG_PRINTF);
     rewrite(module, |_, instruction| instruction.operation == prints, |_, _| Edit::Remove);
     let theirs = ["SPV_KHR_non_semantic_info", "SPV_KHR_relaxed_extended_instruction"];

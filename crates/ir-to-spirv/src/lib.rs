@@ -100,9 +100,10 @@ pub fn write(module: &Module, options: &Options) -> Result<Vec<u32>, Error> {
         writer.declare_open_constants();
     }
     writer.declare_interface();
+    writer.reserve_debug_nodes();
     function::write_all(&mut writer)?;
-    writer.describe_source();
     writer.entry_points();
+    writer.describe_source();
     let words = writer.finish()?;
     verify::check(&words, &profile)?;
     Ok(words)

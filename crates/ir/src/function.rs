@@ -7,7 +7,7 @@ use nacre_spirv::{GlslStd450, Op};
 use slotmap::{DefaultKey, SlotMap};
 
 use crate::named::named_enum;
-use crate::{Body, Decorations, Function, Hint, ValueType};
+use crate::{Body, DebugNode, Decorations, Function, Hint, ValueType};
 
 named_enum! {
     /// How other modules see a function or a variable.
@@ -63,6 +63,8 @@ pub struct FunctionData {
     /// The one SPIR-V instruction that does all that its body does. The stored forms leave it out.
     #[doc(hidden)]
     pub native: Option<Native>,
+    /// The `DebugFunction` that describes it.
+    pub debug: Option<DebugNode>,
 }
 
 impl Default for FunctionData {
@@ -76,6 +78,7 @@ impl Default for FunctionData {
             float_mode: FloatMode::default(),
             body: None,
             native: None,
+            debug: None,
         }
     }
 }

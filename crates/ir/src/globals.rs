@@ -7,6 +7,7 @@ use nacre_ir_opcodes::AluOp;
 use nacre_spirv::{AddressingModel, BuiltIn, Decoration};
 use slotmap::{DefaultKey, SlotMap};
 
+use crate::debug::DebugInfo;
 use crate::{
     AddressSpace, Constant, Decorations, Linkage, OpenConstant, Registry, Stage, Text, Type, Types,
     ValueType, Variable,
@@ -147,6 +148,7 @@ pub struct Globals {
     constants: Vec<ConstantData>,
     texts: Vec<Box<str>>,
     registry: Option<Arc<Registry>>,
+    debug: Option<Box<DebugInfo>>,
 }
 
 impl Globals {
@@ -157,6 +159,7 @@ impl Globals {
             constants: Vec::new(),
             texts: Vec::new(),
             registry: None,
+            debug: None,
         }
     }
 
@@ -235,6 +238,17 @@ impl Globals {
     /// Every string.
     pub fn texts(&self) -> impl ExactSizeIterator<Item = (Text, &str)> {
         self.texts.iter().enumerate().map(|(index, text)| (Text::from_index(index), &**text))
+    }
+
+    /// What describes the source, if anything does.
+    #[inline]
+    pub fn debug(&self) -> Option<&DebugInfo> {
+        self.debug.as_deref()
+    }
+
+    /// The same, to add to it.
+    pub fn debug_mut(&mut self) -> &mut DebugInfo {
+        self.debug.get_or_insert_default()
     }
 
     /// The driver's own operations.

@@ -63,6 +63,10 @@ dense_handles! {
     Extension "extension"
     /// A mutable local of a [`Builder`](crate::Builder), which turns it into SSA values.
     Slot "slot"
+    /// An instruction of `NonSemantic.Shader.DebugInfo` in a module's [`DebugInfo`](crate::debug::DebugInfo).
+    DebugNode "node"
+    /// A scope, and the calls that it was inlined at, in a module's [`DebugInfo`](crate::debug::DebugInfo).
+    DebugContext "context"
 }
 
 macro_rules! checked_handles {

@@ -4,7 +4,8 @@ use nacre_ir_opcodes::{AluOp, BaseType};
 
 use crate::named::named_bits;
 use crate::{
-    Class, Constant, Extension, Function, Intrinsic, Source, Text, Texture, Value, ValueType, Variable,
+    Class, Constant, DebugContext, Extension, Function, Intrinsic, Source, Text, Texture, Value, ValueType,
+    Variable,
 };
 
 /// What an instruction does.
@@ -277,15 +278,17 @@ impl<'a> Instruction<'a> {
 pub struct Location {
     /// The file's name.
     pub file: Text,
-    /// The line.
+    /// The line; 0 where only the scope is known.
     pub line: u32,
     /// The column.
     pub column: u32,
+    /// Its scope, and where that was inlined, if debug information is kept.
+    pub context: Option<DebugContext>,
 }
 
 impl Location {
     /// A place in a file.
     pub const fn new(file: Text, line: u32, column: u32) -> Self {
-        Self { file, line, column }
+        Self { file, line, column, context: None }
     }
 }

@@ -15,6 +15,7 @@ pub mod attribute;
 mod body;
 mod builder;
 pub mod cache;
+pub mod debug;
 mod decorations;
 mod effects;
 mod function;
@@ -47,7 +48,10 @@ pub use decorations::{Decorations, ExecutionModes};
 pub use effects::{Access, Effects, Motion};
 pub use function::{FunctionData, Functions, Linkage, Native, Parameter};
 pub use globals::{ConstantData, Globals, VariableData};
-pub use handle::{Block, Constant, Construct, Extension, Function, Slot, Text, Type, Value, Variable};
+pub use handle::{
+    Block, Constant, Construct, DebugContext, DebugNode, Extension, Function, Slot, Text, Type, Value,
+    Variable,
+};
 pub use instruction::{Deref, Flags, Instruction, Location, Operation, Relaxation};
 pub use intrinsic::{
     Attribute, AttributeKind, Class, Divergence, Evaluation, Evaluator, Intrinsic, IntrinsicInfo, Shape,

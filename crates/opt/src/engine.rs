@@ -138,6 +138,7 @@ impl Engine {
                 return Err(PassError::Limit { what, limit: context.inlined_size_limit });
             }
         }
+        module.functions_mut().bodies_mut().for_each(Body::settle_debug_values);
         self.initialized.clear();
         let variables = module.globals().variables();
         let initialized = variables.filter(|&(variable, data)| {

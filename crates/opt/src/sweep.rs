@@ -11,8 +11,8 @@
 //! lost the condition that ended it.
 
 use nacre_ir::{
-    Block, Body, Construct, Globals, Operation, PassContext, Role, SideTable, Source, Swizzle, Terminator,
-    Value, ValueType,
+    Block, Body, Construct, Globals, Intrinsic, Operation, PassContext, Role, SideTable, Source, Swizzle,
+    Terminator, Value, ValueType,
 };
 
 /// The lanes of each value that are read, a bit for each.
@@ -187,6 +187,12 @@ impl Sweep {
         {
             return swept;
         }
+        // A lane that nothing reads may come to hold anything, unless it is read from outside.
+        body.forget_debug_values(|body, source| {
+  let is_given = match body.operation(source.value) { Operation::Alu(_) | Operation::Phi => false,
+   Operation::Intrinsic(Intrinsic::LOAD) => body.has(source.value) && !matches!(body.ty(body.operand(source.value, 0)).pointer(), Some((space, _)) if space.is_private()),
+   _ => true, };
+  !is_given && source.swizzle.mask() & !live[source.value] != 0 });
         for construct in body.constructs().filter(|&construct| !self.needed[construct]) {
             swept.has_dead_constructs = true;
             let header = body.header(construct);

@@ -174,6 +174,7 @@ impl<'a> Frontend<'a> {
         header.extensions.clone_from(&index.extensions);
         header.source = index.source;
         header.defaulted_specializations.clone_from(&self.defaulted);
+        Importer { index, tables: &mut self.tables, globals: module.globals_mut() }.reserve_debug_nodes();
         if index.keep_specialization {
             Importer { index, tables: &mut self.tables, globals: module.globals_mut() }
                 .declare_open_constants()?;
@@ -186,6 +187,7 @@ impl<'a> Frontend<'a> {
             Importer { index: &self.index, tables: &mut self.tables, globals: module.globals_mut() };
         importer.initialize_variables()?;
         importer.connect_counters();
+        importer.finish_debug_information()?;
         Ok(module)
     }
 }

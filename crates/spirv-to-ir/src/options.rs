@@ -93,6 +93,9 @@ pub struct Options {
     pub allow_undeclared: bool,
     /// Whether instructions keep their `OpLine` or `DebugLine`.
     pub keep_source_lines: bool,
+    /// Whether to keep all [debug information](nacre_ir::debug): lines, the source's text, and
+    /// `NonSemantic.Shader.DebugInfo` with the values of local variables.
+    pub keep_debug_information: bool,
     /// Whether to leave out the names of variables, members and functions, which saves time.
     pub strip_names: bool,
     /// Has no effect. The optimizer turns `(A * B) * v` into `A * (B * v)` wherever the

@@ -159,6 +159,17 @@ impl Code<'_, '_> {
         self.swizzle(number, &[index])
     }
 
+    /// The id of some lanes of a number, if that takes no instruction.
+    pub(crate) fn known_swizzle(&self, number: Number, lanes: &[u8]) -> Option<Id> {
+        if lanes.iter().copied().eq(0..number.shape.lanes) {
+            return number.id();
+        }
+        let chosen: [u8; 4] = std::array::from_fn(|at| lanes.get(at).copied().unwrap_or(0));
+        let known =
+            self.derived.get(&self.graph, (number.id()?, Derived::Lanes(lanes.len() as u8, chosen)))?;
+        known.id().filter(|_| known.shape.class == number.shape.class)
+    }
+
     /// One to four lanes of a number.
     pub(crate) fn swizzle(&mut self, number: Number, lanes: &[u8]) -> Number {
         if lanes.iter().copied().eq(0..number.shape.lanes) {

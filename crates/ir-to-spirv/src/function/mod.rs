@@ -4,6 +4,7 @@
 //! values through `values`, in the types that `infer` has chosen.
 
 mod control;
+mod debug;
 mod infer;
 mod instruction;
 mod signature;
@@ -38,6 +39,10 @@ pub(crate) fn write_all(module: &mut ModuleWriter<'_>) -> Result<(), Error> {
         let arguments = parameters(module, data, &signature.parameters, &mut words);
         if let Some(body) = &data.body {
             let mut code = Code::new(module);
+            if let Some(node) = data.debug {
+                let operands = [code.module.debug_node(node), signature.id];
+                debug::write(&mut code, nacre_spirv::ShaderDebugInfo::DebugFunctionDefinition, &operands);
+            }
             read_unused(&mut code, body, sample_inputs.get(&function).map_or(&[], Vec::as_slice));
             let mut values = Values::new(code, body, data.float_mode, inferred.values, arguments);
             control::write(&mut values, &signatures, signature.result);

@@ -90,7 +90,7 @@ impl ModuleWriter<'_> {
             capabilities: source.capabilities.clone(),
             extensions: Vec::new(),
         };
-        for &(name, _) in &self.imports {
+        for (name, _) in &self.imports {
             let non_semantic = name.starts_with("NonSemantic.") && source.version < Version::V1_6;
             let extension = if non_semantic {
                 Some(Extension::SPV_KHR_non_semantic_info)
@@ -120,8 +120,10 @@ impl ModuleWriter<'_> {
             &mut sections.strings,
             &mut sections.sources,
             &mut sections.names,
+            &mut sections.processes,
             &mut sections.annotations,
             &mut sections.declarations,
+            &mut sections.debug,
             &mut sections.prototypes,
             &mut sections.functions,
         ] {

@@ -6,6 +6,7 @@
 
 mod carrier;
 mod constants;
+mod debug;
 mod facts;
 mod header;
 mod interface;
@@ -39,6 +40,8 @@ struct Sections {
     modes: Writer,
     strings: Writer,
     sources: Writer,
+    processes: Writer,
+    debug: Writer,
     names: Writer,
     annotations: Writer,
     declarations: Writer,
@@ -57,10 +60,11 @@ pub(crate) struct ModuleWriter<'m> {
     error: Option<Error>,
 
     interned: HashMap<Words, Id>,
-    imports: Vec<(&'static str, Id)>,
+    imports: Vec<(Box<str>, Id)>,
     strings: HashMap<Text, Id>,
     facts: SideTable<Type, TypeFacts>,
     members: members::Members,
+    debug: debug::Debug<'m>,
     types: HashMap<(Type, Layout), Id>,
     /// The types, constants and global variables, in ascending order, each with its opcode.
     declared: Vec<(Id, Op)>,
@@ -99,6 +103,7 @@ impl<'m> ModuleWriter<'m> {
             functions: ir.functions().table(0),
             non_uniform: HashSet::new(),
             named_types: HashSet::new(),
+            debug: debug::Debug::default(),
         }
     }
 
@@ -174,13 +179,13 @@ impl<'m> ModuleWriter<'m> {
         self.intern_variant(op, Some(ty), operands, [0; 2]).0
     }
 
-    pub(crate) fn import(&mut self, name: &'static str) -> Id {
-        if let Some(&(_, id)) = self.imports.iter().find(|known| known.0 == name) {
+    pub(crate) fn import(&mut self, name: &str) -> Id {
+        if let Some(&(_, id)) = self.imports.iter().find(|known| *known.0 == *name) {
             return id;
         }
         let id = self.fresh();
         self.sections.imports.begin(Op::ExtInstImport).word(id).string(name);
-        self.imports.push((name, id));
+        self.imports.push((name.into(), id));
         id
     }
 

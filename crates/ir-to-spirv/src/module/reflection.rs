@@ -1,4 +1,4 @@
-//! What only tools read: the source's language, string decorations, counters and the names of types.
+//! What only tools read: string decorations, counters and the names of types.
 
 use nacre_ir::{Decorations, VariableData};
 use nacre_spirv::{Decoration, Op};
@@ -39,11 +39,5 @@ impl ModuleWriter<'_> {
         self.sections
             .annotations
             .instruction(Op::DecorateId, &[buffer, Decoration::CounterBuffer.0, counter]);
-    }
-
-    pub(crate) fn describe_source(&mut self) {
-        if let Some((language, version)) = self.ir.header().source.filter(|_| !self.options.strip_names) {
-            self.sections.sources.instruction(Op::Source, &[language.0, version]);
-        }
     }
 }

@@ -90,6 +90,9 @@ impl Body {
             Some(next) => self.record_mut(next).previous = previous,
             None => self.blocks[block.index()].last = previous,
         }
+        if self.has_debug_values() {
+            self.hand_notes_back(block, value, previous);
+        }
     }
 
     /// Moves an instruction to `block`, before `before` or else to its end.
@@ -169,6 +172,9 @@ impl Body {
 
     /// Replaces all the operands of an instruction.
     pub fn set_operands(&mut self, value: Value, operands: &[Source]) {
+        if self.has_debug_values() {
+            self.spoil_notes(value);
+        }
         self.analyses.instructions_changed();
         self.release_operands(value);
         let start = self.operands.len() as u32;
@@ -269,6 +275,7 @@ impl Body {
                 self.set_block_operand(block, Some(new));
             }
         }
+        self.replace_in_notes(replacement);
     }
 
     pub(crate) fn add_block(

@@ -36,6 +36,7 @@ pub(super) struct Rare {
     pub(super) cases: Vec<Vec<Case>>,
     /// Empty unless source lines are kept.
     pub(super) locations: Vec<Option<Location>>,
+    pub(super) notes: Option<Box<super::notes::Notes>>,
 }
 
 impl Body {

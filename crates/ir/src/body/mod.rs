@@ -10,6 +10,7 @@ pub(crate) mod control;
 mod edit;
 mod floating;
 pub(crate) mod lists;
+mod notes;
 
 use nacre_ir_opcodes::BaseType;
 

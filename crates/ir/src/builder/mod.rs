@@ -10,6 +10,7 @@ pub use cursor::Cursor;
 
 use self::control::Frame;
 use self::slots::Slots;
+use crate::debug::DebugValue;
 use crate::{Block, Body, Flags, Globals, Instruction, Location, Operation, Source, ValueType};
 
 /// Builds a [`Body`] in program order: instructions through [`Build`], control flow by opening
@@ -95,6 +96,18 @@ impl<'a> Builder<'a> {
     #[inline]
     pub fn set_location(&mut self, location: Option<Location>) {
         self.location = location;
+    }
+
+    /// The place in the source that new instructions come from.
+    pub fn location(&self) -> Option<Location> {
+        self.location
+    }
+
+    /// Says what a variable of the source holds from here on.
+    pub fn add_debug_value(&mut self, note: DebugValue) {
+        if let Some(block) = self.current {
+            self.body.add_debug_value(block, note);
+        }
     }
 
     /// Ends the body, with a plain return if control gets here.

@@ -15,10 +15,11 @@
 //!
 //! Version 2 adds reflection. The header ends with the source's language, a list of decorations is
 //! followed by one of string decorations, and a variable ends with its counter and its type's name.
-//! An entry point ends with its symbolic workgroup size.
+//! An entry point ends with its symbolic workgroup size. A location ends with its context, a function
+//! starts with its debug node, a step may be a note on a variable, and debug information comes last.
 
-/// The first version that holds reflection.
-pub(super) const WITH_REFLECTION: u32 = 2;
+/// The first version that holds reflection, debug information and a symbolic workgroup size.
+pub(super) const VERSION_2: u32 = 2;
 
 pub(super) const MAGIC: [u8; 8] = *b"\x89Nacre\r\n";
 /// Where the bytes that the checksum covers start.
@@ -122,7 +123,22 @@ tags! {
         UNREACHABLE = 9,
         LOCATION = 10,
         NEW_TEMPLATE = 11,
+        NOTE = 12,
         TEMPLATE = 16,
+    }
+    debug_operand {
+        NONE = 0,
+        VOID = 1,
+        NODE = 2,
+        TEXT = 3,
+        NUMBER = 4,
+        CONSTANT = 5,
+        VARIABLE = 6,
+    }
+    content {
+        GONE = 0,
+        VALUE = 1,
+        CONSTANT = 2,
     }
     /// The low bits of an operand. The rest is a floating value's position in its list, or else how
     /// many results back the value is, or for a phi, which result of the function it is.

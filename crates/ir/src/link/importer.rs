@@ -312,7 +312,9 @@ impl<'a> Importer<'a> {
             heads[value] = Some(self.head(old, value)?);
         }
         let mut translation = Translation { heads, texts: &self.texts };
-        let Ok(body) = Rebuilder::new(self.module.globals_mut(), old).run(&mut translation);
+        let Ok(mut body) = Rebuilder::new(self.module.globals_mut(), old).run(&mut translation);
+        // Of the library's debug information, only the lines come along.
+        body.clear_debug_values();
         Ok(body)
     }
 }
@@ -364,7 +366,7 @@ impl Rebuild for Translation<'_> {
     }
 
     fn location(&mut self, location: Location) -> Location {
-        Location { file: self.texts[&location.file], ..location }
+        Location { file: self.texts[&location.file], context: None, ..location }
     }
 }
 

@@ -15,6 +15,7 @@ pub use self::hooks::{Edit, Rebuild};
 use self::phis::Incoming;
 use self::repair::Repairs;
 pub use self::rewrite::{rebuild, rewrite};
+use crate::debug::Content;
 use crate::{
     Block, Body, Build, Builder, Construct, ConstructKind, Flags, Globals, Role, SideTable, Source, Swizzle,
     Terminator, Value,
@@ -324,6 +325,10 @@ impl<'a> Rebuilder<'a> {
             hooks.after(self, construct)?;
         }
         let (mut operands, has_locations) = (std::mem::take(&mut self.operands), old.has_locations());
+        let has_notes = old.has_debug_values();
+        if has_notes {
+            self.copy_notes(block, None);
+        }
         while let Some(value) = next.filter(|_| self.builder.is_reachable()) {
             next = old.next(value);
             let original = old.instruction(value);
@@ -351,10 +356,32 @@ impl<'a> Rebuilder<'a> {
                 Edit::Replace(source) => Some(source),
                 Edit::Remove => None,
             };
+            if has_notes {
+                self.copy_notes(block, Some(value));
+            }
         }
         self.operands = operands;
         self.builder.set_flags(Flags::NONE);
         Ok(())
+    }
+
+    /// It builds nothing for them, so a value that would take a phi or a move is gone.
+    #[cold]
+    fn copy_notes(&mut self, block: Block, after: Option<Value>) {
+        let old = self.old;
+        for mut note in old.notes_after(block, after).cloned() {
+            if let Content::Value(Source { value, swizzle }) = note.content {
+                let is_whole = |copy: &Source| {
+                    self.builder.ty(*copy) == old.ty(value)
+                        && !self.further_parts.contains_key(&value)
+                        && !old.is_spoiled(value)
+                };
+                note.content = self.copies[value]
+                    .filter(is_whole)
+                    .map_or(Content::Gone, |copy| Content::Value(copy.swizzled(swizzle)));
+            }
+            self.builder.add_debug_value(note);
+        }
     }
 
     /// Ends the present block as `block` ends in the old body, which [takes its edges](Self::take_edges).

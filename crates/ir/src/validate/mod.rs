@@ -14,6 +14,7 @@ macro_rules! require {
 }
 
 mod body;
+mod debug;
 mod globals;
 mod intrinsic;
 mod operation;
@@ -141,6 +142,7 @@ impl Module {
         for (function, data) in self.functions().iter() {
             checker.function(function, data)?;
         }
+        debug::check(self)?;
         let calls = checker.into_calls();
         let called = self.check_call_graph(&calls)?;
         let mut names = HashSet::new();

@@ -163,6 +163,7 @@ impl Walk<'_> {
     fn enter(&mut self, construct: Construct) -> Step {
         let (body, shape) = (self.body, self.outline.shape(construct));
         if shape.is_empty && self.drops_empty {
+            self.drop_notes(construct);
             return Step::After(construct);
         }
         let operand = body.block_operand(body.header(construct)).map(|operand| {
@@ -171,6 +172,7 @@ impl Walk<'_> {
         });
         let (choice, second) = self.choose(construct, operand);
         if let Some(Choice::Drop) = choice {
+            self.drop_notes(construct);
             return Step::After(construct);
         }
         if !self.threads.is_second(construct) {
@@ -191,6 +193,7 @@ impl Walk<'_> {
             (Some(Choice::Unroll(plan)), ..) => self.start_unrolling(construct, plan),
             (Some(Choice::Flatten), Some(operand), _) => {
                 self.became[construct] = Became::Flattened(operand);
+                self.flattened += 1;
                 Step::Block(body.arms(construct)[0])
             }
             (_, Some(condition), Tail::Guard(exit, leaving))

@@ -19,6 +19,7 @@ impl Walk<'_> {
     /// Defines the phis after a construct whose arms have all been built. Each arm is left only at
     /// its end, so a phi has an operand for each, in order.
     pub(super) fn select_results(&mut self, construct: Construct, operand: Source) -> Step {
+        self.flattened -= 1;
         let body = self.body;
         let (merge, fallback) = (body.merge(construct), fallback_arm(body, construct));
         debug_assert_eq!(body.predecessors(merge).len(), body.arms(construct).len());

@@ -9,7 +9,9 @@
 //! The callee is walked in the call's place, so it is simplified for its arguments on the way in.
 //! If it returns from deep inside, it gets a scope for the returns to leave.
 
-use nacre_ir::{Block, Body, Build, Construct, Flags, Function, Operation, Swizzle, Value, ValueType};
+use nacre_ir::{
+    Block, Body, Build, Construct, Flags, Function, Location, Operation, Swizzle, Value, ValueType,
+};
 use smallvec::SmallVec;
 
 use super::control::Became;
@@ -31,6 +33,8 @@ struct Call<'a> {
     /// What returns leave, unless each is at the end of all that is around it.
     scope: Option<Construct>,
     result: Returned,
+    /// Its place in the source, as that is in the new body.
+    site: Option<Location>,
 }
 
 #[derive(Clone, Copy)]
@@ -55,6 +59,11 @@ impl Calls<'_> {
     /// Whether any call has been inlined.
     pub(super) fn have_been_made(&self) -> bool {
         self.any
+    }
+
+    /// If a call is being inlined, its place in the source, if that is known.
+    pub(super) fn site(&self) -> Option<Option<Location>> {
+        self.stack.last().map(|call| call.site)
     }
 
     pub(super) fn repeated_start(&self) -> Option<Block> {
@@ -88,6 +97,7 @@ impl<'a> Walk<'a> {
         let call = self.body.instruction(value);
         let arguments: SmallVec<[Mapped; 8]> =
             call.operands.iter().map(|operand| self.mapped(operand.value)).collect();
+        let site = self.location(value).filter(|site| site.context.is_some());
         let caller = (self.body, self.outline);
         (self.body, self.outline) = (body, self.survey.outline(callee));
         let tables = [
@@ -106,7 +116,7 @@ impl<'a> Walk<'a> {
         let needs_scope = whole.left_early || whole.has_tail_exits && !self.out.context.fire("nest");
         let scope = self.out.open_scope_if(needs_scope);
         self.calls.any = true;
-        self.calls.stack.push(Call { caller, block, value, tables, repeated_start, scope, result });
+        self.calls.stack.push(Call { caller, block, value, tables, repeated_start, scope, result, site });
         // Parameters mostly come first, so the search seldom reads the rest. An unused one may be stale.
         let parameters = body.values().filter_map(|value| match body.operation(value) {
             Operation::Parameter(index) if body.use_count(value) > 0 => {

@@ -14,7 +14,8 @@ impl Walk<'_> {
     pub(super) fn instruction(&mut self, value: Value) {
         let body = self.body;
         let instruction = body.instruction(value);
-        self.out.plain().set_location(body.location(value));
+        let location = self.location(value);
+        self.out.plain().set_location(location);
         match instruction.operation {
             Operation::Alu(op) => self.alu(value, op, instruction),
             Operation::Deref(step) => self.deref(value, step, instruction),

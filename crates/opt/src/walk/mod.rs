@@ -9,6 +9,7 @@
 
 mod choice;
 mod control;
+mod debug;
 mod flatten;
 mod frames;
 mod guards;
@@ -114,6 +115,8 @@ struct Walk<'a> {
     unrollings: Unrollings,
     guards: Guards,
     threads: Threads,
+    /// How many constructs around this place are being flattened.
+    flattened: u32,
 }
 
 /// Builds the better copy of a function, unless it is an import.
@@ -155,6 +158,7 @@ pub(crate) fn walk(
         unrollings: take(&mut scratch.unrollings),
         guards: Guards::default(),
         threads: take(&mut scratch.threads),
+        flattened: 0,
     };
     walk.initialize(initialized);
     walk.run();
@@ -206,7 +210,12 @@ impl Walk<'_> {
     }
 
     fn block_from(&mut self, block: Block, mut next: Option<Value>) -> Step {
-        let body = self.body;
+        let (body, has_notes) = (self.body, self.body.has_debug_values());
+        if has_notes {
+            // What comes before is a call that has been inlined, or else the phis.
+            let before = next.map_or(body.last(block), |next| body.previous(next));
+            self.carry_notes(block, before.filter(|&before| body.operation(before) != Operation::Phi));
+        }
         while let Some(value) = next {
             if let Operation::Call(callee) = body.operation(value)
                 && self.out.features.contains(Features::INLINE)
@@ -216,6 +225,9 @@ impl Walk<'_> {
                 return self.enter_call(block, value, callee, callee_body);
             }
             self.instruction(value);
+            if has_notes {
+                self.carry_notes(block, Some(value));
+            }
             next = body.next(value);
         }
         self.terminator(block)

@@ -2,8 +2,8 @@
 //!
 //! A phi is a slot of the builder, which each predecessor writes at its end and the phi reads.
 
-use nacre_ir::{Build, Flags, Hint, Intrinsic, Location, Source, ValueType};
-use nacre_spirv::{ExtendedSet, Instruction, LoopControl, Op, SelectionControl, ShaderDebugInfo};
+use nacre_ir::{Build, Flags, Hint, Intrinsic, Source, ValueType};
+use nacre_spirv::{Instruction, LoopControl, Op, SelectionControl};
 
 use super::simple_operation;
 use crate::context::{Context, Held};
@@ -102,6 +102,9 @@ impl<'a> Context<'a> {
             if self.index.keep_compound_instructions {
                 self.keep_compound(&instruction)?;
             }
+            if self.index.debug.is_some() {
+                self.note_variables(&instruction)?;
+            }
         };
         self.builder.set_flags(Flags::NONE);
         if self.frame.function.phis > 0 {
@@ -109,7 +112,9 @@ impl<'a> Context<'a> {
             self.frame.offset = terminator.offset();
         }
         let exit = self.terminator(block, &terminator);
-        self.builder.set_location(None);
+        if self.index.keep_source_lines {
+            self.end_debug_block();
+        }
         exit
     }
 
@@ -158,9 +163,11 @@ impl<'a> Context<'a> {
             return match op {
                 Op::Store => self.store(words),
                 Op::CopyMemory | Op::CopyMemorySized => self.copy_memory(op, words),
-                Op::Line if self.index.keep_source_lines => self.locate(words[1], words[2], words[3]),
+                Op::Line if self.index.keep_source_lines => {
+                    self.text(words[1]).map(|file| self.set_line(Some((file, words[2], words[3]))))
+                }
                 Op::NoLine => {
-                    self.builder.set_location(None);
+                    self.set_line(None);
                     Ok(())
                 }
                 Op::SelectionMerge
@@ -206,7 +213,7 @@ impl<'a> Context<'a> {
             },
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
                 return match result.kind {
-                    Kind::Skipped if self.index.keep_source_lines => self.debug_line(words),
+                    Kind::Skipped if self.index.keep_source_lines => self.debug_instruction(instruction),
                     Kind::Skipped => Ok(()),
                     _ => extended::lower(self, instruction),
                 };
@@ -271,34 +278,6 @@ impl<'a> Context<'a> {
             _ => return families::lower(self, instruction),
         };
         self.define(instruction, result)
-    }
-
-    fn locate(&mut self, file: u32, line: u32, column: u32) -> Result<()> {
-        let file = self.text(file)?;
-        self.builder.set_location(Some(Location::new(file, line, column)));
-        Ok(())
-    }
-
-    /// Follows `DebugLine` and `DebugNoLine`. One that makes no sense is skipped like the rest.
-    fn debug_line(&mut self, words: &[u32]) -> Result<()> {
-        let index = self.index;
-        if !matches!(index.extended_set(words[3]), Ok(ExtendedSet::ShaderDebugInfo)) {
-            return Ok(());
-        }
-        match (ShaderDebugInfo(words[4]), &words[5..]) {
-            (ShaderDebugInfo::DebugNoLine, _) => self.builder.set_location(None),
-            (ShaderDebugInfo::DebugLine, &[source, line, _, column, ..]) => {
-                if index.expect(source, Kind::Skipped).is_ok()
-                    && let Some(&file) = index.words_of(source).get(5)
-                    && index.expect(file, Kind::String).is_ok()
-                    && let (Ok(line), Ok(column)) = (index.word_constant(line), index.word_constant(column))
-                {
-                    return self.locate(file, line, column);
-                }
-            }
-            _ => {}
-        }
-        Ok(())
     }
 
     fn phi(&mut self, id: u32, ty: Ty) -> Result<Held> {

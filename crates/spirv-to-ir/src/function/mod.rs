@@ -6,6 +6,7 @@ mod calls;
 mod chains;
 mod composites;
 mod conversions;
+mod debug;
 mod dominance;
 mod environment;
 mod joins;
@@ -52,6 +53,7 @@ pub(crate) struct Frame<'a> {
     /// The memory operands and the `NON_UNIFORM` of the load whose value is [`Held::Unread`].
     unread: (MemoryOperands, Flags),
     last_uses: Option<LastUses>,
+    debug: debug::Debug,
 }
 
 /// Gives bodies to the queued functions, and to those that they call.
@@ -103,6 +105,7 @@ fn lower_function(
         dominators: DominatorTree::new(),
         unread: Default::default(),
         last_uses: None,
+        debug: debug::Debug::of(index, function),
     };
     let builder =
         Builder::with_capacity(globals, instructions, blocks.len() + blocks.len() / 2 + blocks.len() / 16);
@@ -113,5 +116,6 @@ fn lower_function(
         _ => context.lower_structured(),
     });
     lowered.map_err(|error| error.at(index.words, context.frame.offset))?;
+    context.functions[queued.function].debug = context.frame.debug.function;
     Ok(context.builder.finish())
 }

@@ -1,6 +1,7 @@
 //! Makes the IR's types, variables, constants and functions from the index, each on first use.
 
 mod constants;
+mod debug;
 mod entry_point;
 mod signature;
 mod types;

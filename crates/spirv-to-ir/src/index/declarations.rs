@@ -45,6 +45,19 @@ impl Index<'_> {
 impl Indexer<'_, '_> {
     pub(super) fn declaration(&mut self, instruction: &Instruction<'_>) -> Result<()> {
         let (op, words) = (instruction.op(), instruction.words());
+        if let Some(debug) = &mut self.index.debug
+            && matches!(
+                op,
+                Op::Source
+                    | Op::SourceContinued
+                    | Op::SourceExtension
+                    | Op::ModuleProcessed
+                    | Op::ExtInst
+                    | Op::ExtInstWithForwardRefsKHR
+            )
+        {
+            debug.push(self.offset as u32);
+        }
         match op {
             Op::Capability | Op::Extension | Op::MemoryModel => {
                 ensure!(!self.has_memory_model, "this must not come after OpMemoryModel");

@@ -39,6 +39,9 @@ pub(super) fn write(values: &mut Values<'_, '_>, signatures: &Signatures, result
     let mut control = Control { values, frames: Frames::new(), phis: Phis::default() };
     for block in body.blocks() {
         if !control.start_block(block) {
+            if let Role::Arm(construct, _) | Role::Merge(construct) = body.role(block) {
+                instructions.skip_block(control.values, block, control.frames[construct].header);
+            }
             continue;
         }
         instructions.write_block(control.values, block);

@@ -11,10 +11,11 @@ mod subgroup;
 mod texture;
 mod whole;
 
-use nacre_ir::{AddressSpace, AluOp, Block, Body, Deref, Flags, Location, Operation, Value, ValueType};
-use nacre_spirv::Op;
+use nacre_ir::debug::Content;
+use nacre_ir::{AddressSpace, AluOp, Block, Body, Deref, Flags, Operation, Value, ValueType};
 
 pub(super) use self::texture::{is_float_operand, texel_class};
+use super::debug::Marks;
 use super::signature::Signatures;
 use super::values::{Held, Values};
 use crate::graph::Node;
@@ -26,25 +27,33 @@ const LONGEST_CHAIN: usize = 256;
 
 pub(super) struct Instructions<'s> {
     signatures: &'s Signatures,
-    /// The last `OpLine`, which holds to the end of its node.
-    line: Option<(Node, Location)>,
+    marks: Marks,
     wholes: whole::Wholes,
 }
 
 impl<'s> Instructions<'s> {
     pub(super) fn new(values: &Values<'_, '_>, signatures: &'s Signatures) -> Self {
-        Self { signatures, line: None, wholes: whole::Wholes::of(values) }
+        Self { signatures, marks: Marks::default(), wholes: whole::Wholes::of(values) }
     }
 
     /// Writes all of a block but its phis and its terminator.
     pub(super) fn write_block(&mut self, values: &mut Values<'_, '_>, block: Block) {
         let body = values.body;
+        let mut notes = body.debug_values(block).into_iter().peekable();
         for value in body.instructions(block).skip(body.phis(block).count()) {
+            let is_due = |after: Option<Value>| after.is_none_or(|after| body.next(after) == Some(value));
+            while let Some((_, note)) = notes.next_if(|(after, _)| is_due(*after)) {
+                self.marks.note(values, &note);
+            }
             if !values.is_rebuilt(value) && !is_rounded_by_store(values, value) {
-                self.mark_line(values, value);
+                self.marks.mark(&mut values.code, body.location(value));
                 let held = self.write(values, value);
                 values.define(value, held);
             }
+        }
+        // What ends the invocation has ended the node too.
+        if !values.code.graph.has_ended() {
+            notes.for_each(|(_, note)| self.marks.note(values, &note));
         }
     }
 
@@ -76,18 +85,14 @@ impl<'s> Instructions<'s> {
         }
     }
 
-    fn mark_line(&mut self, values: &mut Values<'_, '_>, value: Value) {
-        let (node, location) = (values.code.graph.current(), values.body.location(value));
-        let before = std::mem::replace(&mut self.line, location.map(|location| (node, location)));
-        if before.filter(|(marked, _)| *marked == node) == self.line {
-            return;
-        }
-        match location {
-            Some(Location { file, line, column, .. }) => {
-                let file = values.code.module.string(file);
-                values.code.statement(Op::Line, &[file, line, column]);
-            }
-            None => values.code.statement(Op::NoLine, &[]),
+    /// Says that what a block assigns is gone, where that block has been written as part of the
+    /// branch that ends `header`.
+    pub(super) fn skip_block(&mut self, values: &mut Values<'_, '_>, block: Block, header: Node) {
+        for (_, mut note) in values.body.debug_values(block) {
+            let current = values.code.graph.revisit(header);
+            note.content = Content::Gone;
+            self.marks.note(values, &note);
+            values.code.graph.revisit(current);
         }
     }
 }

@@ -149,6 +149,18 @@ impl<'a, 'm> Values<'a, 'm> {
         Shape::new(class, ty.bits(), ty.lanes())
     }
 
+    /// The id that has just these lanes here, if there is one already.
+    pub(super) fn existing(&mut self, source: Source) -> Option<Id> {
+        let (held, home) = match self.body.operation(source.value) {
+            Operation::Parameter(index) => (&self.parameters[index as usize], Node::ENTRY),
+            _ => (&self.held[source.value].0, self.held[source.value].1),
+        };
+        let &Held::Number(number) = held else { return None };
+        let lanes: SmallVec<[u8; 4]> = source.swizzle.iter().collect();
+        let is_plain = number.shape == number.shape.physical() && self.code.graph.follows(home);
+        self.code.known_swizzle(number, &lanes).filter(|_| is_plain)
+    }
+
     /// The matrix or the column that a value is, if it is one that is at hand.
     pub(super) fn peek(&self, value: Value) -> Option<Held> {
         let (held, home) = &self.held[value];

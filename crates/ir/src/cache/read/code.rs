@@ -4,11 +4,13 @@ use smallvec::SmallVec;
 
 use super::Reader;
 use super::input::{Input, Read};
+use crate::cache::format::content;
 use crate::cache::format::{LANE_COUNTS, floating, operand, operation as tag, reverse, step};
+use crate::debug::{Content, DebugValue};
 use crate::text::syntax;
 use crate::{
-    AddressSpace, AluOp, AttributeKind, Body, Build, Builder, Construct, ConstructKind, Deref, Flags,
-    Globals, Instruction, Intrinsic, Location, Operation, Parameter, Scalar, Source, Swizzle, Texture,
+    AddressSpace, AluOp, AttributeKind, Body, Build, Builder, Construct, ConstructKind, DebugNode, Deref,
+    Flags, Globals, Instruction, Intrinsic, Operation, Parameter, Scalar, Source, Swizzle, Texture,
     TextureKind, TextureOperand, TextureOptions, Value, ValueType,
 };
 
@@ -210,6 +212,10 @@ impl Reader<'_> {
                     self.templates.push(template);
                     self.templates.len() - 1
                 }
+                step::NOTE => {
+                    self.note(&mut code)?;
+                    continue;
+                }
                 step::LOCATION => {
                     code.builder.set_location(self.location()?);
                     continue;
@@ -230,10 +236,28 @@ impl Reader<'_> {
         code.finish(&self.input)
     }
 
-    fn location(&mut self) -> Read<Option<Location>> {
-        let Some(file) = self.input.optional()? else { return Ok(None) };
-        let file = self.input.look_up(&self.texts, file as usize)?;
-        Ok(Some(Location { file, line: self.input.number()?, column: self.input.number()? }))
+    fn note(&mut self, code: &mut Code<'_>) -> Read {
+        let (variable, path) = (
+            DebugNode::from_index(self.input.number::<u32>()? as usize),
+            self.input.list(Input::number)?.into(),
+        );
+        let location = self.location()?.ok_or_else(|| self.input.malformed("a note has no location"))?;
+        let content = match self.input.wide()? {
+            content::GONE => Content::Gone,
+            content::VALUE => Content::Value(code.operand(&mut self.input, true)?),
+            content::CONSTANT => Content::Constant(self.input.list(Input::wide)?.into()),
+            _ => return Err(self.input.malformed("unknown kind of note")),
+        };
+        let is_past_end = |source: &Source| {
+            source.swizzle.iter().any(|lane| lane >= code.builder.body().ty(source.value).lanes())
+        };
+        if matches!(&content, Content::Value(source) if is_past_end(source)) {
+            return Err(self.input.malformed("a note reads a lane that its value lacks"));
+        }
+        let scalar =
+            if content == Content::Gone { Scalar::U32 } else { self.input.name(Scalar::from_name)? };
+        code.builder.add_debug_value(DebugValue { variable, path, scalar, content, location });
+        Ok(())
     }
 
     fn floating(&mut self, builder: &mut Builder<'_>, parameters: &[Parameter]) -> Read<Value> {

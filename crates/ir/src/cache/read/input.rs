@@ -13,7 +13,7 @@ pub(super) struct Input<'a> {
     length: usize,
     pub(super) names: Vec<&'a str>,
     /// Whether the file's version holds reflection.
-    pub(super) has_reflection: bool,
+    pub(super) is_version_2: bool,
 }
 
 impl<'a> Input<'a> {
@@ -22,7 +22,7 @@ impl<'a> Input<'a> {
             rest: &bytes[start..],
             length: bytes.len(),
             names: Vec::with_capacity(32),
-            has_reflection: false,
+            is_version_2: false,
         }
     }
 
@@ -165,7 +165,7 @@ impl<'a> Input<'a> {
             }
             decorations.set(decoration, self.number()?);
         }
-        if self.has_reflection {
+        if self.is_version_2 {
             for _ in 0..self.count()? {
                 decorations.add_string(Decoration(self.number()?), self.string()?);
             }

@@ -1,6 +1,7 @@
 //! Reads everything but code. What could not be built is refused here, and the rest by the validator.
 
 mod code;
+mod debug;
 mod input;
 
 use std::sync::Arc;
@@ -14,7 +15,7 @@ use smallvec::SmallVec;
 
 use self::code::Template;
 use self::input::{Input, Read};
-use super::format::{CHECKED_FROM, FLOAT_WIDTHS, WITH_REFLECTION, definition as tag, extent, value_type};
+use super::format::{CHECKED_FROM, FLOAT_WIDTHS, VERSION_2, definition as tag, extent, value_type};
 use super::{CacheError, VERSION};
 use crate::text::syntax::DENORMALS;
 use crate::{
@@ -39,14 +40,14 @@ fn header(input: &mut Input<'_>) -> Read<Module> {
     if !(1..=VERSION).contains(&version) {
         return Err(Box::new(CacheError::Version(version)));
     }
-    input.has_reflection = version >= WITH_REFLECTION;
+    input.is_version_2 = version >= VERSION_2;
     let spirv = Version::new(input.number()?, input.number()?);
     let mut module = Module::new(spirv, AddressingModel(input.number()?), MemoryModel(input.number()?));
     let header = module.header_mut();
     header.capabilities = input.list(|input| input.number().map(Capability))?;
     header.extensions = input.list(|input| input.string().map(Into::into))?;
     header.defaulted_specializations = input.list(Input::number)?;
-    if input.has_reflection
+    if input.is_version_2
         && let Some(language) = input.optional()?
     {
         header.source = Some((SourceLanguage(language), input.number()?));
@@ -83,6 +84,9 @@ pub(super) fn module(bytes: &[u8], registry: Option<Arc<Registry>>) -> Read<Modu
     }
     for _ in 0..reader.input.count()? {
         module.entry_points_mut().push(reader.entry_point()?);
+    }
+    if reader.input.is_version_2 {
+        reader.debug_info(module.globals_mut())?;
     }
     if reader.input.remaining() == 0 {
         Ok(module)
@@ -271,7 +275,7 @@ impl Reader<'_> {
             counter: None,
             type_name: None,
         };
-        if self.input.has_reflection {
+        if self.input.is_version_2 {
             let counter = self.input.optional()?;
             data.counter = counter.map(|at| self.input.look_up(&self.variables, at as usize)).transpose()?;
             data.type_name = self.input.optional_string()?;
@@ -280,7 +284,8 @@ impl Reader<'_> {
     }
 
     fn function(&mut self, globals: &mut Globals) -> Read<FunctionData> {
-        let mut data = FunctionData { name: self.input.optional_string()?, ..FunctionData::default() };
+        let debug = if self.input.is_version_2 { self.optional_node()? } else { None };
+        let mut data = FunctionData { name: self.input.optional_string()?, debug, ..FunctionData::default() };
         for _ in 0..self.input.count()? {
             let (name, ty) = (self.input.optional_string()?, self.value_type()?);
             data.parameters.push(Parameter { name, ty, decorations: self.input.decorations()? });
@@ -315,7 +320,7 @@ impl Reader<'_> {
                 (0..input.count()?).map(|_| input.number()).collect::<Read<_>>()?;
             entry.modes.add(mode, &operands);
         }
-        if input.has_reflection
+        if input.is_version_2
             && let Some(form) = input.optional()?
         {
             let mut size = || input.one_of(&self.constants);

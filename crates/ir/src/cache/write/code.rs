@@ -3,6 +3,8 @@
 use super::Writer;
 use crate::cache::format::{LANE_COUNTS, floating, operand, operation as tag, reverse, step};
 
+use crate::cache::format::content;
+use crate::debug::{Content, DebugValue};
 use crate::{
     AddressSpace, AluOp, AttributeKind, Block, Body, Construct, ConstructKind, Deref, Flags, Operation, Role,
     Scalar, SideTable, Source, Swizzle, Terminator, Text, Type, Value, ValueType,
@@ -45,17 +47,43 @@ impl<'a> Writer<'a> {
                 self.out.list(case.values().iter().copied());
                 self.out.number(case.is_default());
             }
+            let mut notes = body.debug_values(block).into_iter().peekable();
             for value in body.instructions(block) {
+                let is_due = |after: Option<Value>| {
+                    body.operation(value) != Operation::Phi
+                        && after.is_none_or(|after| body.next(after) == Some(value))
+                };
+                while let Some((_, note)) = notes.next_if(|(after, _)| is_due(*after)) {
+                    self.note(&numbering, &note);
+                }
                 if std::mem::replace(&mut location, body.location(value)) != location {
                     self.out.number(step::LOCATION);
-                    self.out.optional(location.map(|location| self.definitions.text(location.file)));
-                    self.out.numbers(location.iter().flat_map(|location| [location.line, location.column]));
+                    self.location(location);
                 }
                 self.instruction(&numbering, value);
                 numbering.written += u64::from(body.ty(value) != ValueType::Void);
             }
+            notes.for_each(|(_, note)| self.note(&numbering, &note));
             self.terminator(&numbering, block, &depths);
         }
+    }
+
+    fn note(&mut self, numbering: &Numbering<'_>, note: &DebugValue) {
+        self.out.numbers([step::NOTE, note.variable.index() as u64]);
+        self.out.list(note.path.iter().copied());
+        self.location(Some(note.location));
+        match &note.content {
+            Content::Gone => return self.out.number(content::GONE),
+            Content::Value(source) => {
+                self.out.number(content::VALUE);
+                self.operand(numbering, *source, false);
+            }
+            Content::Constant(lanes) => {
+                self.out.number(content::CONSTANT);
+                self.out.list(lanes.iter().copied());
+            }
+        }
+        self.out.name(note.scalar.name());
     }
 
     fn floating(&mut self, body: &Body, value: Value) {

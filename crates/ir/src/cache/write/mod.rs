@@ -1,13 +1,14 @@
 //! Writes a module's header, variables, signatures and entry points.
 
 mod code;
+mod debug;
 mod definitions;
 
 use hashbrown::HashMap;
 
 use self::code::Template;
 use self::definitions::Definitions;
-use super::format::{self, CHECKED_FROM, FLOAT_WIDTHS, MAGIC, WITH_REFLECTION, definition, value_type};
+use super::format::{self, CHECKED_FROM, FLOAT_WIDTHS, MAGIC, VERSION_2, definition, value_type};
 use crate::text::syntax::DENORMALS;
 use crate::{
     Decorations, EntryPoint, FloatMode, Function, FunctionData, Hint, Linkage, Module, SideTable, Type,
@@ -19,7 +20,7 @@ use crate::{
 struct Stream {
     bytes: Vec<u8>,
     names: Vec<&'static str>,
-    has_reflection: bool,
+    is_version_2: bool,
 }
 
 impl Stream {
@@ -83,7 +84,7 @@ impl Stream {
     fn decorations(&mut self, decorations: &Decorations) {
         self.count(decorations.iter().len());
         decorations.iter().for_each(|(decoration, literal)| self.numbers([decoration.0, literal]));
-        if self.has_reflection {
+        if self.is_version_2 {
             self.count(decorations.strings().len());
             for (decoration, text) in decorations.strings() {
                 self.number(decoration.0);
@@ -104,11 +105,11 @@ struct Writer<'a> {
 }
 
 /// Whether the module has anything that version 1 cannot hold.
-fn has_reflection(module: &Module) -> bool {
+fn is_version_2(module: &Module) -> bool {
     let (globals, has_strings) =
         (module.globals(), |decorations: &Decorations| decorations.strings().len() > 0);
     let mut parameters = module.functions().iter().flat_map(|(_, data)| &data.parameters);
-    module.header().source.is_some()|| module.entry_points().iter().any(|entry| entry.symbolic_size.is_some())
+    module.header().source.is_some()|| globals.debug().is_some()|| module.entry_points().iter().any(|entry| entry.symbolic_size.is_some())
         || globals.variables().any(|(_, data)| data.counter.is_some() || data.type_name.is_some() || has_strings(&data.decorations))
         || parameters.any(|parameter| has_strings(&parameter.decorations))
         || globals.types().iter().any(|(_, kind)| {
@@ -120,18 +121,18 @@ fn has_reflection(module: &Module) -> bool {
 /// The whole file, with a blank for the checksum.
 pub(super) fn module(module: &Module) -> Vec<u8> {
     let (globals, functions, header) = (module.globals(), module.functions(), module.header());
-    let has_reflection = has_reflection(module);
-    let mut start = Stream { has_reflection, ..Stream::default() };
+    let is_version_2 = is_version_2(module);
+    let mut start = Stream { is_version_2, ..Stream::default() };
     start.bytes.extend_from_slice(&MAGIC);
     start.bytes.resize(CHECKED_FROM, 0);
-    start.number(if has_reflection { WITH_REFLECTION } else { 1 });
+    start.number(if is_version_2 { VERSION_2 } else { 1 });
     start.numbers([header.version.major, header.version.minor]);
     start.numbers([globals.types().addressing().0, header.memory_model.0]);
     start.list(header.capabilities.iter().map(|capability| capability.0));
     start.count(header.extensions.len());
     header.extensions.iter().for_each(|extension| start.string(extension));
     start.list(header.defaulted_specializations.iter().copied());
-    if has_reflection {
+    if is_version_2 {
         start.optional(header.source.map(|(language, _)| language.0));
         start.numbers(header.source.map(|(_, version)| version));
     }
@@ -141,7 +142,7 @@ pub(super) fn module(module: &Module) -> Vec<u8> {
     let mut writer = Writer {
         module,
         definitions: Definitions::new(globals, start),
-        out: Stream { has_reflection, ..Stream::default() },
+        out: Stream { is_version_2, ..Stream::default() },
         functions: functions.table(u32::MAX),
         templates: HashMap::new(),
     };
@@ -152,6 +153,9 @@ pub(super) fn module(module: &Module) -> Vec<u8> {
     writer.out.count(module.entry_points().len());
     module.entry_points().iter().for_each(|entry| writer.entry_point(entry));
 
+    if is_version_2 {
+        writer.debug_info(globals.debug());
+    }
     let mut whole = writer.definitions.out;
     whole.number(definition::END);
     whole.bytes.append(&mut writer.out.bytes);
@@ -188,13 +192,16 @@ impl<'a> Writer<'a> {
         self.out.optional(data.initializer.map(|constant| self.definitions.constant(constant)));
         self.out.decorations(&data.decorations);
         self.out.linkage(data.linkage);
-        if self.out.has_reflection {
+        if self.out.is_version_2 {
             self.out.optional(data.counter.map(|counter| self.definitions.variable(counter)));
             self.out.optional_string(data.type_name.as_deref());
         }
     }
 
     fn function(&mut self, data: &'a FunctionData) {
+        if self.out.is_version_2 {
+            self.out.optional(data.debug.map(|node| node.index() as u32));
+        }
         self.out.optional_string(data.name.as_deref());
         self.out.count(data.parameters.len());
         for parameter in &data.parameters {
@@ -231,7 +238,7 @@ impl<'a> Writer<'a> {
             self.out.number(mode.0);
             self.out.list(operands.iter().copied());
         }
-        if self.out.has_reflection {
+        if self.out.is_version_2 {
             self.out.optional(entry.symbolic_size.map(|size| size.is_built_in.into()));
             self.out.numbers(
                 entry

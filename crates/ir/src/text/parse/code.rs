@@ -174,13 +174,14 @@ impl<'a> Code<'a, '_> {
                     self.builder.return_value(value);
                 }
             }
+            _ if self.parser.lexer.eat("note") => self.note()?,
             _ if self.parser.lexer.eat("unreachable") => self.builder.unreachable(),
             _ => self.instruction()?,
         }
         self.parser.lexer.end_statement()
     }
 
-    fn lone_operand(&mut self, ty: ValueType, style: Style) -> Parsed<Source> {
+    pub(super) fn lone_operand(&mut self, ty: ValueType, style: Style) -> Parsed<Source> {
         let operand = self.parser.operand(self.builder.globals_mut())?;
         operand.resolve(self.builder.body_mut(), &self.values, (ty, style))
     }

@@ -11,8 +11,8 @@ use super::{Parser, define, look_up};
 use crate::text::VERSION;
 use crate::text::syntax::DENORMALS;
 use crate::{
-    AddressSpace, ConstantData, Decorations, EntryPoint, Function, FunctionData, Globals, Hint, Linkage,
-    Module, Parameter, Stage, SymbolicSize, Type, VariableData,
+    AddressSpace, ConstantData, DebugNode, Decorations, EntryPoint, Function, FunctionData, Globals, Hint,
+    Linkage, Module, Parameter, Stage, SymbolicSize, Type, VariableData,
 };
 
 /// A body that has been passed over.
@@ -123,6 +123,9 @@ fn function_option(lexer: &mut Lexer<'_>, function: &mut FunctionData) -> Parsed
         _ if option.text == "inline" => {
             function.inline = lexer.named("`always` or `never`", Hint::from_name)?
         }
+        _ if option.text == "debug" => {
+            function.debug = Some(DebugNode::from_index(lexer.number::<u32>()? as usize))
+        }
         ("rounding", Ok(bits @ (16 | 32 | 64))) => {
             let find = |name: &str| Rounding::ALL.iter().copied().find(|known| known.name() == name);
             *mode = mode.with_rounding(bits, lexer.named("`rtne`, `rtz`, `ru` or `rd`", find)?);
@@ -169,6 +172,8 @@ impl<'a> Parser<'a> {
                 ("var", _) => self.variable(module.globals_mut(), linkage)?,
                 ("fn", _) => bodies.extend(self.function(module, linkage)?),
                 ("entry", Linkage::Internal) => entries.push(self.entry_point(module.globals_mut())?),
+                ("debug", Linkage::Internal) => self.debug_declaration(module.globals_mut())?,
+                ("context", Linkage::Internal) => self.context(module.globals_mut())?,
                 ("struct", Linkage::Internal) => self.record(module.globals_mut())?,
                 ("type" | "constant" | "string", Linkage::Internal) => {
                     self.alias(module.globals_mut(), keyword)?

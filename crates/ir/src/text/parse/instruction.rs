@@ -244,9 +244,7 @@ impl<'a> Code<'a, '_> {
         if !self.parser.lexer.eat("at") {
             return Ok(None);
         }
-        let file = self.parser.text(self.builder.globals_mut())?;
-        let mut number = || self.parser.lexer.expect(":").and_then(|()| self.parser.lexer.number());
-        Ok(Some(Location { file, line: number()?, column: number()? }))
+        self.parser.location(self.builder.globals_mut()).map(Some)
     }
 
     /// The type of the result, if the operation and its operands tell.

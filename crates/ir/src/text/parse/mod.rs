@@ -4,6 +4,7 @@
 //! used before they are declared; for all declarations; and for the code.
 
 mod code;
+mod debug;
 mod declarations;
 mod instruction;
 mod lexer;

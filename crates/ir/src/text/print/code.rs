@@ -6,8 +6,8 @@ use super::{List, Printer, Token};
 use crate::text::literal::{Lane, Style};
 use crate::text::syntax::{DENORMALS, edge_name, ends_naturally};
 use crate::{
-    Block, Body, Construct, ConstructKind, Function, FunctionData, Hint, Role, SideTable, Terminator, Value,
-    ValueType,
+    Block, Body, Construct, ConstructKind, Function, FunctionData, Hint, Operation, Role, SideTable,
+    Terminator, Value, ValueType,
 };
 
 /// Which jumps name their targets.
@@ -61,7 +61,10 @@ fn tag(body: &Body, block: Block) -> Option<usize> {
 }
 
 fn is_silent(body: &Body, block: Block) -> bool {
-    body.first(block).is_none() && ends_naturally(body, block) && tag(body, block).is_none()
+    body.first(block).is_none()
+        && body.notes_after(block, None).next().is_none()
+        && ends_naturally(body, block)
+        && tag(body, block).is_none()
 }
 
 /// The number of each value that an instruction in a block defines.
@@ -124,6 +127,10 @@ impl Printer<'_> {
             self.item(&mut list);
             self.show(Token::Attribute, format_args!("inline={}", data.inline));
         }
+        if let Some(node) = data.debug {
+            self.item(&mut list);
+            self.show(Token::Attribute, format_args!("debug={}", node.index()));
+        }
         for bits in [16, 32, 64] {
             let (rounding, denormals) = (data.float_mode.rounding(bits), data.float_mode.denormals(bits));
             if rounding != Rounding::Unspecified {
@@ -146,11 +153,24 @@ impl Printer<'_> {
         let mut depth = 1;
         for block in body.blocks() {
             self.role(body, block, &mut depth);
+            let mut notes = body.debug_values(block).into_iter().peekable();
             for value in body.instructions(block) {
+                let is_due = |after: Option<Value>| {
+                    body.operation(value) != Operation::Phi
+                        && after.is_none_or(|after| body.next(after) == Some(value))
+                };
+                while let Some((_, note)) = notes.next_if(|(after, _)| is_due(*after)) {
+                    self.indent(depth);
+                    self.note(body, &note);
+                }
                 self.sink.start_instruction(value);
                 self.indent(depth);
                 self.instruction(body, value);
                 self.end_line();
+            }
+            for (_, note) in notes {
+                self.indent(depth);
+                self.note(body, &note);
             }
             self.sink.start_terminator(block);
             if let Terminator::Enter(construct) = body.terminator(block) {

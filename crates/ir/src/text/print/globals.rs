@@ -27,6 +27,7 @@ impl Printer<'_> {
             self.end_line();
         }
         names.globals.iter().for_each(|&variable| self.variable(variable));
+        module.globals().debug().into_iter().for_each(|debug| self.debug_info(debug));
         if !module.entry_points().is_empty() {
             self.end_line();
         }

@@ -48,10 +48,7 @@ impl Printer<'_> {
         }
         self.options(&instruction);
         if let Some(location) = body.location(value) {
-            self.plain(" ");
-            self.keyword("at");
-            self.text(location.file);
-            self.show(Token::Plain, format_args!(":{}:{}", location.line, location.column));
+            self.location(location);
         }
     }
 

@@ -1,6 +1,7 @@
 //! The printer. It shows invalid IR too, as well as it can, and never panics on it.
 
 mod code;
+mod debug;
 mod globals;
 mod instruction;
 mod names;

@@ -5,6 +5,7 @@
 
 use hashbrown::{HashMap, HashSet};
 
+use crate::debug::{DebugInfo, Operand};
 use crate::text::literal::Quoted;
 use crate::text::syntax::{for_each_part, is_identifier};
 use crate::{
@@ -170,6 +171,7 @@ impl<'a> Collector<'a> {
         for variable in self.names.globals.clone() {
             self.variable(variable);
         }
+        self.globals().debug().into_iter().for_each(|debug| self.debug_info(debug));
         for (function, data) in self.module.functions().iter() {
             data.parameters.iter().for_each(|parameter| self.value_type(parameter.ty));
             self.value_type(data.result);
@@ -177,6 +179,9 @@ impl<'a> Collector<'a> {
                 self.variable(variable);
             }
             let Some(body) = &data.body else { continue };
+            body.blocks()
+                .flat_map(|block| body.debug_values(block))
+                .for_each(|(_, note)| self.text(note.location.file));
             for (instruction, value) in in_order(body) {
                 self.value_type(body.ty(value));
                 if let Operation::Symbolic(constant) = body.operation(value) {
@@ -186,6 +191,28 @@ impl<'a> Collector<'a> {
                     self.attributes(body, value);
                 }
             }
+        }
+    }
+
+    fn debug_info(&mut self, debug: &DebugInfo) {
+        debug
+            .sources
+            .iter()
+            .flat_map(|source| [source.file, source.text])
+            .flatten()
+            .for_each(|text| self.text(text));
+        for &operand in debug.nodes.iter().flat_map(|node| &node.operands) {
+            match operand {
+                Operand::Text(text) => self.text(text),
+                Operand::Constant(_, constant) => self.visit(Declaration::Constant(constant, None)),
+                _ => {}
+            }
+        }
+        for context in debug.contexts() {
+            [context.function, context.inlined_at.map(|call| call.file)]
+                .into_iter()
+                .flatten()
+                .for_each(|text| self.text(text));
         }
     }
 
