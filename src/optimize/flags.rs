@@ -125,6 +125,9 @@ impl OptimizeOptions {
                 }
                 (_, pass) if matches!(name, "-O" | "-Os") || LEGALIZING.contains(&pass) => {
                     options.context.prefers_size |= name == "-Os";
+                    if pass == "legalize-hlsl" {
+                        options.context.constant_offsets.get_or_insert(true);
+                    }
                     drops_unused = true;
                     if options.passes.last().is_none_or(|last| last != WHOLE_OPTIMIZER) {
                         options.passes.push(WHOLE_OPTIMIZER.into());
@@ -144,6 +147,7 @@ impl OptimizeOptions {
                 ("--remove-unused-interface-variables", _) => options.backend.drop_unused_inputs = true,
                 ("--skip-validation", _) => options.frontend.allow_undeclared = true,
                 ("--validate-after-all", _) => options.validate = true,
+                ("--allow-offset-texture-operand", _) => options.context.constant_offsets = Some(false),
                 ("--strict-floats", _) => options.context.strict_floats = true,
                 (_, name) if VALIDATOR_FLAGS.contains(&name) => {}
                 (_, name) => {

@@ -3,6 +3,7 @@
 mod compile;
 mod folders;
 mod inspect;
+mod opt;
 mod output;
 mod stats;
 mod strict;

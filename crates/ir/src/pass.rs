@@ -96,6 +96,9 @@ pub struct PassContext {
     pub strict_floats: bool,
     /// Whether the optimizer legalizes what HLSL compilers write, such as images in variables.
     pub legalizes: bool,
+    /// Whether legalization fails if the offset of a texture instruction other than a gather is no
+    /// constant, which takes a device feature. By default it does if the source is HLSL.
+    pub constant_offsets: Option<bool>,
 }
 
 impl Default for PassContext {
@@ -117,6 +120,7 @@ impl PassContext {
             has_calls: false,
             strict_floats: false,
             legalizes: false,
+            constant_offsets: None,
         }
     }
 

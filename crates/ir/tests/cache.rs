@@ -15,7 +15,7 @@ fn stored_sample() -> Vec<u8> {
 }
 
 /// All that version 2 adds.
-const REFLECTION: &str = include_str!("text/reflection.nacre");
+const SAMPLE_2: &str = include_str!("text/version2.nacre");
 
 fn from_hex(text: &str) -> Vec<u8> {
     let digits: String = text.split_whitespace().collect();
@@ -48,12 +48,12 @@ fn the_sample_of_version_1_is_still_read() {
 
 #[test]
 fn the_sample_of_version_2_is_still_read() {
-    assert_eq!(read(&from_hex(include_str!("cache/version2.hex"))).unwrap().to_string(), REFLECTION);
-    assert_eq!(parse(REFLECTION).to_string(), REFLECTION);
+    assert_eq!(read(&from_hex(include_str!("cache/version2.hex"))).unwrap().to_string(), SAMPLE_2);
+    assert_eq!(parse(SAMPLE_2).to_string(), SAMPLE_2);
 }
 
 #[test]
-fn only_reflection_takes_version_2() {
+fn only_what_version_1_cannot_hold_takes_version_2() {
     let version = |text: &str| {
         reads_back(&parse(text));
         cache::write(&parse(text))[12]
@@ -61,6 +61,8 @@ fn only_reflection_takes_version_2() {
     assert_eq!(version(SAMPLE), 1);
     for declaration in [
         "source GLSL 450",
+        "debug source file \"a\"",
+        "constant #0 = specialization(0, u32(1)); entry compute @f local_size(#0, #0, #0); fn @f() { }",
         "var @x: input u32 [UserSemantic \"A\"]",
         "var @x: resource sampler type_name \"s\"",
         "var @x: storage u32; var @y: storage u32 counter @x",
@@ -73,7 +75,7 @@ fn only_reflection_takes_version_2() {
 
 #[test]
 fn a_counter_that_is_removed_is_no_longer_named() {
-    let mut module = parse(REFLECTION);
+    let mut module = parse(SAMPLE_2);
     module.remove_unused_variables(|variable| variable.name.as_deref() == Some("count"));
     assert!(!module.to_string().contains("count"), "{module}");
     reads_back(&module);

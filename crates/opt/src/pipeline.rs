@@ -119,8 +119,12 @@ impl Run<'_> {
         if self.enabled.contains(Features::PRECISE)
             && (self.context.strict_floats || precise::is_wanted(self.module))
         {
-            self.survey(Features::PREPARE);
-            self.walk("prepare", Features::PREPARE, Wanted::Unsettled)?;
+            // A call that stays would make all arithmetic invariant, which costs more than it saves.
+            let may_keep_calls = !precise::has_invariant_output(self.module.globals());
+            self.small_only_if(may_keep_calls, |run| {
+                run.survey(Features::PREPARE);
+                run.walk("prepare", Features::PREPARE, Wanted::Unsettled)
+            })?;
             self.edit(Features::PRECISE, Engine::note_edit);
         }
         // Code that arrives as scalars is then walked once, and in its shorter form.
@@ -192,14 +196,21 @@ impl Run<'_> {
                 self.engine.note(true);
                 self.engine.note_opening(self.module);
                 // A loop that has to be unrolled is, however large.
-                let prefers_size = self.context.prefers_size;
-                self.context.prefers_size &= !legalize::has_varying_offset(self.module);
-                let outcome = self.rounds(Wanted::Unsettled);
-                self.context.prefers_size = prefers_size;
-                outcome?;
+                self.small_only_if(!legalize::has_varying_offset(self.module), |run| {
+                    run.rounds(Wanted::Unsettled)
+                })?;
             }
         }
-        legalize::check(self.module).map(|()| true)
+        legalize::check(self.module, self.context).map(|()| true)
+    }
+
+    /// Does some work, with the aim of small output set aside unless `condition` holds.
+    fn small_only_if<T>(&mut self, condition: bool, work: impl FnOnce(&mut Self) -> T) -> T {
+        let prefers_size = self.context.prefers_size;
+        self.context.prefers_size &= condition;
+        let outcome = work(self);
+        self.context.prefers_size = prefers_size;
+        outcome
     }
 
     fn survey(&mut self, features: Features) {

@@ -32,7 +32,7 @@ fn has_invariant_member(globals: &Globals, ty: Type) -> bool {
     types.members(record).iter().any(|member| member.decorations.has(Decoration::Invariant))
 }
 
-fn has_invariant_output(globals: &Globals) -> bool {
+pub(crate) fn has_invariant_output(globals: &Globals) -> bool {
     let mut outputs = globals.variables().filter(|(_, variable)| variable.space == AddressSpace::Output);
     outputs.any(|(_, output)| {
         output.decorations.has(Decoration::Invariant) || has_invariant_member(globals, output.ty)

@@ -227,7 +227,10 @@ impl<'a> Context<'a> {
     /// The value of a constant integer or boolean, such as a scope, zero-extended.
     #[inline]
     pub(crate) fn constant(&self, id: u32) -> Result<u64> {
-        self.index.scalar_constant(id)
+        match self.frame.assumed {
+            Some((assumed, value)) if assumed == id => Ok(value),
+            _ => self.index.scalar_constant(id),
+        }
     }
 
     /// The operands of a decoration of `id`.

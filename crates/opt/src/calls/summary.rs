@@ -6,8 +6,8 @@
 //! ```
 
 use nacre_ir::{
-    AddressSpace, Body, Effects, Flags, FunctionData, Globals, Intrinsic, Module, Operation, Terminator,
-    Value,
+    AddressSpace, Body, ConstructKind, Effects, Flags, FunctionData, Globals, Intrinsic, Module, Operation,
+    Terminator, Value,
 };
 
 use crate::memory::chain_variable;
@@ -28,9 +28,10 @@ fn summary(globals: &Globals, data: &FunctionData) -> Flags {
             let space = globals[variable].space;
             space != AddressSpace::Function && (space.is_private() || space == AddressSpace::Output)
         });
-    let may_hang = body.blocks().any(|block| !body.is_reachable(block) && {
-        matches!(body.role(block), nacre_ir::Role::Merge(it) if body.kind(it) == nacre_ir::ConstructKind::Loop)
-    } || body.is_reachable(block) && body.terminator(block) == Terminator::Unreachable);
+    let never_ends =
+        |construct| body.kind(construct) == ConstructKind::Loop && !body.is_reachable(body.merge(construct));
+    let stops = |block| body.is_reachable(block) && body.terminator(block) == Terminator::Unreachable;
+    let may_hang = body.constructs().any(never_ends) || body.blocks().any(stops);
     let instructions =
         body.values().filter(|&value| body.block(value).is_some() && !is_local_access(globals, body, value));
     let effects =

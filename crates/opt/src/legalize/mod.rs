@@ -7,7 +7,7 @@ mod choices;
 mod indices;
 mod interpolation;
 
-use nacre_ir::spirv::{Capability, Decoration};
+use nacre_ir::spirv::{Capability, Decoration, SourceLanguage};
 use nacre_ir::{
     AddressSpace, Body, ConstructKind, Hint, Intrinsic, Module, Operation, PassContext, PassError,
     TextureKind, TextureOperand, Type, TypeKind, Types, Value, ValueType, Variable,
@@ -189,7 +189,9 @@ fn describe(module: &Module, variable: Variable) -> String {
 }
 
 /// Refuses what is still illegal.
-pub(crate) fn check(module: &Module) -> Result<(), PassError> {
+pub(crate) fn check(module: &Module, context: &PassContext) -> Result<(), PassError> {
+    let is_hlsl = matches!(module.header().source, Some((SourceLanguage::HLSL, _)));
+    let fixes_offsets = !may_vary_offsets(module) || context.constant_offsets.unwrap_or(is_hlsl);
     let (freedom, types) = (Freedom::of(module), module.globals().types());
     let cause = if let Some(variable) = freedom.forbidden_variables(module).next() {
         format!("{} holds a resource, and has to stay in memory", describe(module, variable))
@@ -199,7 +201,7 @@ pub(crate) fn check(module: &Module) -> Result<(), PassError> {
     {
         format!("{} is one of too many resources that are chosen between", origin(module, body, value))
     } else if let Some((body, value)) =
-        find(module, |body, value| !may_vary_offsets(module) && offset_varies(module, body, value))
+        find(module, |body, value| fixes_offsets && offset_varies(module, body, value))
     {
         format!("an offset into {} is no constant", origin(module, body, value))
     } else {

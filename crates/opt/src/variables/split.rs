@@ -7,6 +7,7 @@
 //!
 //! The parts that are not indexed can then become SSA values.
 
+use nacre_ir::spirv::Decoration;
 use nacre_ir::{Operation, TypeKind, VariableData};
 
 use super::{Accesses, Replacement, Scene, constant_path};
@@ -41,6 +42,13 @@ pub(super) fn find(scene: &mut Scene<'_>, accesses: &Accesses) -> Option<Replace
             .as_ref()
             .map(|name| member.map_or(format!("{name}.{index}"), |member| format!("{name}.{member}")).into());
         part.decorations = data.decorations.clone();
+        if types
+            .members(data.ty)
+            .get(index as usize)
+            .is_some_and(|member| member.decorations.has(Decoration::RelaxedPrecision))
+        {
+            part.decorations.set(Decoration::RelaxedPrecision, 0);
+        }
         Some(scene.globals.add_variable(part))
     };
     (0..count).map(part).collect::<Option<_>>().map(Replacement::Parts)

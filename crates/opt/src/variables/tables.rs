@@ -44,6 +44,11 @@ pub(super) fn find(scene: &mut Scene<'_>, accesses: &Accesses) -> Option<Replace
     let initializer = Some(build(scene.globals, data.ty, &mut Vec::new(), &leaves));
     let mut table = VariableData::new(AddressSpace::Private, data.ty);
     (table.name, table.initializer) = (data.name, initializer);
+    table.decorations = data
+        .decorations
+        .iter()
+        .filter(|(it, _)| *it == nacre_ir::spirv::Decoration::RelaxedPrecision)
+        .collect();
     Some(Replacement::Existing(scene.globals.add_variable(table), Vec::new()))
 }
 

@@ -18,6 +18,7 @@ use super::control::Became;
 use super::frames::Below;
 use super::values::{Cell, Mapped};
 use super::{Step, Walk};
+use crate::features::Features;
 use crate::survey::Outline;
 
 /// A call that is being inlined.
@@ -80,7 +81,11 @@ impl<'a> Walk<'a> {
     /// Whether a call stands for one instruction, which has only constants for operands.
     pub(super) fn folds(&mut self, call: Value, callee: Function) -> bool {
         let body = self.body;
-        self.functions[callee].native.is_some()
+        // Another shader must get the same bits, whatever it knows of the operands.
+        let may_fold =
+            self.out.features.contains(Features::FOLD) && !body.flags(call).contains(Flags::INVARIANT);
+        may_fold
+            && self.functions[callee].native.is_some()
             && body.operands(call).iter().all(|operand| match self.mapped(operand.value) {
                 Mapped::Source(source) => self.out.body().constant(source.value).is_some(),
                 _ => false,

@@ -178,7 +178,7 @@ impl<'a> Context<'a> {
                 | Op::LifetimeStop
                 | Op::UntypedPrefetchKHR
                 | Op::AssumeTrueKHR => Ok(()),
-                _ => families::lower(self, instruction),
+                _ => self.family(instruction),
             };
         };
         let result = &self.index.definitions[id as usize];
@@ -218,7 +218,7 @@ impl<'a> Context<'a> {
                     _ => extended::lower(self, instruction),
                 };
             }
-            _ if ty.sort == Sort::CooperativeMatrix => return families::lower(self, instruction),
+            _ if ty.sort == Sort::CooperativeMatrix => return self.family(instruction),
             Op::FRem | Op::FMod if self.index.is_kernel => Held::Leaf(self.exact_remainder(op, ty, words)?),
             _ => match simple_operation(op) {
                 Some(simple) => Held::Leaf(self.simple(simple, ty, words)?),
@@ -230,6 +230,13 @@ impl<'a> Context<'a> {
     }
 
     #[inline(never)]
+    fn family(&mut self, instruction: &Instruction<'_>) -> Result<()> {
+        match self.index.keep_specialization.then(|| self.symbolic_literal(instruction)).flatten() {
+            Some((id, values)) => self.for_each_value(instruction, id, values),
+            None => families::lower(self, instruction),
+        }
+    }
+
     fn less_common(&mut self, instruction: &Instruction<'_>, ty: Ty) -> Result<()> {
         let (op, words) = (instruction.op(), instruction.words());
         let result = match op {
@@ -275,7 +282,7 @@ impl<'a> Context<'a> {
                 self.bit_field(op, ty, words)?
             }
             Op::BitReverse | Op::BitCount => self.count_or_reverse(op, ty, words[3])?,
-            _ => return families::lower(self, instruction),
+            _ => return self.family(instruction),
         };
         self.define(instruction, result)
     }

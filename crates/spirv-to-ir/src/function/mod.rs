@@ -11,6 +11,7 @@ mod dominance;
 mod environment;
 mod joins;
 mod last_uses;
+mod literals;
 mod matrices;
 mod memory;
 mod relaxed;
@@ -53,6 +54,8 @@ pub(crate) struct Frame<'a> {
     /// The memory operands and the `NON_UNIFORM` of the load whose value is [`Held::Unread`].
     unread: (MemoryOperands, Flags),
     last_uses: Option<LastUses>,
+    /// The value that a symbolic constant has in the arm that is being built.
+    pub(crate) assumed: Option<(u32, u64)>,
     debug: debug::Debug,
 }
 
@@ -105,6 +108,7 @@ fn lower_function(
         dominators: DominatorTree::new(),
         unread: Default::default(),
         last_uses: None,
+        assumed: None,
         debug: debug::Debug::of(index, function),
     };
     let builder =

@@ -84,6 +84,12 @@ fn opcode(texture: Texture) -> Op {
 pub(super) fn texture(values: &mut Values<'_, '_>, value: Value, texture: Texture) -> Held {
     let instruction = values.body.instruction(value);
     let (image, kind) = (instruction.operand(0), texture.kind());
+    let handles = [Some(image), instruction.texture_operand(Role::Sampler)];
+    if handles.into_iter().flatten().any(|handle| values.body.ty(handle).is_number())
+        || texture.options().intersects(TextureOptions::FACES | TextureOptions::SAMPLES)
+    {
+        return values.fail(value, "a texture instruction that has been lowered for a driver");
+    }
     let class = texel_class(values.types, texture, values.body.ty(image));
     let mut operands = Words::from_slice(&[texture_handle(values, value, texture)]);
     if let Some(coordinate) = instruction.texture_operand(Role::Coordinate) {
