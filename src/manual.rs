@@ -22,6 +22,16 @@ mod embedding {}
 mod figures {}
 #[doc = include_str!("../docs/from-nir.md")]
 mod from_nir {}
+#[doc = include_str!("../docs/from-spirv-opt.md")]
+mod from_spirv_opt {}
+#[doc = include_str!("../docs/specialization.md")]
+mod specialization {}
+#[doc = include_str!("../docs/debug-information.md")]
+mod debug_information {}
+#[doc = include_str!("../docs/legalization.md")]
+mod legalization {}
+#[doc = include_str!("../docs/size.md")]
+mod size {}
 #[doc = include_str!("../docs/frontend.md")]
 mod frontend {}
 #[doc = include_str!("../docs/interpreter.md")]

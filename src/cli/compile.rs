@@ -56,15 +56,7 @@ impl Arguments {
         let mut plan = self.settings.plan()?;
         plan.leaves_ir_open = self.settings.changes_nothing();
         if matches!(self.emit, Form::Spirv | Form::Spvasm) {
-            plan.context.target = plan.context.target.for_spirv();
-            // Lowering for a target that lacks something needs every call inlined.
-            plan.context.has_calls = nacre::lower::rounds(&plan.context.target).is_empty();
-            plan.options.frontend.keep_inverse_trigonometry = true;
-            plan.options.frontend.keep_source_description = true;
-            plan.context.legalizes = true;
-            plan.options.frontend.before_legalization = self.settings.wants_whole_pipeline();
-            plan.options.frontend.keep_compound_instructions =
-                plan.context.prefers_size && plan.context.has_calls;
+            plan.aim_at_spirv(self.settings.wants_whole_pipeline());
         } else if self.drop_unused {
             return Err(Failure::usage("`--drop-unused` needs `--emit spirv` or `--emit spvasm`"));
         }
@@ -181,23 +173,9 @@ impl Arguments {
     }
 
     fn spirv(&self, job: &Job<'_>, module: &Module, say: &mut dyn FnMut(&str)) -> Outcome<Vec<u32>> {
-        let mut options = nacre::backend::Options::default();
-        options.drop_unused_interface = self.drop_unused;
-        options.drop_unused_specializations = self.drop_unused;
-        options.prefers_size = job.plan.context.prefers_size;
-        options.drop_unused_members = self.drop_unused && job.plan.context.prefers_size;
-        options.strip_names = self.settings.strip_names;
-        // Stored IR may have been optimized for hardware, whose shifts wrap.
-        options.wrap_shifts = !matches!(job.input, Input::Spirv(_)) || !job.plan.libraries.is_empty();
-        let words = nacre::backend::write(module, &options).map_err(|error| job.refuse(error))?;
-        let defaulted = &module.header().defaulted_specializations;
-        if !defaulted.is_empty() {
-            say(&job.warning(format_args!(
-                "these specialization constants are now fixed at their defaults: {}; choose values with `--spec ID=VALUE`, or use `--keep-specialization`",
-                job.describe_constants(defaulted)
-            )));
-        }
-        Ok(words)
+        let mut options = job.spirv_options(self.drop_unused);
+        options.drop_unused_members = self.drop_unused && options.prefers_size;
+        job.spirv(module, &options, say)
     }
 }
 

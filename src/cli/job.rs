@@ -6,7 +6,7 @@ use std::path::Path;
 
 use nacre::frontend::{Frontend, link, link_math};
 use nacre::ir::Module;
-use nacre::{Error, Input};
+use nacre::{Error, Input, backend};
 
 use crate::failure::{Failure, Outcome, warning};
 use crate::files;
@@ -145,5 +145,34 @@ impl<'a> Job<'a> {
         self.plan.libraries.iter().try_for_each(|library| link(module, library))?;
         self.plan.math.iter().try_for_each(|library| link_math(module, library))?;
         Ok(())
+    }
+
+    pub(crate) fn spirv_options(&self, drop_unused: bool) -> backend::Options {
+        let mut options = backend::Options::default();
+        options.drop_unused_interface = drop_unused;
+        options.drop_unused_specializations = drop_unused;
+        options.prefers_size = self.plan.context.prefers_size;
+        options.strip_names = self.plan.options.frontend.strip_names;
+        // Stored IR may have been optimized for hardware, whose shifts wrap.
+        options.wrap_shifts = !matches!(self.input, Input::Spirv(_)) || !self.plan.libraries.is_empty();
+        options
+    }
+
+    /// Writes SPIR-V, and warns of the constants that got their defaults.
+    pub(crate) fn spirv(
+        &self,
+        module: &Module,
+        options: &backend::Options,
+        say: &mut dyn FnMut(&str),
+    ) -> Outcome<Vec<u32>> {
+        let words = backend::write(module, options).map_err(|error| self.refuse(error))?;
+        let defaulted = &module.header().defaulted_specializations;
+        if !defaulted.is_empty() {
+            say(&self.warning(format_args!(
+                "these specialization constants are now fixed at their defaults: {}; choose values with `--spec ID=VALUE`, or use `--keep-specialization`",
+                self.describe_constants(defaulted)
+            )));
+        }
+        Ok(words)
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use nacre::ir::{Module, Pass, Shader};
 use nacre::lower::Lowering;
-use nacre::{Input, Occurrence, link};
+use nacre::{Occurrence, link};
 
 use crate::failure::{Failure, Outcome, say, warning};
 use crate::job::Job;
@@ -118,15 +118,7 @@ impl Arguments {
         } else if self.emit == Form::Html {
             return Err(Failure::usage("`--emit html` shows one module; use it with `nacre compile`"));
         } else if matches!(self.emit, Form::Spirv | Form::Spvasm) {
-            plan.context.target = plan.context.target.for_spirv();
-            plan.options.frontend.keep_inverse_trigonometry = true;
-            plan.options.frontend.keep_source_description = true;
-            // Lowering for a target that lacks something needs every call inlined.
-            plan.context.has_calls = nacre::lower::rounds(&plan.context.target).is_empty();
-            plan.context.legalizes = true;
-            plan.options.frontend.before_legalization = self.settings.wants_whole_pipeline();
-            plan.options.frontend.keep_compound_instructions =
-                plan.context.prefers_size && plan.context.has_calls;
+            plan.aim_at_spirv(self.settings.wants_whole_pipeline());
         } else if self.drop_unused {
             return Err(Failure::usage("`--drop-unused` needs `--emit spirv` or `--emit spvasm`"));
         }
@@ -184,20 +176,6 @@ impl Arguments {
     }
 
     fn spirv(&self, job: &Job<'_>, module: &Module) -> Outcome<Vec<u32>> {
-        let mut options = nacre::backend::Options::default();
-        options.drop_unused_interface = self.drop_unused;
-        options.drop_unused_specializations = self.drop_unused;
-        options.prefers_size = job.plan.context.prefers_size;
-        options.strip_names = self.settings.strip_names;
-        // Stored IR may have been optimized for hardware, whose shifts wrap.
-        options.wrap_shifts = !matches!(job.input, Input::Spirv(_)) || !job.plan.libraries.is_empty();
-        let defaulted = &module.header().defaulted_specializations;
-        if !defaulted.is_empty() {
-            say(&job.warning(format_args!(
-                "these specialization constants are now fixed at their defaults: {}; choose values with `--spec ID=VALUE`, or use `--keep-specialization`",
-                job.describe_constants(defaulted)
-            )));
-        }
-        nacre::backend::write(module, &options).map_err(|error| job.refuse(error))
+        job.spirv(module, &job.spirv_options(self.drop_unused), &mut say)
     }
 }

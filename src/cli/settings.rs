@@ -184,6 +184,19 @@ impl Settings {
 }
 
 impl Plan<'_> {
+    /// Sets what SPIR-V output needs. Only a run that `optimizes` can legalize what it reads.
+    pub(crate) fn aim_at_spirv(&mut self, optimizes: bool) {
+        let (context, frontend) = (&mut self.context, &mut self.options.frontend);
+        context.target = context.target.clone().for_spirv();
+        // Lowering for a target that lacks something needs every call inlined.
+        context.has_calls = nacre::lower::rounds(&context.target).is_empty();
+        context.legalizes = true;
+        frontend.keep_inverse_trigonometry = true;
+        frontend.keep_source_description = true;
+        frontend.before_legalization = optimizes;
+        frontend.keep_compound_instructions = context.prefers_size && context.has_calls;
+    }
+
     pub(crate) fn pipeline(&self) -> Outcome<Pipeline> {
         // Its warnings were given when the plan was made.
         self.pipeline_with(&mut |_| {})

@@ -44,7 +44,7 @@ const NUMBERING: Features = Features::NUMBER.union(COPIES);
 
 #[rustfmt::skip]
 pub(crate) const TABLE: &[Row] = &[
-    row("inline", "inlines every call", Features::INLINE, Walk(NOTHING)),
+    row("inline", "inlines calls", Features::INLINE, Walk(NOTHING)),
     row("promote", "turns variables whose indices are constants into SSA values", Features::PROMOTE, Walk(COPIES)),
     row("split-variables", "splits a struct or array into a variable for each part", Features::SPLIT_VARIABLES, Variables),
     row("shrink-variables", "drops the elements and lanes of an array that are never read", Features::SHRINK_VARIABLES, Variables),

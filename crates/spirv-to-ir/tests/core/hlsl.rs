@@ -63,7 +63,7 @@ fn a_loaded_input_is_interpolated_where_it_came_from() {
 }
 
 #[test]
-fn an_argument_in_another_storage_class_is_named() {
+fn a_callee_takes_the_storage_class_of_its_argument() {
     let shader = Shader {
         decorations: r#"OpName %pa "first""#,
         globals: "%taker = OpTypeFunction %void %local_word",
@@ -72,10 +72,6 @@ fn an_argument_in_another_storage_class_is_named() {
             %top = OpLabel OpReturn OpFunctionEnd",
         ..Shader::default()
     };
-    let error = shader.lower().unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::Unsupported);
-    assert!(
-        error.cause().contains(r#""first", a StorageBuffer pointer"#)
-            && error.cause().contains("legalization")
-    );
+    let text = shader.lower().unwrap().to_string();
+    assert!(text.contains("(%0: ptr<storage, u32>)"), "{text}");
 }
