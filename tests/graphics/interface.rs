@@ -143,9 +143,8 @@ fn outputs_are_stored_once_and_never_read() {
     );
     let lowered = checked(&source, |options| options.output_temporaries = true);
     assert_eq!(
-        ["store_output", "store_built_in_output", "load_output", "PointSize]\n  store"]
-            .map(|it| count(&lowered, it)),
-        [1, 1, 0, 0]
+        ["store_output", "store_built_in_output", "load_output"].map(|it| count(&lowered, it)),
+        [1, 1, 0]
     );
     assert!(!lowered.info().outputs.has_built_in(BuiltIn::PointSize));
 }

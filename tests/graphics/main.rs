@@ -48,6 +48,17 @@ fn lower(shader: &Shader, choose: impl FnOnce(&mut StageOptions)) -> Shader {
     try_lower(shader, choose).unwrap_or_else(|error| panic!("{error}"))
 }
 
+/// The whole pipeline for the preset `gpu`, with what `choose` adds.
+fn lower_for_gpu(shader: &Shader, choose: impl FnOnce(&mut StageOptions)) -> Shader {
+    let (mut shader, mut target) = (shader.clone(), Target::gpu());
+    choose(&mut target.stages);
+    Pipeline::for_target(target)
+        .set_validation(true)
+        .run(&mut shader)
+        .unwrap_or_else(|error| panic!("{error}"));
+    shader
+}
+
 fn run<'a>(shader: &'a Shader, set_up: impl FnOnce(&mut Interpreter<'_>)) -> Interpreter<'a> {
     let mut interpreter = Interpreter::new(shader, 0).unwrap();
     set_up(&mut interpreter);

@@ -112,12 +112,14 @@ fn split(source: &Shader) -> nacre::lower::ShaderParts {
     let (expected, split) =
         (trace(std::slice::from_ref(source), &setup).unwrap(), split_at_calls(source).unwrap());
     expect_same(&expected, &split.parts, &setup, source);
-    expect_same(
-        &expected,
-        &split.parts.iter().map(|part| compiled(part, &memory_target())).collect::<Vec<_>>(),
-        &setup,
-        source,
-    );
+    for target in [memory_target(), Target::gpu()] {
+        expect_same(
+            &expected,
+            &split.parts.iter().map(|part| compiled(part, &target)).collect::<Vec<_>>(),
+            &setup,
+            source,
+        );
+    }
     split
 }
 

@@ -6,7 +6,7 @@ use nacre::ir::spirv::BuiltIn;
 use nacre::ir::{AttachmentLayer, Shader, YcbcrComponent, YcbcrModel, YcbcrSampler};
 use nacre::lower::DebugFormats;
 
-use crate::{count, expect, lower, outputs, run, shader, try_lower, words};
+use crate::{count, expect, lower, lower_for_gpu, outputs, run, shader, try_lower, words};
 
 fn bound(binding: u32, element: u32) -> Resource {
     Resource::Bound { set: 0, binding, element }
@@ -39,7 +39,12 @@ fn an_input_attachment_is_fetched_at_the_fragment() {
     {
         let lowered = lower(&source, |options| options.input_attachments = Some(layer));
         assert_eq!((read(&lowered), count(&lowered, "SubpassData")), (vec![5, 2, expected, 9], 0));
-        assert_eq!(lowered.info().resources[0].kind, ResourceKind::InputAttachment);
+        let numbered = lower_for_gpu(&source, |options| options.input_attachments = Some(layer));
+        assert_eq!(read(&numbered), read(&lowered));
+        assert_eq!(
+            [lowered, numbered].map(|it| it.info().resources[0].kind),
+            [ResourceKind::InputAttachment; 2]
+        );
     }
 }
 
@@ -81,8 +86,21 @@ fn views_are_drawn_as_instances() {
             );
         }
     }
+    // Through tessellation, the view travels with the control points.
+    let control = shader("entry tess_control @main [OutputVertices 2]; fn @main() { }");
+    let [control, evaluation] = [&control, &reader("tess_eval @main (@out) [Triangles]", "")]
+        .map(|it| lower_for_gpu(it, |options| options.view_mask = Some(0b110)));
+    let mut point = Ports::default();
+    point.set(Port::BuiltIn(BuiltIn::ViewIndex), &[2]);
+    let patch = outputs(&control, |it| it.set_vertex_inputs(0, point));
+    let last = outputs(&evaluation, |it| it.set_vertex_inputs(0, patch.vertices[1].clone()));
+    assert_eq!(
+        (words(&last, Port::Location(0)), words(&last, Port::BuiltIn(BuiltIn::Layer))),
+        (vec![2, 2], vec![2])
+    );
+
     let single = lower(&vertex, |options| options.view_mask = Some(0));
-    assert_eq!((count(&single, "ViewIndex]\n  "), count(&single, "built_in=Layer")), (0, 0));
+    assert_eq!(count(&single, "built_in=ViewIndex") + count(&single, "built_in=Layer"), 0);
     let mesh = shader("entry mesh @main; fn @main() { }");
     assert!(
         try_lower(&mesh, |options| options.view_mask = Some(3))
@@ -117,7 +135,12 @@ fn converted(sampler: &YcbcrSampler, planes: &[&[[u32; 4]]], u: f32) -> Vec<f32>
         }
         interpreter.set_input(Port::Location(0), &[u, 0.5].map(f32::to_bits));
     };
-    words(&outputs(&lowered, set_up), Port::Location(0)).into_iter().map(f32::from_bits).collect()
+    let color = |shader: &Shader| -> Vec<f32> {
+        words(&outputs(shader, set_up), Port::Location(0)).into_iter().map(f32::from_bits).collect()
+    };
+    let numbered = lower_for_gpu(&shader(VIDEO), |options| options.ycbcr_samplers.push(sampler.clone()));
+    expect_color(color(&numbered), color(&lowered).try_into().unwrap());
+    color(&lowered)
 }
 
 #[track_caller]
@@ -342,7 +365,7 @@ fn debug_messages_come_back_from_a_buffer() {
     );
     let mut formats = DebugFormats::default();
     formats.add(&source).unwrap();
-    let lowered = lower(&source, |options| options.printf_buffer = Some((3, 1)));
+    let lowered = lower_for_gpu(&lower(&source, |options| options.printf_buffer = Some((3, 1))), |_| {});
     let printed = |words: usize| {
         let done = run(&lowered, |interpreter| interpreter.set_buffer(3, 1, vec![0; 4 * words]));
         let log = formats.read(done.buffer(3, 1).unwrap());

@@ -94,7 +94,11 @@ fn bind(interpreter: &mut Interpreter<'_>, shader: &Shader, data: Data) {
     // Whatever addresses a shader is given lead to this buffer.
     if shader.globals().types().addressing() == AddressingModel::PhysicalStorageBuffer64 {
         interpreter.set_buffer(99, 0, data.bytes(2, 4096));
-        interpreter.set_push_constants(interpreter.buffer_address(99, 0).unwrap().to_le_bytes().repeat(32));
+        let address = interpreter.buffer_address(99, 0).unwrap().to_le_bytes();
+        interpreter.set_push_constants(address.repeat(32));
+        if matches!(data, Data::Zeroes) {
+            interpreter.set_buffer(99, 0, address.repeat(2048));
+        }
     }
     for built_in in
         [BuiltIn::FragCoord, BuiltIn::PointCoord, BuiltIn::BaryCoordKHR, BuiltIn::BaryCoordNoPerspKHR]

@@ -56,10 +56,13 @@ pub fn split_at_calls(shader: &Shader) -> Result<ShaderParts, PassError> {
         return Err(PassError::Limit { what: "the number of a shader's calls", limit: MOST_CALLS as u64 });
     }
 
+    shader.require_specialized()?;
     let mut common = shader.clone();
     inputs::keep_tables(&mut common, |common| initializers::run(common).and_then(|_| copies::run(common)))?;
     let (globals, functions) = common.parts_mut();
-    let mut body = functions[function].body.take().expect("an entry point has a body");
+    let Some(mut body) = functions[function].body.take() else {
+        return unsupported("an entry point without a body");
+    };
     let mut budget = Budget::new();
     inputs::read_first(globals, &mut body, &mut budget)?;
     let mut frame = Frame::default();
