@@ -319,17 +319,26 @@ fn availability_and_visibility_become_barriers_that_are_combined() {
     let source = shader(
         "memory_model Vulkan
         var @data: storage u32 [Binding 0]; var @flag: storage u32 [Binding 1]; var @shared: workgroup u32
+        var @other: storage u32 [Binding 2]
         entry compute @main [LocalSize 1 1 1]
         fn @main() {
           store @shared, 7 [access=non_private|make_available, scope=Workgroup]
-          control_barrier [execution=Workgroup, memory=Workgroup]
-          %x = load @shared [access=non_private|make_visible, scope=Workgroup]
+          control_barrier [execution=Workgroup, memory=Workgroup, semantics=AcquireRelease|WorkgroupMemory]
+          %a = load @data [access=non_private|make_visible, scope=Workgroup]
+          %b = load @other [access=non_private|make_visible, scope=Workgroup]
+          %c = load @shared [access=non_private|make_visible, scope=Workgroup]
+          %sum = iadd %a, %b; %x = iadd %sum, %c
           store @data, %x [access=non_private|make_available, scope=QueueFamily]
+          store @other, %a [access=non_private|make_available, scope=QueueFamily]
           %old = atomic @flag, 1 [scope=Device, semantics=AcquireRelease|ImageMemory, operation=iadd]
         }",
     );
     let apart = lower(&source, |options| options.visibility_as_barriers = true);
-    assert_eq!((count(&apart, "memory_barrier"), count(&apart, "make_")), (5, 0));
+    assert_eq!(
+        (count(&apart, "memory_barrier"), count(&apart, "make_")),
+        (4, 0),
+        "neighbours share theirs, and shared memory needs none"
+    );
     let combined = lower(&source, |it| (it.visibility_as_barriers, it.combine_barriers) = (true, true));
     let text = combined.to_string();
     let barriers: Vec<&str> = text
@@ -340,14 +349,14 @@ fn availability_and_visibility_become_barriers_that_are_combined() {
     assert_eq!(
         barriers,
         [
-            "control_barrier [execution=Workgroup, memory=Workgroup, semantics=AcquireRelease|WorkgroupMemory|MakeAvailable|MakeVisible]",
+            "control_barrier [execution=Workgroup, memory=Workgroup, semantics=AcquireRelease|UniformMemory|WorkgroupMemory|MakeVisible]",
             "memory_barrier [memory=Device, semantics=Release|UniformMemory|ImageMemory|MakeAvailable]",
-            "%1: 32 = atomic @flag, 1 [scope=Device, operation=iadd]",
+            "%5: 32 = atomic @flag, 1 [scope=Device, operation=iadd]",
             "memory_barrier [memory=Device, semantics=Acquire|UniformMemory|ImageMemory]",
         ]
     );
     let done = run(&combined, |interpreter| {
-        (0..2).for_each(|binding| interpreter.set_buffer(0, binding, vec![0; 4]))
+        (0..3).for_each(|binding| interpreter.set_buffer(0, binding, vec![0; 4]))
     });
     assert_eq!(done.buffer(0, 0).unwrap(), [7, 0, 0, 0]);
 }

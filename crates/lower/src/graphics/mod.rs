@@ -48,7 +48,7 @@ macro_rules! with_graphics_rows {
             /// Gives each lowered input and output its mask and its marks.
             MarkInterface "mark-interface" requires "lower-interface" |module, _| graphics::interface::marks::run(module);
             /// Moves availability, visibility and ordering from accesses to barriers around them.
-            Visibility "lower-visibility" |module, _| graphics::vulkan::visibility::run(module);
+            Visibility "lower-visibility" |module, _| Ok(graphics::vulkan::visibility::run(module));
             /// Makes one barrier of those that follow each other.
             CombineBarriers "combine-barriers" |module, context| Ok(graphics::vulkan::barriers::run(module, context));
         }
