@@ -50,7 +50,8 @@ const PASSES: &[(&[&str], &[&str])] = &[
 ];
 
 /// The passes that are part of legalization, which needs the whole optimizer.
-const LEGALIZING: [&str; 3] = ["legalize-hlsl", "fix-storage-class", "interpolate-fixup"];
+const LEGALIZING: [&str; 4] =
+    ["legalize-hlsl", "fix-storage-class", "interpolate-fixup", "descriptor-composite-scalar-replacement"];
 
 /// These loosen a validator's rules that Nacre does not check. It keeps every layout as it is given.
 const VALIDATOR_FLAGS: [&str; 8] = [

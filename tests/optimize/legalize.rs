@@ -232,3 +232,43 @@ fn a_copied_input_is_interpolated_itself() {
         try_optimize(&interpolating("OpFAdd %vec2 %x %x"), &["--legalize-hlsl"]).unwrap_err().to_string();
     assert!(error.contains("unsupported") && error.contains("\"place\" is interpolated"), "{error}");
 }
+
+fn with_materials(count: &str) -> Result<Module, String> {
+    legalized(&format!(
+        "nacre 1
+        capability Shader
+        struct $Material {{ maps: array<image<f32, 2D>, 3>; filter: sampler }}
+        var @materials: resource array<$Material{count}> [DescriptorSet 1, Binding 10]
+        var @which: input u32 [Location 0, Flat]
+        var @color: output f32x4 [Location 0]
+        entry fragment @main (@which, @color) [OriginUpperLeft]
+        fn @main() {{
+          %which = load @which
+          %chosen = element @materials, %which; %maps = member %chosen, maps; %map = element %maps, %which
+          %second = element @materials, 1; %filter = member %second, filter
+          %image = load %map; %sampler = load %filter
+          %texel: 32x4 = texture sample image: %image, sampler: %sampler, coordinate: (0.0, 0.5)
+          store @color, %texel
+        }}"
+    ))
+}
+
+#[test]
+fn a_global_struct_of_resources_becomes_bindings() {
+    let module = with_materials(", 2").unwrap();
+    let bound =
+        module.globals().variables().filter_map(|(_, it)| it.name.as_deref().zip(it.decorations.binding()));
+    let mut bound: Vec<_> = bound.collect();
+    bound.sort_by_key(|it| it.1);
+    let expected = [
+        ("materials[0].maps", (1, 10)),
+        ("materials[0].filter", (1, 13)),
+        ("materials[1].maps", (1, 14)),
+        ("materials[1].filter", (1, 17)),
+    ];
+    assert_eq!(bound, expected);
+    // An array of descriptors keeps its index.
+    assert_eq!(module.to_string().matches("texture sample").count(), 2, "{module}");
+    let error = with_materials("").unwrap_err();
+    assert!(error.contains("\"materials\" is a struct of resources"), "{error}");
+}

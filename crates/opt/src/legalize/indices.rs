@@ -1,4 +1,4 @@
-//! Gives constant indices to each access of a variable that holds resources, so that it is promoted.
+//! Gives constant indices to each access of a variable that holds resources, so that it is promoted or split.
 //!
 //! ```text
 //! %p = element @images, %i           switch %i {
@@ -10,11 +10,11 @@
 
 use hashbrown::HashSet;
 use nacre_ir::{
-    Body, Build, Builder, Deref, Edit, Flags, Globals, Instruction, Intrinsic, Module, Operation,
-    PassContext, PassError, Slot, Source, Value, ValueType, Variable, rebuild,
+    AddressSpace, Body, Build, Builder, Deref, Edit, Flags, Globals, Instruction, Intrinsic, Module,
+    Operation, PassContext, PassError, Slot, Source, Value, ValueType, Variable, rebuild,
 };
 
-use super::Freedom;
+use super::{Freedom, descriptors};
 use crate::memory::chain_variable;
 
 /// The most copies of one access.
@@ -26,9 +26,10 @@ fn first_choice(globals: &Globals, body: &Body, pointer: Value) -> (Option<(Valu
         std::iter::successors(Some(pointer), |&step| body.operands(step).first().map(|base| base.value));
     let choices =
         steps.take_while(|&step| matches!(body.operation(step), Operation::Deref(_))).filter_map(|step| {
-            let (_, whole) = body.ty(body.operand(step, 0)).pointer()?;
+            let (space, whole) = body.ty(body.operand(step, 0)).pointer()?;
             let is_chosen = body.operation(step) == Operation::Deref(Deref::Element)
-                && body.constant(body.operand(step, 1)).is_none();
+                && body.constant(body.operand(step, 1)).is_none()
+                && (space != AddressSpace::Resource || descriptors::has_members(globals.types(), whole));
             Some((
                 step,
                 globals
@@ -100,7 +101,8 @@ impl Spelling<'_> {
 }
 
 pub(super) fn spell_out(module: &mut Module, context: &mut PassContext) -> Result<bool, PassError> {
-    let variables: HashSet<Variable> = Freedom::of(module).forbidden_variables(module).collect();
+    let variables: HashSet<Variable> =
+        Freedom::of(module).forbidden_variables(module).chain(descriptors::structs(module)).collect();
     let (spelling, mut budget, mut changed) =
         (Spelling { variables: &variables }, context.inlined_size_limit / 4, false);
     let (globals, functions) = module.parts_mut();

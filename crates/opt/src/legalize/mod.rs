@@ -4,6 +4,7 @@
 //! any other. What is left takes the [`STEPS`], in order, and [`check`] names what none could mend.
 
 mod choices;
+mod descriptors;
 mod indices;
 mod interpolation;
 
@@ -18,8 +19,14 @@ use crate::memory::chain_root;
 /// Changes the module, and tells whether it has. The optimizer cleans up after it.
 type Step = fn(&mut Module, &mut PassContext) -> Result<bool, PassError>;
 
-pub(crate) const STEPS: [Step; 4] =
-    [unroll_for_offsets, indices::spell_out, interpolation::find_inputs, choices::spell_out];
+pub(crate) const STEPS: [Step; 6] = [
+    unroll_for_offsets,
+    indices::spell_out,
+    descriptors::split,
+    descriptors::remove,
+    interpolation::find_inputs,
+    choices::spell_out,
+];
 
 /// Whether a type has a handle or a logical pointer in it. It looks at a bounded number of parts.
 pub(crate) fn holds_resources(types: &Types, ty: Type) -> bool {
@@ -126,7 +133,8 @@ pub(crate) fn is_wanted(module: &Module) -> bool {
         }
     };
     !types.is_physical()
-        && (freedom.forbidden_variables(module).next().is_some() || find(module, is_illegal).is_some())
+        && (freedom.forbidden_variables(module).chain(descriptors::structs(module)).next().is_some()
+            || find(module, is_illegal).is_some())
 }
 
 /// Asks for each loop to be unrolled in which an offset is computed.
@@ -207,5 +215,9 @@ pub(crate) fn check(module: &Module, context: &PassContext) -> Result<(), PassEr
     } else {
         return Ok(());
     };
-    Err(PassError::Unsupported(format!("this cannot be legalized: {cause}")))
+    Err(refusal(&cause))
+}
+
+fn refusal(cause: &str) -> PassError {
+    PassError::Unsupported(format!("this cannot be legalized: {cause}"))
 }

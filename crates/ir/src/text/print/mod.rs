@@ -5,6 +5,7 @@ mod debug;
 mod globals;
 mod instruction;
 mod names;
+mod types;
 
 use std::fmt::{self, Display, Write};
 
