@@ -229,7 +229,6 @@ impl<'a> Context<'a> {
         Ok(())
     }
 
-    #[inline(never)]
     fn family(&mut self, instruction: &Instruction<'_>) -> Result<()> {
         match self.index.keep_specialization.then(|| self.symbolic_literal(instruction)).flatten() {
             Some((id, values)) => self.for_each_value(instruction, id, values),
@@ -237,6 +236,7 @@ impl<'a> Context<'a> {
         }
     }
 
+    #[inline(never)]
     fn less_common(&mut self, instruction: &Instruction<'_>, ty: Ty) -> Result<()> {
         let (op, words) = (instruction.op(), instruction.words());
         let result = match op {

@@ -120,7 +120,7 @@ impl Environment {
     }
 
     /// The flags of what `instruction` lowers to, but for relaxed precision.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn flags(
         &self,
         index: &Index<'_>,
