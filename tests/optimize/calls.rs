@@ -129,3 +129,29 @@ fn strict_floats_are_left_as_they_are() {
     };
     assert_eq!((count(false), count(true)), (1, 4));
 }
+
+/// The callee stays while it has two calls, and is inlined in the next round, once one is dead.
+#[test]
+fn a_callee_that_is_inlined_late_still_sees_its_argument() {
+    let filler: String = (0..99).map(|step| format!("%x{} = fsin %x{step}\n", step + 1)).collect();
+    let text = with_calls(
+        &format!(
+            "fn @pick(%all: ptr<function, array<f32, 2>>, %at: 32) -> 32 {{
+              %one = element %all, %at; %x0 = load %one\n{filler} return %x99
+            }}
+            fn @main() {{
+              var @pair: function array<f32, 2>
+              %x = load @in
+              %first = element @pair, 0; store %first, %x
+              %second = element @pair, 1; store %second, 7.5
+              %at = f2u32 %x
+              %picked = call @pick, @pair, %at
+              store @out, %picked
+              %never = ieq 1, 2
+              if %never {{ %again = call @pick, @pair, %at; store @out, %again }}
+            }}"
+        ),
+        true,
+    );
+    assert!(!text.contains("call") && text.contains("7.5"), "{text}");
+}

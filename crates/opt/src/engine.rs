@@ -125,7 +125,10 @@ impl Engine {
         features: Features,
         wanted: Wanted,
     ) -> Result<bool, PassError> {
-        let features = features.in_context(context);
+        let mut features = features.in_context(context);
+        if self.survey.counts_on_inlining {
+            features |= Features::INLINE;
+        }
         let inlines = features.contains(Features::INLINE) && self.survey.order.len() > 1;
         let stays =
             |function, progress: &Progress| !inlines || progress.is_root || self.survey.keeps(function);

@@ -28,6 +28,8 @@ pub(crate) struct Survey {
     parameters: SideTable<Function, Vec<Usage>>,
     /// The callees that are not inlined, although the others are. Empty if there can be none.
     kept: SideTable<Function, bool>,
+    /// Whether the usages and fates take it that some call is inlined, which the next walk must then do.
+    pub(crate) counts_on_inlining: bool,
 }
 
 impl Survey {

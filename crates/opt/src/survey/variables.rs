@@ -109,6 +109,7 @@ impl Survey {
         let globals = module.globals();
         self.fates.clear();
         self.usages.clear();
+        self.counts_on_inlining = false;
         if !globals.variables().any(|(_, variable)| variable.space.is_private()) {
             return;
         }
@@ -126,7 +127,7 @@ impl Survey {
             self.parameters.entry(function).clear();
             if let Some(body) = &data.body {
                 self.parameters[function].resize(data.parameters.len(), Usage::empty());
-                has_calls |= self.survey_body(globals, function, body, inlines);
+                has_calls |= self.survey_body(module, function, body, inlines);
             }
         }
         if self.keeps_any() {
@@ -179,15 +180,19 @@ impl Survey {
     }
 
     /// Returns whether the body calls anything that is not inlined.
-    fn survey_body(&mut self, globals: &Globals, function: Function, body: &Body, inlines: bool) -> bool {
-        let mut has_calls = false;
+    fn survey_body(&mut self, module: &Module, function: Function, body: &Body, inlines: bool) -> bool {
+        let (globals, mut has_calls) = (module.globals(), false);
         for value in body.values() {
             let operation = body.operation(value);
             if matches!(operation, Operation::Alu(_) | Operation::Deref(Deref::Member(_) | Deref::Element)) {
                 continue;
             }
             has_calls |= match operation {
-                Operation::Call(_) => !inlines,
+                Operation::Call(callee) => {
+                    self.counts_on_inlining |=
+                        inlines && !self.keeps(callee) && module.functions()[callee].body.is_some();
+                    !inlines
+                }
                 operation => operation.callee().is_some(),
             };
             for (index, operand) in body.operands(value).iter().enumerate() {

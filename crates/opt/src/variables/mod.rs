@@ -81,14 +81,17 @@ fn is_candidate(globals: &Globals, survey: &Survey, variable: Variable) -> bool 
         && !survey.usage(variable).contains(Usage::ESCAPES)
 }
 
-/// Tries the remedies among `features` on each variable that only one function uses. The survey must
-/// have counted an argument of a call as escaping, or there must be no calls.
+/// Tries the remedies among `features` on each variable that only one function uses. It waits while
+/// a call is yet to be inlined, since it would not see what the callee does with an argument.
 pub(crate) fn improve(
     module: &mut Module,
     survey: &Survey,
     context: &mut PassContext,
     features: Features,
 ) -> bool {
+    if survey.counts_on_inlining {
+        return false;
+    }
     let (globals, functions) = module.parts_mut();
     let mut users = HashMap::<Variable, u32>::new();
     for (variable, _) in functions
