@@ -2240,5 +2240,6 @@ void nacre_storage_destroy(struct NacreStorage *storage);
 #define NACRE_OP_CALL_AND_SUSPEND 725
 #define NACRE_OP_LOAD_STACK 726
 #define NACRE_OP_STORE_STACK 727
+#define NACRE_OP_HANDLE_OF 728
 
 #endif  /* NACRE_H */

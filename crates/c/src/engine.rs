@@ -50,12 +50,14 @@ fn optimizer(options: &OptimizeOptions) -> Pipeline {
 unsafe fn open<'a>(given: &NacreSource, options: &OptimizeOptions) -> Outcome<Source<'a>> {
     let mut frontend = options.frontend.clone();
     frontend.leave_invariance_to_optimizer = true;
+    frontend.keep_compound_instructions = options.context.prefers_size;
     // SAFETY: the crate's contract.
     unsafe { Source::new(given, frontend) }
 }
 
 fn write(module: &Module, source: &Source<'_>, options: &OptimizeOptions) -> Outcome<NacreBlob> {
     let mut writing = options.backend;
+    writing.prefers_size = options.context.prefers_size;
     writing.strip_names = source.options.frontend.strip_names;
     // Stored IR may have been optimized for hardware, whose shifts wrap.
     writing.wrap_shifts = !matches!(source.input, Input::Spirv(_));

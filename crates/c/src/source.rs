@@ -114,6 +114,7 @@ impl Source<'_> {
         options.frontend = frontend;
         options.frontend.keep_specialization = flags & NACRE_SOURCE_TAKE_DEFAULTS == 0;
         options.frontend.keep_source_lines = flags & NACRE_SOURCE_STRIP == 0;
+        options.frontend.keep_debug_information &= flags & NACRE_SOURCE_STRIP == 0;
         options.frontend.allow_undeclared = flags & NACRE_SOURCE_LENIENT != 0;
         options.frontend.strip_names = flags & NACRE_SOURCE_STRIP != 0;
         let stage =

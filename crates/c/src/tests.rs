@@ -6,7 +6,8 @@ use std::ffi::CStr;
 use std::ptr::{null, null_mut};
 
 use crate::blob::{nacre_blob_data, nacre_blob_destroy, nacre_blob_size};
-use crate::engine::nacre_optimize;
+use crate::boundary::Growing;
+use crate::engine::{NACRE_OPTIMIZE_DROP_UNUSED, NACRE_OPTIMIZE_SIZE, nacre_optimize};
 use crate::numbers::{OP, SPACE, nacre_op_name};
 use crate::source::{NacreSource, NacreSpecialization, NacreSpecializationEntry};
 use crate::status::{NACRE_ERROR_INTERNAL, NACRE_OK, guard, nacre_error_destroy, nacre_error_message};
@@ -43,6 +44,17 @@ fn the_library_and_the_header_agree_on_numbers() {
     assert!(count > 500);
 }
 
+fn optimize(source: &NacreSource, flags: u32) -> Vec<u32> {
+    let mut blob = null_mut();
+    unsafe {
+        assert_eq!(nacre_optimize(source, flags, &mut blob, null_mut()), NACRE_OK);
+        let words =
+            std::slice::from_raw_parts(nacre_blob_data(blob).cast(), nacre_blob_size(blob) / 4).to_vec();
+        nacre_blob_destroy(blob);
+        words
+    }
+}
+
 #[test]
 fn a_module_is_specialized_and_optimized_in_one_call() {
     let code = include_bytes!("../../../examples/shaders/power.spvasm");
@@ -62,15 +74,22 @@ fn a_module_is_specialized_and_optimized_in_one_call() {
         flags: 0,
         specialization: &values,
     };
-    let mut blob = null_mut();
-    let text = unsafe {
-        assert_eq!(nacre_optimize(&source, 0, &mut blob, null_mut()), NACRE_OK);
-        let text = nacre::spirv::disassemble(std::slice::from_raw_parts(
-            nacre_blob_data(blob).cast(),
-            nacre_blob_size(blob) / 4,
-        ));
-        nacre_blob_destroy(blob);
-        text.unwrap()
-    };
+    let text = nacre::spirv::disassemble(&optimize(&source, 0)).unwrap();
     assert!(text.contains("OpIMul") && !text.contains("OpLoopMerge") && !text.contains("SpecId"), "{text}");
+}
+
+#[test]
+fn the_result_is_that_of_the_rust_call() {
+    let code = include_bytes!("../../../examples/shaders/tint.spvasm");
+    let source = NacreSource {
+        size: size_of::<NacreSource>(),
+        code: code.as_ptr().cast(),
+        code_size: code.len(),
+        ..Growing::zeroed()
+    };
+    for (flags, level) in [(0, "-O"), (NACRE_OPTIMIZE_SIZE, "-Os")] {
+        let options = nacre::OptimizeOptions::from_flags([level]).unwrap();
+        let expected = nacre::optimize(&nacre::spirv::decode(code).unwrap(), &options).unwrap();
+        assert_eq!(optimize(&source, flags | NACRE_OPTIMIZE_DROP_UNUSED), expected, "{level}");
+    }
 }

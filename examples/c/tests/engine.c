@@ -23,10 +23,13 @@ static void optimizes_to(const NacreSource *source, uint32_t flags, size_t const
 
 static void specialization(void) {
     enum { NAME = 'd' | 'a' << 8 | 't' << 16 | 'a' << 24 };
+    enum { TEXT = 'i' | 'n' << 8 | 't' << 16 | ';' << 24 };
     NacreSource source = source_of(SQUARE);
     optimizes_to(&source, 0, 1, NAME, true);
+    optimizes_to(&source, 0, 1, TEXT, true);
     source.flags = NACRE_SOURCE_TAKE_DEFAULTS | NACRE_SOURCE_STRIP;
     optimizes_to(&source, NACRE_OPTIMIZE_SIZE | NACRE_OPTIMIZE_STRICT_FLOATS | NACRE_OPTIMIZE_DROP_UNUSED, 0, NAME, false);
+    optimizes_to(&source, 0, 0, TEXT, false);
 
     NacreSpecializationEntry entries[] = {{99, 0, 8}, {7, 4, 4}};
     source = source_of(SQUARE);

@@ -6,6 +6,7 @@
 const char SQUARE[] =
     "; Version: 1.3\n OpCapability Shader OpMemoryModel Logical GLSL450\n"
     "OpEntryPoint GLCompute %main \"main\" OpExecutionMode %main LocalSize 8 2 1\n"
+    "%file = OpString \"square.comp\" OpSource GLSL 450 %file \"int;\"\n"
     "OpName %side \"side\" OpName %data \"data\" OpMemberName %Data 1 \"area\"\n"
     "OpDecorate %side SpecId 7 OpDecorate %Data Block OpMemberDecorate %Data 0 Offset 0 OpMemberDecorate %Data 1 Offset 20\n"
     "OpDecorate %data DescriptorSet 1 OpDecorate %data Binding 4\n"
