@@ -1,5 +1,6 @@
 //! A list of passes, with what they are told.
 
+mod effort;
 mod run;
 mod shape;
 
@@ -10,6 +11,7 @@ use nacre_ir::analysis::CloseLoops;
 use nacre_ir::{Module, Pass, PassContext, PassError, Target};
 use nacre_opt::Optimize;
 
+use self::effort::Effort;
 pub use self::run::Step;
 pub use self::shape::{Occurrence, Place};
 use crate::Error;
@@ -52,6 +54,8 @@ pub struct Pipeline {
     validation: bool,
     /// Whether the order has been checked, with no pass lent, since it last changed.
     checked: bool,
+    /// Whether runs of the optimizer may leave work to later ones.
+    shares_work: bool,
 }
 
 /// One run of one pass.
@@ -61,6 +65,7 @@ struct Entry {
     round: usize,
     /// The passes that it has replaced, which count as having run after it.
     stands_for: Vec<&'static str>,
+    effort: Effort,
 }
 
 enum Worker {
@@ -125,14 +130,16 @@ impl Pipeline {
             assumed: Vec::new(),
             validation: false,
             checked: true,
+            shares_work: false,
         }
     }
 
     /// The whole pipeline: the optimizer and, for a target that lacks something, the passes that
     /// make code legal for it, in [rounds](crate::lower::rounds) with the optimizer before each.
+    /// Only its first and last runs fuse and place instructions.
     pub fn for_target(target: Target) -> Self {
         let rounds = nacre_lower::rounds(&target);
-        let mut pipeline = Self::empty(target);
+        let mut pipeline = Self { shares_work: true, ..Self::empty(target) };
         if rounds.is_empty() {
             pipeline.push_optimizer();
         }
@@ -148,6 +155,7 @@ impl Pipeline {
             worker: self.workers.len(),
             round: self.rounds - 1,
             stands_for: Vec::new(),
+            effort: Effort::Whole,
         });
         self.workers.push(worker);
         self.checked = false;

@@ -115,6 +115,7 @@ impl Pipeline {
             }
         }
         self.check_order(lent)?;
+        self.share_work();
         self.checked |= lent.is_empty();
         Ok(())
     }
@@ -146,6 +147,9 @@ impl Pipeline {
         self.prepare(lent)?;
         let mut changed = false;
         for entry in &self.entries {
+            if !entry.effort.is_needed(module) {
+                continue;
+            }
             let mut running = Running::choose(&mut self.workers[entry.worker], lent);
             let pass = running.pass();
             changed |= pass
@@ -189,6 +193,9 @@ impl Pipeline {
         fault_in(module, None).map_or(Ok(()), Err)?;
         let mut changed = false;
         for entry in &self.entries {
+            if !entry.effort.is_needed(module) {
+                continue;
+            }
             let mut running = Running::choose(&mut self.workers[entry.worker], lent);
             let (pass, mut fault, mut start) = (running.pass().name(), None, Instant::now());
             let mut report = |name, module: &Module, changed| {

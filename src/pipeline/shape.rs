@@ -4,7 +4,7 @@ use std::fmt;
 
 use nacre_ir::Pass;
 
-use super::{Entry, Pipeline, Reserved, Worker, passes};
+use super::{Effort, Entry, Pipeline, Reserved, Worker, passes};
 use crate::Error;
 
 /// Which of the passes that share a name. The optimizer and some lowerings run in several rounds.
@@ -186,7 +186,7 @@ impl Pipeline {
 
     fn put(&mut self, place: Place<'_>, worker: Worker) -> Result<&mut Self, Error> {
         let index = self.workers.len();
-        let new = |round| Entry { worker: index, round, stands_for: Vec::new() };
+        let new = |round| Entry { worker: index, round, stands_for: Vec::new(), effort: Effort::Whole };
         match place {
             Place::End => return Ok(self.append(worker)),
             Place::Before(name, which) | Place::After(name, which) => {

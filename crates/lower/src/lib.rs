@@ -30,6 +30,7 @@ mod descriptors;
 mod device;
 mod formula;
 mod graphics;
+mod in_place;
 mod matrices;
 mod memory;
 mod registers;

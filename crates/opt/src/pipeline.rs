@@ -41,6 +41,8 @@ type Observer<'a> = &'a mut dyn FnMut(&'static str, &Module, bool);
 pub struct Optimize {
     engine: Engine,
     skipped: Features,
+    /// What it leaves to a later run.
+    postponed: Features,
 }
 
 /// One run of the optimizer.
@@ -75,6 +77,12 @@ impl Optimize {
         TABLE.iter().filter(move |row| skipped.contains(row.feature)).map(|row| row.name)
     }
 
+    /// Says whether the optimizer will run again, and so need not fuse and place instructions yet.
+    #[doc(hidden)]
+    pub fn set_interim(&mut self, is_interim: bool) {
+        self.postponed = if is_interim { Features::PLACE | Features::LATE_RULES } else { Features::empty() };
+    }
+
     /// Runs the optimizer, and after each of its steps tells `observer` the step's name, the
     /// module, and whether the step may have changed it.
     ///
@@ -94,8 +102,10 @@ impl Optimize {
         } else {
             Features::empty()
         });
+        let is_finished = !self.postponed.is_empty() && Conditions::new(context, enabled).are_met(module);
+        let enabled = enabled.difference(self.postponed);
         let conditions = Conditions::new(context, enabled);
-        if conditions.are_met(module) {
+        if is_finished || conditions.are_met(module) {
             return Ok(module.remove_unreachable_functions() | passes::remove_unused_variables(module));
         }
         self.engine.begin(module, context, |function| conditions.is_settled(module, function));

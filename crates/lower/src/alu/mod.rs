@@ -17,13 +17,14 @@ pub(crate) mod width;
 
 use nacre_ir::{
     AluOp, Body, Build, Edit, Flags, FloatMode, Instruction, Module, Operation, PassError, Relaxation,
-    Source, Target, rebuild,
+    Source, Target,
 };
 use nacre_ir_opcodes::BaseType;
 use nacre_ir_opcodes::expansion::{across_lanes, is_definition, unsized_bits};
 
 use crate::common::lane_of;
 use crate::formula::{Formula, Term};
+use crate::in_place;
 
 /// Why an operation is missing.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -68,25 +69,10 @@ pub(crate) fn run(module: &mut Module, target: &Target, only: Option<Family>) ->
     let mut changed = false;
     for (_, function) in functions.iter_mut() {
         let Some(body) = &mut function.body else { continue };
-        if !body.values().any(|value| is_missing(body, &body.instruction(value))) {
-            continue;
-        }
-        let mut failure = None;
-        let lowered = rebuild(globals, body, |builder, _, instruction| {
-            if !is_missing(builder.body(), &instruction) {
-                return Edit::Keep;
-            }
-            replace(builder, target, function.float_mode, &instruction).map_or_else(
-                |error| {
-                    failure.get_or_insert(error);
-                    Edit::Keep
-                },
-                Edit::Replace,
-            )
-        });
-        failure.map_or(Ok(()), Err)?;
-        *body = lowered;
-        changed = true;
+        let picked = in_place::pick(body, |value| is_missing(body, &body.instruction(value)));
+        changed |= in_place::replace(globals, body, &picked, &mut |cursor, instruction| {
+            replace(cursor, target, function.float_mode, &instruction).map(Edit::Replace)
+        })?;
     }
     Ok(changed)
 }

@@ -10,7 +10,8 @@ use nacre_ir::attribute::BUILT_IN;
 use nacre_ir::spirv::BuiltIn;
 use nacre_ir::{Build, Edit, Intrinsic, Module, Operation, PassError, Stage, Target, ValueType};
 
-use crate::common::{reached_from, resize, try_rewrite};
+use crate::common::{reached_from, resize};
+use crate::in_place::try_replace;
 
 pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassError> {
     if !target.base_workgroup {
@@ -20,7 +21,7 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassErro
     for entry in module.entry_points().iter().filter(|entry| entry.stage == Stage::Compute) {
         reached_from(module, entry.function).into_iter().for_each(|function| is_compute[function] = true);
     }
-    try_rewrite(
+    try_replace(
         module,
         |_, _, it| {
             it.operation == Operation::Intrinsic(Intrinsic::LOAD_SYSTEM_VALUE)

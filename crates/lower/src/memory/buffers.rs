@@ -16,6 +16,7 @@ use nacre_ir::{
 
 use super::lowered::{BASED, BOUNDED, BY_ADDRESS, BY_DESCRIPTOR, Lowered};
 use crate::common::{add_constant, aligned_after, lane_of, resize, try_rewrite};
+use crate::in_place::try_replace;
 
 /// Whether a descriptor is itself what `query` asks for: it starts with the address, and the size follows.
 fn holds(descriptor: ValueType, query: Intrinsic) -> bool {
@@ -72,7 +73,7 @@ fn unbounded(
 
 pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassError> {
     let is_late = |it: &Lowered| it.row == BY_DESCRIPTOR && target.addresses_buffers_late(it.space);
-    try_rewrite(
+    try_replace(
         module,
         |_, body, instruction| match instruction.operation {
             // Only a storage buffer has a run-time array.

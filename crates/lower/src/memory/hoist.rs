@@ -14,8 +14,8 @@
 
 use hashbrown::HashMap;
 use nacre_ir::{
-    Block, Body, Construct, ConstructKind, Effects, Flags, Globals, Intrinsic, Module, Operation,
-    PassContext, Robustness, SideTable, Target, Terminator, Value,
+    Block, Body, Construct, ConstructKind, Effects, Flags, Globals, Instruction, Intrinsic, Module,
+    Operation, PassContext, Robustness, SideTable, Target, Terminator, Value,
 };
 
 use super::lowered::{BY_ADDRESS, BY_DESCRIPTOR, BY_OFFSET, Lowered, decompose};
@@ -197,6 +197,36 @@ impl Loop {
     }
 }
 
+/// Whether `instruction` is something to move, and if so, what access it is.
+fn as_load(target: &Target, body: &Body, instruction: &Instruction<'_>) -> Option<Option<Lowered>> {
+    match instruction.operation {
+        Operation::Intrinsic(Intrinsic::BUFFER_SIZE | Intrinsic::DYNAMIC_OFFSET) => Some(None),
+        _ => Lowered::of(target, body, instruction).filter(|it| !it.access.writes).map(Some),
+    }
+}
+
+/// Whether some load in a loop depends on no phi or effect of that loop. Most bodies have none, and
+/// this is far cheaper to find out than their pressure.
+fn has_invariant_load(globals: &Globals, body: &Body, target: &Target) -> bool {
+    // The innermost loop in which each value varies. An inner loop has a higher number.
+    let mut varies_in = body.value_table(None);
+    for block in body.blocks() {
+        let Some(repeat) = body.loops().innermost(block) else { continue };
+        for value in body.instructions(block) {
+            let instruction = body.instruction(value);
+            let varies = instruction.operation == Operation::Phi
+                || instruction.operands.iter().any(|operand| varies_in[operand.value] >= Some(repeat));
+            if !varies && as_load(target, body, &instruction).is_some() {
+                return true;
+            }
+            if varies || !globals.motion(body, &instruction).is_pure() {
+                varies_in[value] = Some(repeat);
+            }
+        }
+    }
+    false
+}
+
 pub(crate) fn run(module: &mut Module, context: &mut PassContext) -> bool {
     let (globals, functions) = module.parts_mut();
     let mut changed = false;
@@ -204,18 +234,15 @@ pub(crate) fn run(module: &mut Module, context: &mut PassContext) -> bool {
         functions.bodies_mut().filter(|body| body.constructs().any(|it| body.kind(it) == ConstructKind::Loop))
     {
         let target = context.target.clone();
+        if !has_invariant_load(globals, body, &target) {
+            continue;
+        }
         let mut hoister = Hoister::new(globals, body, &target);
         for (block, value) in
             body.blocks().flat_map(|block| body.instructions(block).map(move |value| (block, value)))
         {
             let instruction = body.instruction(value);
-            let lowered = Lowered::of(&target, body, &instruction).filter(|it| !it.access.writes);
-            if lowered.is_some()
-                || matches!(
-                    instruction.operation,
-                    Operation::Intrinsic(Intrinsic::BUFFER_SIZE | Intrinsic::DYNAMIC_OFFSET)
-                )
-            {
+            if let Some(lowered) = as_load(&target, body, &instruction) {
                 hoister.consider(value, lowered, block, &mut || context.fire("hoist-loads"));
             }
         }

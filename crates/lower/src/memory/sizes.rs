@@ -3,7 +3,8 @@
 use hashbrown::HashMap;
 use nacre_ir::spirv::Decoration;
 use nacre_ir::{
-    AddressSpace, Deref, Extent, Intrinsic, Module, Operation, SideTable, Target, Type, TypeKind, Types,
+    AddressSpace, Deref, Extent, Intrinsic, Linkage, Module, Operation, SideTable, Target, Type, TypeKind,
+    Types,
 };
 
 use super::layout::pool_of;
@@ -42,6 +43,10 @@ impl Table {
     fn new(module: &Module, target: &Target, pool: AddressSpace) -> Option<Self> {
         let types = module.globals().types();
         target.variable_layout(pool, 32, 1).filter(|_| !types.is_physical())?;
+        let is_linked = module.functions().iter().any(|(_, data)| data.linkage != Linkage::Internal);
+        if !is_linked && module.globals().variables().all(|(_, data)| pool_of(data.space) != Some(pool)) {
+            return None;
+        }
         let mut table = Self { measures: SideTable::new(), offsets: HashMap::new() };
         let mut is_fixed = SideTable::<Type, bool>::new();
         for (ty, kind) in types.iter() {

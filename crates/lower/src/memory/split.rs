@@ -16,12 +16,13 @@ use nacre_ir::{
 };
 
 use super::lowered::{ATOMICS, BY_OFFSET, LOADS, Lowered};
-use crate::common::{add_constant, aligned_after, try_rewrite, unsupported};
+use crate::common::{add_constant, aligned_after, unsupported};
 use crate::formula::{Formula, Term, mask};
+use crate::in_place::try_replace;
 
 pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassError> {
     let anything = Target::generic();
-    try_rewrite(
+    try_replace(
         module,
         |_, body, instruction| {
             Lowered::plain(target, body, instruction).is_some_and(|it| !target.has_access(it.access))

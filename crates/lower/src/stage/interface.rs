@@ -10,13 +10,12 @@
 use nacre_ir::attribute::{ACCESS, Attributes, BUILT_IN, COMPONENT, INDEX, LOCATION, PERSPECTIVE};
 use nacre_ir::spirv::{BuiltIn, Decoration};
 use nacre_ir::{
-    Access, AddressSpace, Body, Build, Builder, Decorations, Deref, Edit, Instruction, Intrinsic, Module,
+    Access, AddressSpace, Body, Build, Cursor, Decorations, Deref, Edit, Instruction, Intrinsic, Module,
     Operation, PassError, SideTable, Source, Stage, Type, Types, ValueType,
 };
 
-use crate::common::{
-    add_scaled, in_place_of, path_of, reached_from, resize, slice, try_rewrite, unsupported,
-};
+use crate::common::{add_scaled, in_place_of, path_of, reached_from, resize, slice, unsupported};
+use crate::in_place::try_replace;
 
 pub(crate) fn is_interpolation(intrinsic: Intrinsic) -> bool {
     matches!(
@@ -64,7 +63,7 @@ pub(crate) fn run(module: &mut Module) -> Result<bool, PassError> {
         }
     }
     let sizes = measure(module.globals().types());
-    try_rewrite(
+    try_replace(
         module,
         |_, body, instruction| is_access(body, instruction),
         |builder, function, access| match stages[function][..] {
@@ -93,7 +92,7 @@ struct Place {
 }
 
 fn locate(
-    builder: &mut Builder<'_>,
+    builder: &mut Cursor<'_>,
     sizes: &SideTable<Type, (u32, u32)>,
     stage: Stage,
     access: &Instruction<'_>,
@@ -151,7 +150,7 @@ fn locate(
 }
 
 fn lower(
-    builder: &mut Builder<'_>,
+    builder: &mut Cursor<'_>,
     stage: Stage,
     place: &Place,
     access: &Instruction<'_>,
@@ -209,7 +208,7 @@ fn is_flat(decorations: &Decorations) -> bool {
         .any(|it| decorations.has(it))
 }
 
-fn weights(builder: &mut Builder<'_>, decorations: &Decorations, access: &Instruction<'_>) -> Source {
+fn weights(builder: &mut Cursor<'_>, decorations: &Decorations, access: &Instruction<'_>) -> Source {
     let intrinsic = match access.operation {
         Operation::Intrinsic(Intrinsic::INTERPOLATE_AT_CENTROID) => Intrinsic::BARYCENTRIC_CENTROID,
         Operation::Intrinsic(Intrinsic::INTERPOLATE_AT_SAMPLE) => Intrinsic::BARYCENTRIC_AT_SAMPLE,
@@ -226,7 +225,7 @@ fn weights(builder: &mut Builder<'_>, decorations: &Decorations, access: &Instru
 }
 
 fn lower_built_in(
-    builder: &mut Builder<'_>,
+    builder: &mut Cursor<'_>,
     place: &Place,
     built_in: BuiltIn,
     access: &Instruction<'_>,

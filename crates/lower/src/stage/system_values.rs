@@ -13,14 +13,15 @@ use nacre_ir::{
 };
 
 use super::subgroups::{bits_below, place_in_subgroup};
-use crate::common::{try_rewrite, workgroup_sizes};
+use crate::common::workgroup_sizes;
 use crate::formula::{Formula, Term};
+use crate::in_place::try_replace;
 
 pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassError> {
     let sizes = workgroup_sizes(module);
     let is_kernel = module.entry_points().iter().any(|entry| entry.stage == Stage::Kernel);
     let anything = Target::generic();
-    try_rewrite(
+    try_replace(
         module,
         |_, _, it| {
             matches!(
