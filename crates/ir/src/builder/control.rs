@@ -139,8 +139,8 @@ impl Builder<'_> {
         let merge = self.body.add_block(construct.index() as u32, parent, list, frame.breaks);
         self.body.constructs[construct.index()].merge = merge;
         self.current = reachable.then_some(merge);
-        if !frame.waiting.is_empty() {
-            self.complete_phis(frame.waiting);
+        if frame.loop_start != self.loop_start() {
+            self.complete_loop(frame.loop_start, frame.waiting);
         }
     }
 

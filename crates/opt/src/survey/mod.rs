@@ -2,6 +2,7 @@
 //! flow, and how each variable is used.
 
 mod flattening;
+mod joins;
 mod structure;
 mod tails;
 mod threads;
@@ -49,6 +50,7 @@ impl Survey {
             calls::decide(module, &self.order, features.contains(Features::SMALL), &mut self.kept);
         }
         self.survey_variables(module, features);
+        self.limit_phis(module);
         for &function in &self.order {
             let mut outline = std::mem::take(self.outlines.entry(function));
             outline.take(

@@ -8,6 +8,8 @@ use crate::survey::Shape;
 
 /// The most that a loop may cost, unrolled, if its trips still have to jump out of nested constructs.
 const JUMPING_COST: u64 = 64;
+/// How many operands of phis count as one instruction of the budget.
+const OPERANDS_PER_INSTRUCTION: u64 = 4;
 
 #[derive(Debug)]
 pub(crate) struct Unroll {
@@ -56,8 +58,20 @@ impl Unroll {
         let runs_out =
             one_way_out && !shape.repeated_early && body.parent(body.header(limit.exit)) == Some(repeated);
         let escaping = if one_way_out { Vec::new() } else { escaping_values(body, repeated)? };
-        Some(Self { limit, growth, runs_out, escaping })
+        let exits = body.blocks_in(repeated).filter(|&block| leaves(block)).count() as u64;
+        let handed_over =
+            (escaping.len() as u64).saturating_mul(exits).saturating_add(phi_operands(body, repeated));
+        let growth = growth
+            .saturating_add((handed_over / OPERANDS_PER_INSTRUCTION).saturating_mul(limit.repeats.into()));
+        (growth <= budget).then_some(Self { limit, growth, runs_out, escaping })
     }
+}
+
+/// How many operands the jumps in a loop give to phis.
+fn phi_operands(body: &Body, repeated: Construct) -> u64 {
+    let mut counts = HashMap::<Block, u64>::new();
+    let targets = body.blocks_in(repeated).filter_map(|block| body.jump(block));
+    targets.map(|(target, _)| *counts.entry(target).or_insert_with(|| body.phis(target).count() as u64)).sum()
 }
 
 /// The values of a loop that are used after it; none at all if one cannot go through a phi.

@@ -7,6 +7,7 @@
 //! %r = load %p                        %r = phi %y, %x
 //! ```
 
+use hashbrown::HashSet;
 use nacre_ir::attribute::{
     ACCESS, ALIGNMENT, Attributes, SCOPE, SOURCE_ACCESS, SOURCE_ALIGNMENT, SOURCE_SCOPE,
 };
@@ -40,9 +41,26 @@ impl Walk<'_> {
         }
     }
 
-    /// Gives the promoted variables that have initializers their first values.
+    /// Those of the module's `variables` that the function or its callees mention.
+    fn mentioned(&self, variables: &[Variable]) -> Vec<Variable> {
+        let (mut mentioned, mut bodies, mut seen) = (Vec::new(), vec![self.body], HashSet::new());
+        while let Some(body) = bodies.pop() {
+            mentioned
+                .extend(body.variables().map(|it| it.0).filter(|it| variables.binary_search(it).is_ok()));
+            let callees = body.callees().filter(|&callee| seen.insert(callee));
+            bodies.extend(callees.filter_map(|callee| self.functions[callee].body.as_ref()));
+        }
+        mentioned.sort_unstable();
+        mentioned.dedup();
+        mentioned
+    }
+
+    /// Gives the promoted variables that have initializers, which are in ascending order, their first values.
     pub(super) fn initialize(&mut self, variables: &[Variable]) {
-        for &variable in variables {
+        if variables.is_empty() {
+            return;
+        }
+        for variable in self.mentioned(variables) {
             let data = &self.out.globals()[variable];
             if let Some(initial) = data.initializer.map(|constant| Part::whole(constant, data.ty))
                 && let Mapped::Place(place) = self.map_variable(variable)

@@ -177,7 +177,7 @@ impl Module {
                 .filter(|data| spaces.contains(&data.space));
             wanted.map(|data| globals.types().size(data.ty)).max().unwrap_or(0)
         };
-        let used = || globals.variables().filter(|&(variable, _)| usage.variables[variable].instances > 0);
+        let used = || usage.used(globals);
         let in_space = |space| used().filter(move |(_, data)| data.space == space).map(|(_, data)| data.ty);
         let types = globals.types();
         let is_block = |ty: Type| matches!(&types[ty], TypeKind::Struct(record) if record.decorations.has(Decoration::Block));
@@ -185,7 +185,7 @@ impl Module {
         // Workgroup variables that are blocks all start at the same address.
         let aliased = shared(true).map(|ty| types.size(ty)).max().unwrap_or(0);
         let scratch = used().filter(|(_, data)| data.space.is_private()).flat_map(|(variable, data)| {
-            let instances = usage.variables[variable].instances;
+            let instances = usage.variables[&variable].instances;
             std::iter::repeat_n(data.ty, if data.space == AddressSpace::Function { instances } else { 1 })
         });
         let mut resources: Vec<_> =
@@ -261,7 +261,7 @@ fn resource(globals: &Globals, variable: Variable, usage: &Usage) -> Option<Reso
         }
         _ => kind == ResourceKind::Heap || data.space == AddressSpace::AtomicCounter,
     };
-    let used = usage.variables[variable];
+    let used = usage.variables[&variable];
     let (binding, is_written) = (data.decorations.binding(), used.is_written && can_be_written);
     Some(Resource { variable, binding, kind, count, is_read: used.is_read, is_written })
 }

@@ -51,7 +51,7 @@ impl FragmentInfo {
     pub(super) fn new(globals: &Globals, entry: &EntryPoint, usage: &Usage, resources: &[Resource]) -> Self {
         use ExecutionMode as Mode;
         let types = globals.types();
-        let used = globals.variables().filter(|&(variable, _)| usage.variables[variable].instances > 0);
+        let used = usage.used(globals);
         let declared =
             entry.interface.iter().map(|&variable| &globals[variable]).chain(used.map(|(_, data)| data));
         let declares_sample = declared.filter(|data| data.space == AddressSpace::Input).any(|data| {

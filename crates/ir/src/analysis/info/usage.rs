@@ -1,6 +1,6 @@
 //! The walk that finds what the code of an entry point touches.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use hashbrown::HashSet;
@@ -11,7 +11,7 @@ use crate::attribute::{BUILT_IN, COMPONENT, LOCATION, READS, STREAM, WRITES};
 use crate::text::syntax;
 use crate::{
     AddressSpace, Body, Deref, Effects, EntryPoint, Globals, Instruction, Intrinsic, Module, Operation,
-    SideTable, TextureKind, ValueType, Variable,
+    Stage, TextureKind, ValueType, Variable, VariableData,
 };
 
 #[derive(Clone, Copy, Default)]
@@ -24,7 +24,8 @@ pub(super) struct VariableUse {
 
 #[derive(Default)]
 pub(super) struct Usage {
-    pub(super) variables: SideTable<Variable, VariableUse>,
+    /// Those that it mentions. A module may have far more, for other entry points.
+    pub(super) variables: BTreeMap<Variable, VariableUse>,
     pub(super) inputs: Interface,
     pub(super) outputs: Interface,
     pub(super) outputs_read: Interface,
@@ -46,8 +47,7 @@ struct Walk<'a> {
     globals: &'a Globals,
     layouts: Layouts<'a>,
     usage: Usage,
-    /// The whole of each variable.
-    wholes: SideTable<Variable, Option<Part>>,
+    stage: Stage,
     /// The locations that the inputs, and the outputs, are declared at: a range for each variable.
     declared: [Vec<Range<u32>>; 2],
     /// The parts of inputs and outputs that have been added, and whether as written.
@@ -55,6 +55,17 @@ struct Walk<'a> {
 }
 
 impl Usage {
+    /// The variables that its code mentions, in the module's order.
+    pub(super) fn used<'a>(
+        &self,
+        globals: &'a Globals,
+    ) -> impl Iterator<Item = (Variable, &'a VariableData)> {
+        self.variables
+            .iter()
+            .filter(|it| it.1.instances > 0)
+            .map(|(&variable, _)| (variable, &globals[variable]))
+    }
+
     pub(super) fn of(module: &Module, entry: &EntryPoint) -> Self {
         let (globals, functions) = (module.globals(), module.functions());
         let mut walk = Walk::new(globals, entry);
@@ -72,8 +83,12 @@ impl Usage {
             }
         }
         for &variable in &entry.interface {
-            if let (Some(whole), Some(_)) = (walk.wholes[variable], globals[variable].initializer) {
-                walk.touch((variable, whole), false, globals[variable].space == AddressSpace::Output);
+            if globals[variable].initializer.is_some() {
+                walk.touch(
+                    (variable, walk.whole(variable)),
+                    false,
+                    globals[variable].space == AddressSpace::Output,
+                );
             }
         }
         let mut usage = walk.usage;
@@ -87,28 +102,27 @@ impl Usage {
 impl<'a> Walk<'a> {
     fn new(globals: &'a Globals, entry: &EntryPoint) -> Self {
         let layouts = Layouts::new(globals.types());
-        let (mut wholes, mut declared) = (globals.variable_table(None), [Vec::new(), Vec::new()]);
-        for (variable, data) in globals.variables() {
-            wholes[variable] = Some(layouts.variable(data, entry.stage));
-        }
+        let mut declared = [Vec::new(), Vec::new()];
         for &variable in &entry.interface {
             let (data, mut interface) = (&globals[variable], Interface::default());
-            if let (AddressSpace::Input | AddressSpace::Output, Some(whole)) = (data.space, wholes[variable])
-            {
-                layouts.add(whole, &mut interface);
+            if matches!(data.space, AddressSpace::Input | AddressSpace::Output) {
+                layouts.add(layouts.variable(data, entry.stage), &mut interface);
                 declared[usize::from(data.space == AddressSpace::Output)]
                     .extend_from_slice(interface.locations());
             }
         }
-        let usage = Usage { variables: globals.variable_table(VariableUse::default()), ..Usage::default() };
-        Self { globals, layouts, usage, wholes, declared, seen: HashSet::new() }
+        Self { globals, layouts, usage: Usage::default(), stage: entry.stage, declared, seen: HashSet::new() }
+    }
+
+    fn whole(&self, variable: Variable) -> Part {
+        self.layouts.variable(&self.globals[variable], self.stage)
     }
 
     fn body(&mut self, body: &Body) {
         let mut origins = body.value_table::<Option<Origin>>(None);
         for (variable, pointer) in body.variables() {
-            self.usage.variables[variable].instances += 1;
-            origins[pointer] = self.wholes[variable].map(|whole| (variable, whole));
+            self.usage.variables.entry(variable).or_default().instances += 1;
+            origins[pointer] = Some((variable, self.whole(variable)));
         }
         let values = || body.blocks().flat_map(|block| body.instructions(block));
         for value in values() {
@@ -140,7 +154,7 @@ impl<'a> Walk<'a> {
             Operation::Deref(Deref::Element) => {
                 self.layouts.step(part, body.constant_splat(instruction.operand(1)))
             }
-            Operation::Deref(_) => match self.wholes[variable]? {
+            Operation::Deref(_) => match self.whole(variable) {
                 Part::Arrayed(ty, location) | Part::Exactly(ty, location) => Part::Within(ty, location),
                 whole => whole,
             },
@@ -165,7 +179,7 @@ impl<'a> Walk<'a> {
 
     fn touch(&mut self, origin: Origin, reads: bool, writes: bool) {
         let usage = &mut self.usage;
-        let variable = &mut usage.variables[origin.0];
+        let variable = usage.variables.entry(origin.0).or_default();
         (variable.is_read, variable.is_written) = (variable.is_read | reads, variable.is_written | writes);
         let (read, written) = match self.globals[origin.0].space {
             AddressSpace::Input => (Some(&mut usage.inputs), None),

@@ -92,10 +92,11 @@ impl Module {
 
     /// The variables that an entry point declares or uses, in the module's order.
     pub(super) fn variables_of(&self, entry: &EntryPoint) -> Vec<Variable> {
-        let mut is_own = self.globals().variable_table(false);
         let used = self.bodies_of(entry).flat_map(Body::variables).map(|it| it.0);
-        used.chain(entry.interface.iter().copied()).for_each(|variable| is_own[variable] = true);
-        self.globals().variables().map(|it| it.0).filter(|&variable| is_own[variable]).collect()
+        let mut own: Vec<Variable> = used.chain(entry.interface.iter().copied()).collect();
+        own.sort_unstable();
+        own.dedup();
+        own
     }
 
     /// The code that an entry point reaches.

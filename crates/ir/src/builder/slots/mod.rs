@@ -30,6 +30,9 @@ pub(super) struct Slots {
     phis: HashMap<(Slot, Block), Value>,
     /// Phis whose operands can be looked up now.
     ready: Vec<(Slot, Value)>,
+    /// Phis of closed loops that never write their slots. They wait until no loop is open: then a
+    /// look passes all the loops that do not write either, without leaving a phi in each.
+    unchanging: Vec<(Slot, Value)>,
     made: Vec<Value>,
     /// By block, the phi that was made there last, so that phis stand in the order of their reads.
     newest: SideTable<Block, Option<Value>>,
@@ -40,6 +43,16 @@ enum Search {
     Found(Source),
     Unwritten,
     AtStartOf(Block),
+}
+
+/// Whether `block` is `first`, or follows it in its list at any depth.
+fn is_in_rest_of_list(body: &Body, first: Block, block: Block) -> bool {
+    first <= block
+        && body.parent(first).is_none_or(|construct| {
+            let arms = body.arms(construct);
+            let next_arm = arms.get(arms.partition_point(|&arm| arm <= first));
+            block < next_arm.copied().unwrap_or(body.merge(construct))
+        })
 }
 
 /// Where the value at the end of `block` comes from.
@@ -128,7 +141,7 @@ impl Builder<'_> {
     }
 
     /// The value that a slot has here. A phi that this makes in an open loop has no operands until
-    /// the loop closes, and [`finish`](Self::finish) removes it if it proves to be redundant.
+    /// the outermost loop closes, and [`finish`](Self::finish) removes it if it proves to be redundant.
     #[inline]
     pub fn read_slot(&mut self, slot: Slot) -> Source {
         let data = &self.slots.data[slot];
@@ -156,6 +169,13 @@ impl Builder<'_> {
     /// The value at the end of `block`. A new phi is queued for its operands.
     fn look_up(&mut self, slot: Slot, mut block: Block) -> Source {
         let SlotData { ty, flags, .. } = self.slots.data[slot];
+        // A search climbs through each list around the block.
+        if let Some(&(written, source)) = self.slots.data[slot].writes.last()
+            && self.loop_start() <= written
+            && is_in_rest_of_list(&self.body, written, block)
+        {
+            return source;
+        }
         loop {
             let join = match search(&self.body, &self.slots.data[slot].writes, block) {
                 Search::Found(source) => return source,
@@ -193,6 +213,18 @@ impl Builder<'_> {
             }
             return phi.into();
         }
+    }
+
+    /// Gives operands to the phis that waited for the loop that starts at `start`, which has just closed.
+    pub(super) fn complete_loop(&mut self, start: Block, mut phis: Vec<(Slot, Value)>) {
+        let Slots { data, unchanging, .. } = &mut self.slots;
+        if self.open.last().is_some_and(|frame| frame.loop_start != Block::ENTRY) {
+            let is_unwritten = |slot: Slot| data[slot].writes.last().is_none_or(|write| write.0 < start);
+            unchanging.extend(phis.extract_if(.., |waiting| is_unwritten(waiting.0)));
+        } else {
+            phis.append(unchanging);
+        }
+        self.complete_phis(phis);
     }
 
     /// Gives operands to `phis`, to those that are queued, and to all that this makes in turn.
