@@ -84,7 +84,8 @@ fn survives(module: Module) {
     validate(&module, "after reading");
     reads_back(&module);
     interpret(&module);
-    for (target, writes_spirv) in [(Target::generic().for_spirv(), true), (Target::minimal(), false)] {
+    let targets = [(Target::generic().for_spirv(), true), (Target::minimal(), false), (Target::gpu(), false)];
+    for (target, writes_spirv) in targets {
         let mut module = module.clone();
         match Pipeline::for_target(target).set_validation(true).run(&mut module) {
             // A pass may refuse a module that is past a limit, or has what the target lacks.

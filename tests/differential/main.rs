@@ -8,6 +8,7 @@ mod driver;
 mod from_spirv;
 mod generator;
 mod harness;
+mod output;
 mod programs;
 mod recipe;
 mod reduce;

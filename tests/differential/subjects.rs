@@ -146,7 +146,9 @@ pub(crate) fn prepared_for(program: &Program, name: &'static str, target: &'stat
     // Some refuse a handle that is a parameter, and a phi of pointers, which a pipeline has removed by then.
     let usual: &[_] = match name {
         "lower-non-uniform" | "lower-descriptors" => &["inline", "lower-addresses"],
-        "lower-matrices" | "hoist-loads" => &["inline"],
+        "lower-matrices" => &["inline"],
+        "hoist-loads" => &["lower-addresses", "inline"],
+        "fold-ids" => &["lower-system-values"],
         "pair-halves" => &["optimize", "lower-precision", "optimize"],
         _ => &[],
     };

@@ -43,8 +43,7 @@ use nacre_ir::{Module, Pass, PassContext, PassError};
 use self::alu::Family;
 pub use self::control::has_simple_control_flow;
 pub use self::descriptors::LowerDescriptors;
-#[allow(unused_imports, unreachable_pub)]
-pub use self::graphics::*;
+pub use self::graphics::{DebugFormats, DebugLog, DebugMessage, ShaderParts, split_at_calls};
 pub use self::memory::constant_data::initial_bytes;
 pub use self::registers::{CopySource, RegisterCopy, Registers};
 pub use self::rounds::rounds;
@@ -95,6 +94,8 @@ macro_rules! lowerings {
     };
 }
 
+// A pass that joins the pipeline of an existing target requires nothing, or else a program that
+// leaves out the required pass would stop working.
 graphics::with_graphics_rows! {
     /// Puts the target's descriptor sizes into the layouts that depend on them.
     DescriptorSizes "lower-descriptor-sizes" |module, context| memory::descriptor_sizes::run(module, &context.target);
@@ -120,7 +121,7 @@ graphics::with_graphics_rows! {
     BaseWorkgroup "lower-base-workgroup" requires "lower-system-values"
         |module, context| device::base::run(module, &context.target);
     /// Folds what the sizes of the workgroup and the subgroup say about ids.
-    FoldIds "fold-ids" requires "lower-system-values" |module, context| Ok(device::ids::run(module, &context.target));
+    FoldIds "fold-ids" |module, context| Ok(device::ids::run(module, &context.target));
     /// Simplifies the subgroup operations on uniform values.
     FoldUniform "fold-uniform" |module, context| Ok(device::uniform::run(module, &context.target));
     /// Has one invocation make a subgroup's atomics on one address.
@@ -138,7 +139,7 @@ graphics::with_graphics_rows! {
     Descriptors "lower-descriptors" requires "lower-addresses" includes "declare-resources"
         |module, _| descriptors::run(module);
     /// Moves loads that give the same on every trip out of their loops.
-    HoistLoads "hoist-loads" requires "lower-addresses" |module, context| Ok(memory::hoist::run(module, context));
+    HoistLoads "hoist-loads" |module, context| Ok(memory::hoist::run(module, context));
     /// Merges the loads, and the stores, of neighbouring bytes.
     MergeAccesses "merge-accesses" requires "lower-addresses" |module, context| Ok(memory::merge::run(module, context));
     /// Splits the loads and stores that the target cannot make at once.

@@ -4,12 +4,15 @@ use hashbrown::HashMap;
 use nacre_ir::{AddressSpace, Block, Body, Construct, Hint, Terminator, Value, ValueType};
 
 use super::{Ending, Limit};
+use crate::memory::Regions;
 use crate::survey::Shape;
 
 /// The most that a loop may cost, unrolled, if its trips still have to jump out of nested constructs.
 const JUMPING_COST: u64 = 64;
 /// How many operands of phis count as one instruction of the budget.
 const OPERANDS_PER_INSTRUCTION: u64 = 4;
+/// With no more exits than this, a loop's size stands for its phis too.
+const FEW_EXITS: u64 = 4;
 
 #[derive(Debug)]
 pub(crate) struct Unroll {
@@ -59,8 +62,12 @@ impl Unroll {
             one_way_out && !shape.repeated_early && body.parent(body.header(limit.exit)) == Some(repeated);
         let escaping = if one_way_out { Vec::new() } else { escaping_values(body, repeated)? };
         let exits = body.blocks_in(repeated).filter(|&block| leaves(block)).count() as u64;
-        let handed_over =
-            (escaping.len() as u64).saturating_mul(exits).saturating_add(phi_operands(body, repeated));
+        // Variables that the same walk promotes have no phis yet, and any instruction may write one.
+        let unseen = if shape.written.contains(Regions::PRIVATE) { size } else { 0 };
+        let handed_over = (escaping.len() as u64)
+            .saturating_mul(exits)
+            .saturating_add(unseen.saturating_mul(exits.saturating_sub(FEW_EXITS)))
+            .saturating_add(phi_operands(body, repeated));
         let growth = growth
             .saturating_add((handed_over / OPERANDS_PER_INSTRUCTION).saturating_mul(limit.repeats.into()));
         (growth <= budget).then_some(Self { limit, growth, runs_out, escaping })
