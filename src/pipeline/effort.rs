@@ -1,6 +1,6 @@
 //! How the runs of the optimizer share the work, since together they are most of the cost of lowering.
 
-use nacre_ir::{Module, Pass};
+use nacre_ir::{Body, ConstructKind, Module, Pass};
 use nacre_lower::Lowering;
 
 use super::{Pipeline, Worker};
@@ -12,13 +12,17 @@ pub(super) enum Effort {
     /// The optimizer, with a later run to finish its work.
     Interim,
     /// The same, before stock passes that make addresses. They gain from it only through the
-    /// private variables that it may yet promote or shrink.
-    ForVariables,
+    /// private variables that it may yet promote, and the loops that folded ids let it unroll.
+    BeforeAddresses,
 }
 
 impl Effort {
-    pub(super) fn is_needed(self, module: &Module) -> bool {
-        self != Self::ForVariables || module.globals().variables().any(|(_, data)| data.space.is_private())
+    /// `last_change` names the pass that has changed the module last.
+    pub(super) fn is_needed(self, module: &Module, last_change: &str) -> bool {
+        let has_loop = |body: &Body| body.constructs().any(|it| body.kind(it) == ConstructKind::Loop);
+        self != Self::BeforeAddresses
+            || module.globals().variables().any(|(_, data)| data.space.is_private())
+            || last_change == Lowering::FoldIds.name() && module.functions().bodies().any(has_loop)
     }
 }
 
@@ -35,7 +39,7 @@ impl Pipeline {
             let only_makes_addresses = names.contains(&Lowering::Addresses.name())
                 && names.iter().all(|&name| Lowering::ALL.iter().any(|stock| stock.name() == name));
             self.entries[pair[0]].effort =
-                if only_makes_addresses { Effort::ForVariables } else { Effort::Interim };
+                if only_makes_addresses { Effort::BeforeAddresses } else { Effort::Interim };
         }
         for entry in &self.entries {
             if let Worker::Optimize(optimize) = &mut self.workers[entry.worker] {

@@ -145,16 +145,19 @@ impl Pipeline {
             return self.run_observed_with(module, lent, |_| {});
         }
         self.prepare(lent)?;
-        let mut changed = false;
+        let (mut changed, mut last_change) = (false, "");
         for entry in &self.entries {
-            if !entry.effort.is_needed(module) {
+            if !entry.effort.is_needed(module, last_change) {
                 continue;
             }
             let mut running = Running::choose(&mut self.workers[entry.worker], lent);
             let pass = running.pass();
-            changed |= pass
+            if pass
                 .run(module, &mut self.context)
-                .map_err(|cause| Error::Pass { pass: pass.name(), cause })?;
+                .map_err(|cause| Error::Pass { pass: pass.name(), cause })?
+            {
+                (changed, last_change) = (true, pass.name());
+            }
         }
         Ok(changed)
     }
@@ -191,9 +194,9 @@ impl Pipeline {
             Some(Error::Invalid { after, cause })
         };
         fault_in(module, None).map_or(Ok(()), Err)?;
-        let mut changed = false;
+        let (mut changed, mut last_change) = (false, "");
         for entry in &self.entries {
-            if !entry.effort.is_needed(module) {
+            if !entry.effort.is_needed(module, last_change) {
                 continue;
             }
             let mut running = Running::choose(&mut self.workers[entry.worker], lent);
@@ -214,9 +217,12 @@ impl Pipeline {
                 }
             }));
             fault.map_or(Ok(()), Err)?;
-            changed |= outcome
+            if outcome
                 .unwrap_or_else(|panic| resume_unwind(panic))
-                .map_err(|cause| Error::Pass { pass, cause })?;
+                .map_err(|cause| Error::Pass { pass, cause })?
+            {
+                (changed, last_change) = (true, pass);
+            }
         }
         Ok(changed)
     }

@@ -132,6 +132,7 @@ fn every_built_in_pass_has_a_name_of_its_own_and_is_in_the_manual() {
         include_str!("../../docs/passes.md"),
         include_str!("../../docs/rules.md"),
         include_str!("../../docs/lowering.md"),
+        include_str!("../../docs/graphics.md"),
         include_str!("../../docs/analyses.md"),
     ];
     let mut names = std::collections::BTreeSet::new();

@@ -98,6 +98,7 @@ impl<'a> Indexer<'a, '_> {
         let (first_block, first_call) = (self.index.blocks.len() as u32, self.calls.len() as u32);
         let (mut parameters, mut weight) = (signature_words[3..].iter(), 0);
         self.phis.clear();
+        self.locals.clear();
         loop {
             let Some(instruction) = self.next(reader)? else {
                 return Err(invalid!("the module ends inside a function, with no OpFunctionEnd"));
@@ -133,7 +134,9 @@ impl<'a> Indexer<'a, '_> {
             weight,
             calls: first_call..self.calls.len() as u32,
         });
-        self.connect(blocks)
+        self.connect(blocks.clone())?;
+        self.keep_crowded_locals(blocks);
+        Ok(())
     }
 
     /// Reads a block to its end, and gives its weight.
@@ -260,6 +263,7 @@ impl<'a> Indexer<'a, '_> {
                     && !self.index.definitions[words[2] as usize].marks.contains(Marks::VOLATILE)
                 {
                     self.track(words[2], words[2]);
+                    self.locals.push(words[2]);
                 }
                 return Ok(0);
             }

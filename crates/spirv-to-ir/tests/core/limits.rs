@@ -109,3 +109,25 @@ fn ids_may_be_far_apart() {
     words[3] = 4_000_001;
     assert_eq!(run(&lower(&words, &Options::default()).unwrap(), [2, 3, 0, 0])[2], 5);
 }
+
+#[test]
+fn locals_that_cross_very_many_exits_stay_in_memory() {
+    let lowered = |count: u32| {
+        let each = |line: &dyn Fn(u32) -> String| (0..count).map(line).collect::<Vec<_>>().join("\n");
+        let locals = each(&|n| format!("%v{n} = OpVariable %local_word Function"));
+        let [zeroes, writes] = ["%c0", "%c7"].map(|value| each(&|n| format!("OpStore %v{n} {value}")));
+        let exits = each(&|n| format!("OpBranchConditional %flag %out %stay{n} %stay{n} = OpLabel"));
+        let reads = each(&|n| format!("%r{n} = OpLoad %u32 %v{n} OpStore %pb %r{n}"));
+        let text = format!(
+            "%flag = OpIEqual %bool %a %c1 %never = OpIEqual %bool %a %c2 {zeroes} OpBranch %head
+            %head = OpLabel OpLoopMerge %out %next None OpBranchConditional %never %out %inside
+            %inside = OpLabel {writes} {exits} OpBranch %next
+            %next = OpLabel OpBranch %head
+            %out = OpLabel {reads}"
+        );
+        let module = Shader { locals: &locals, ..code(&text) }.lower().unwrap();
+        assert_eq!([1, 2].map(|a| run(&module, [a, 9, 0, 0])[1]), [7, 0]);
+        module.globals().variables().filter(|(_, data)| data.space.is_private()).count()
+    };
+    assert_eq!([100, 600].map(lowered), [0, 600]);
+}
