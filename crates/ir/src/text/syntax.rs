@@ -95,14 +95,16 @@ impl Context<'_> {
                 (parameter.map_or(ValueType::WORD, |parameter| parameter.ty), Style::Guess)
             }
             Operation::Texture(texture) => {
-                use TextureOperand::{Component, Coordinate, Lod, Offset, Offsets, Sample, Texel};
+                use TextureOperand::{
+                    Component, Coordinate, Image, Lod, Offset, Offsets, Sample, Sampler, Texel,
+                };
                 let filters = matches!(
                     texture.kind(),
                     TextureKind::Sample | TextureKind::Gather | TextureKind::QueryLod
                 );
                 let style = match texture.operands().nth(index) {
                     Some(Texel) | None => Style::Guess,
-                    Some(Component | Offset | Offsets | Sample) => Style::Signed,
+                    Some(Image | Sampler | Component | Offset | Offsets | Sample) => Style::Signed,
                     Some(Coordinate | Lod) if !filters => Style::Signed,
                     Some(Coordinate) if texture.options().contains(TextureOptions::INTEGER_COORDINATE) => {
                         Style::Signed
