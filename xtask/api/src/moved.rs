@@ -24,8 +24,14 @@ pub(crate) fn still_holds(listings: &BTreeMap<String, BTreeSet<String>>, package
             let subject = crate::listing::subject(line)
                 .split(|letter: char| !letter.is_alphanumeric() && letter != '_')
                 .next();
-            names.any(|name| Some(name) == subject)
-                && listings.iter().any(|(other, listing)| other != package && lists(listing))
+            // A line that only mentions the item now names it by its new crate.
+            let is_renamed = |name: &str| {
+                let mut paths = listings.keys().map(|home| format!("{}::{name}", home.replace('-', "_")));
+                paths.any(|path| listing.iter().any(|present| present.replace(&path, name) == line))
+            };
+            names.clone().any(is_renamed)
+                || names.any(|name| Some(name) == subject)
+                    && listings.iter().any(|(other, listing)| other != package && lists(listing))
         } else {
             names.any(|name| line.contains(&format!("{}::{name}", exporter.replace('-', "_"))))
                 && lists(&listings[package])
@@ -61,6 +67,9 @@ mod tests {
             assert!(holds(package, line, &exports), "{line}");
             assert!(!holds(package, line, &[]), "{line}");
         }
+        let (before, now) = ("pub Options::fault: Fault", "pub Options::fault: nacre_new::Fault");
+        assert!(holds("nacre-old", before, &["pub use Fault", now]));
+        assert!(!holds("nacre-old", before, &["pub use link", now]));
         assert!(!holds("nacre-old", "pub Fault::Worse", &exports));
         assert!(!holds("nacre-old", "pub fn link(&mut nacre_new::Module) -> Fault", &exports));
     }
