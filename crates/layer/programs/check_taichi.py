@@ -19,7 +19,7 @@ def words() -> np.ndarray:
 
 def test_booleans(words: np.ndarray) -> None:
     @ti.kernel
-    def kernel(data: Words):
+    def kernel(data: Words):  # type: ignore[no-untyped-def]
         for i in data:
             x = data[i]
             data[i] = 7 if ((x > 0) & (x < 100)) | ((x % 2 == 0) ^ (x < -250)) else x
@@ -31,7 +31,7 @@ def test_booleans(words: np.ndarray) -> None:
 
 def test_floor_division(words: np.ndarray) -> None:
     @ti.kernel
-    def kernel(data: Words):
+    def kernel(data: Words):  # type: ignore[no-untyped-def]
         for i in data:
             data[i] = data[i] // 7 * 100 + data[i] % -5
 
@@ -42,7 +42,7 @@ def test_floor_division(words: np.ndarray) -> None:
 
 def test_loop(words: np.ndarray) -> None:
     @ti.kernel
-    def kernel(data: Words):
+    def kernel(data: Words):  # type: ignore[no-untyped-def]
         for i in data:
             a, b = ti.abs(data[i]), 360
             while b != 0:
@@ -69,7 +69,7 @@ def test_stencil(words: np.ndarray) -> None:
     before, after = ti.field(ti.f32, (16, 16)), ti.field(ti.f32, (16, 16))
 
     @ti.kernel
-    def kernel():
+    def kernel():  # type: ignore[no-untyped-def]
         for y, x in after:
             after[y, x] = before[(y + 1) % 16, x] + before[y, (x - 1) % 16] - 2 * before[y, x]
 
@@ -83,7 +83,7 @@ def test_singular_values(words: np.ndarray) -> None:
     matrices, values = ti.Matrix.field(3, 3, ti.f32, 28), ti.Vector.field(3, ti.f32, 28)
 
     @ti.kernel
-    def kernel():
+    def kernel():  # type: ignore[no-untyped-def]
         for i in matrices:
             diagonal = ti.svd(matrices[i])[1]
             values[i] = ti.abs(ti.Vector([diagonal[0, 0], diagonal[1, 1], diagonal[2, 2]]))
