@@ -98,7 +98,7 @@ impl<'a> Indexer<'a, '_> {
         let (first_block, first_call) = (self.index.blocks.len() as u32, self.calls.len() as u32);
         let (mut parameters, mut weight) = (signature_words[3..].iter(), 0);
         self.phis.clear();
-        self.locals.clear();
+        self.locals = 0;
         loop {
             let Some(instruction) = self.next(reader)? else {
                 return Err(invalid!("the module ends inside a function, with no OpFunctionEnd"));
@@ -263,7 +263,7 @@ impl<'a> Indexer<'a, '_> {
                     && !self.index.definitions[words[2] as usize].marks.contains(Marks::VOLATILE)
                 {
                     self.track(words[2], words[2]);
-                    self.locals.push(words[2]);
+                    self.locals += 1;
                 }
                 return Ok(0);
             }
@@ -296,7 +296,7 @@ impl<'a> Indexer<'a, '_> {
 
     /// The variable or load on whose behalf `id` is watched.
     #[inline]
-    fn root(&self, id: u32) -> Option<u32> {
+    pub(super) fn root(&self, id: u32) -> Option<u32> {
         let definition = &self.index.definitions[id as usize];
         definition.marks.contains(Marks::TRACKED).then_some(definition.data)
     }
@@ -309,7 +309,7 @@ impl<'a> Indexer<'a, '_> {
     }
 
     #[inline]
-    fn escape(&mut self, id: u32) {
+    pub(super) fn escape(&mut self, id: u32) {
         if let Some(root) = self.root(id) {
             self.index.definitions[root as usize].marks |= Marks::ESCAPES;
         }

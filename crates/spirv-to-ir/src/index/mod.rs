@@ -221,8 +221,8 @@ struct Indexer<'a, 'o> {
     calls: Vec<(u32, u32)>,
     /// The places of the present function's phis.
     phis: Vec<u32>,
-    /// The present function's variables that may become slots.
-    locals: Vec<u32>,
+    /// How many of the present function's variables may become slots.
+    locals: usize,
     /// The ids of `OpTypeForwardPointer`s.
     forward_pointers: Vec<u32>,
     /// The decorations of QCOM's image processing, with their targets.
@@ -301,7 +301,7 @@ impl<'a> Index<'a> {
             checked: [0; 2],
             calls: Vec::new(),
             phis: Vec::new(),
-            locals: Vec::new(),
+            locals: 0,
             forward_pointers: Vec::new(),
             image_processing: Vec::new(),
             float_modes: Vec::new(),
