@@ -8,7 +8,8 @@
  * nothing. Strings are UTF-8.
  *
  * Structures. One that starts with `size` can grow. Zero it, and set that to its sizeof. Any other is a row of an
- * array, or is Vulkan's, and never changes. No number here ever changes either.
+ * array, or is Vulkan's, and never changes. No number here ever changes either. A field called `reserved` must
+ * be 0 when you give it, and a later release may put something in one that you are given.
  *
  * Threads. There is no global state, and nothing to initialize. Any thread may call any function, and use or
  * destroy a handle that another has made. Threads may share a handle as long as all use it as const.

@@ -8,7 +8,8 @@
  * nothing. Strings are UTF-8.
  *
  * Structures. One that starts with `size` can grow. Zero it, and set that to its sizeof. Any other is a row of an
- * array, or is Vulkan's, and never changes. No number here ever changes either.
+ * array, or is Vulkan's, and never changes. No number here ever changes either. A field called `reserved` must
+ * be 0 when you give it, and a later release may put something in one that you are given.
  *
  * Threads. There is no global state, and nothing to initialize. Any thread may call any function, and use or
  * destroy a handle that another has made. Threads may share a handle as long as all use it as const.
@@ -334,7 +335,7 @@ typedef struct NacreError NacreError;
 // changes it must be the only one on it. If such a call fails after it has begun, the shader can only be destroyed.
 typedef struct NacreShader NacreShader;
 
-// Owns all that a NacreReflection or a NacreCode points to. It needs nothing else to stay alive.
+// Owns all that a NacreReflection, a NacreCode or a NacreParts points to. It needs nothing else to stay alive.
 typedef struct NacreStorage NacreStorage;
 
 // A value, and which of its lanes are read. Only arithmetic reads anything but all lanes in order.
@@ -1251,7 +1252,7 @@ const char *nacre_error_message(const struct NacreError *error);
 // Frees an error.
 void nacre_error_destroy(struct NacreError *error);
 
-// Frees the arrays and strings of a NacreReflection or a NacreCode.
+// Frees the arrays and strings of a NacreReflection, a NacreCode or a NacreParts.
 void nacre_storage_destroy(struct NacreStorage *storage);
 
 #ifdef __cplusplus

@@ -59,6 +59,16 @@ pub(crate) fn flags(given: u32, known: u32, name: &str) -> Outcome<u32> {
     }
 }
 
+/// Refuses a `reserved` field that is not 0, so that a later release can give it a meaning.
+pub(crate) fn reserved(given: u32, structure: &str) -> Outcome {
+    match given {
+        0 => Ok(()),
+        _ => Err(NacreError::argument(format_args!(
+            "the `reserved` of a {structure} is {given}, but must be 0"
+        ))),
+    }
+}
+
 /// Writes a result to memory that may hold anything.
 pub(crate) unsafe fn put<T>(place: *mut T, name: &str, value: T) -> Outcome {
     check(place, name).map(|()| unsafe { place.write(value) })

@@ -6,7 +6,7 @@ use bumpalo::Bump;
 
 use crate::boundary;
 
-/// Owns all that a NacreReflection or a NacreCode points to. It needs nothing else to stay alive.
+/// Owns all that a NacreReflection, a NacreCode or a NacreParts points to. It needs nothing else to stay alive.
 #[derive(Debug, Default)]
 pub struct NacreStorage {
     /// Nothing in it moves, even when this does.
@@ -39,7 +39,7 @@ impl NacreStorage {
     }
 }
 
-/// Frees the arrays and strings of a NacreReflection or a NacreCode.
+/// Frees the arrays and strings of a NacreReflection, a NacreCode or a NacreParts.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nacre_storage_destroy(storage: *mut NacreStorage) {
     // SAFETY: the crate's contract.

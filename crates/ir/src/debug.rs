@@ -25,6 +25,7 @@ pub struct SourceRecord {
 
 impl SourceRecord {
     /// A record of this kind.
+    #[doc(hidden)]
     pub fn new(op: Op, file: Option<Text>, text: Option<Text>) -> Self {
         Self { op, file, text }
     }
@@ -62,6 +63,7 @@ pub struct Node {
 
 impl Node {
     /// A node with these operands.
+    #[doc(hidden)]
     pub fn new(instruction: ShaderDebugInfo, operands: Vec<Operand>) -> Self {
         Self { instruction, operands }
     }
@@ -96,6 +98,7 @@ pub struct DebugInfo {
 
 impl DebugInfo {
     /// Adds a context.
+    #[doc(hidden)]
     pub fn add_context(&mut self, context: Context) -> DebugContext {
         self.contexts.push(context);
         DebugContext::from_index(self.contexts.len() - 1)
@@ -112,6 +115,7 @@ impl DebugInfo {
     }
 
     /// What `location` becomes in a copy of its function that takes the place of the call at `call`.
+    #[doc(hidden)]
     pub fn inline(&mut self, location: Location, call: Location) -> Location {
         let stack: SmallVec<[Location; 4]> = self.stack(location).collect();
         stack.into_iter().rev().fold(call, |call, location| {
@@ -214,6 +218,7 @@ pub struct DebugValue {
 
 impl DebugValue {
     /// Says that all of a variable is gone.
+    #[doc(hidden)]
     pub fn gone(variable: DebugNode, location: Location) -> Self {
         Self { variable, path: Box::default(), scalar: Scalar::U32, content: Content::Gone, location }
     }

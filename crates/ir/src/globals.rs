@@ -247,6 +247,7 @@ impl Globals {
     }
 
     /// The same, to add to it.
+    #[doc(hidden)]
     pub fn debug_mut(&mut self) -> &mut DebugInfo {
         self.debug.get_or_insert_default()
     }

@@ -29,6 +29,8 @@ static void targets(void) {
     target = good, change;     \
     WRONG(words, nacre_compiler_create(&target, NULL, 0, &compiler, &error))
     REFUSED(target.size--, "`size`");
+    REFUSED(target.reserved = 1, "`reserved`");
+    REFUSED(target.spaces[NACRE_SPACE_STORAGE].reserved = 1, "`reserved`");
     REFUSED(target.flags = ~0u, "flags");
     REFUSED(target.subgroup_size = 48, "subgroup_size");
     REFUSED(target.spaces[NACRE_SPACE_INPUT].address_format = NACRE_ADDRESS_GLOBAL, "input memory");

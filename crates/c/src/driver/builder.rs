@@ -297,6 +297,7 @@ pub unsafe extern "C" fn nacre_build_instruction(
                 boundary::array(given.attributes, given.attribute_count as usize, "attributes")?,
             )
         };
+        boundary::reserved(given.reserved, "NacreInstruction")?;
         let mut operands = operands.to_vec();
         let operation =
             match (workshop.operations.operation(given.operation), workshop.extension(given.operation)) {

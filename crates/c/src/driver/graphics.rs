@@ -115,6 +115,7 @@ fn ycbcr_sampler(given: &NacreYcbcrSampler) -> Option<YcbcrSampler> {
 }
 
 pub(super) unsafe fn apply(given: &NacreGraphics, options: &mut StageOptions) -> Outcome {
+    boundary::reserved(given.reserved, "NacreGraphics")?;
     // SAFETY: the crate's contract.
     let (varyings, samplers) = unsafe {
         options.view_mask = boundary::optional(given.view_mask, "view_mask")?;
@@ -136,6 +137,7 @@ pub(super) unsafe fn apply(given: &NacreGraphics, options: &mut StageOptions) ->
         number => return Err(NacreError::argument(format_args!("`input_attachments` cannot be {number}"))),
     };
     options.built_in_varyings = varyings.iter().map(|each| (BuiltIn(each.built_in), each.location)).collect();
+    samplers.iter().try_for_each(|sampler| boundary::reserved(sampler.reserved, "NacreYcbcrSampler"))?;
     let samplers = samplers.iter().map(ycbcr_sampler).collect::<Option<_>>();
     options.ycbcr_samplers = samplers
         .ok_or_else(|| NacreError::argument("a Y'CbCr sampler has a field that is out of its range"))?;

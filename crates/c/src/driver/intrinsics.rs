@@ -103,6 +103,7 @@ fn shape(given: &NacreShape) -> Outcome<Shape> {
 }
 
 unsafe fn describe(given: &NacreIntrinsic, owner: &mut Owner) -> Outcome<IntrinsicInfo> {
+    boundary::reserved(given.reserved, "NacreIntrinsic")?;
     // SAFETY: the crate's contract.
     let (name, operands, attributes) = unsafe {
         let names = boundary::array(given.attributes, given.attribute_count, "attributes")?;

@@ -46,6 +46,7 @@ fn is_alignment(bytes: u32) -> bool {
 
 pub(super) fn set_space(target: &mut Target, space: AddressSpace, given: &NacreSpace) -> Outcome {
     let wrong = |what: &str| Err(NacreError::argument(format_args!("{space} memory cannot have {what}")));
+    boundary::reserved(given.reserved, "NacreSpace")?;
     let format = ADDRESS.find(given.address_format, "address_format", AddressFormat::from_name)?;
     if !format.suits(space) {
         return wrong(&format!("the address format {format}"));
@@ -135,6 +136,7 @@ unsafe impl Growing for NacreMatrixUnit {}
 
 pub(super) unsafe fn matrix_unit(given: &NacreMatrixUnit) -> Outcome<MatrixUnit> {
     let wrong = |how: &str| Err(NacreError::argument(format_args!("a matrix unit {how}")));
+    boundary::reserved(given.reserved, "NacreMatrixUnit")?;
     let &NacreMatrixUnit { rows, columns, depth, subgroup_size, .. } = given;
     let lanes = given.lanes.map(|count| u8::try_from(count).unwrap_or(0));
     if !lanes.into_iter().all(ValueType::is_lane_count)

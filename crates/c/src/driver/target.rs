@@ -127,7 +127,7 @@ fn describe(name: *const c_char, mut target: Target) -> Outcome<NacreTarget> {
         preset: name,
         flags: switches::GENERAL.of(&mut target),
         graphics_flags: switches::GRAPHICS.of(&mut target),
-        texture_changes: target.texture_changes.bits().into(),
+        texture_changes: target.texture_changes.bits(),
         subgroup_size: target.subgroup_size.unwrap_or(0),
         texture_forms: target.texture_forms.bits().into(),
         unroll_trips: target.unroll_trips,
@@ -165,6 +165,7 @@ pub(super) unsafe fn read(pointer: *const NacreTarget, operations: &Arc<Operatio
     let wrong = |field: &str, value: u32| {
         NacreError::argument(format_args!("the target's `{field}` cannot be {value:#x}"))
     };
+    boundary::reserved(given.reserved, "NacreTarget")?;
     switches::GENERAL.set(&mut target, given.flags, "flags")?;
     switches::GRAPHICS.set(&mut target, given.graphics_flags, "graphics_flags")?;
     let forms = given.texture_forms.try_into().ok().and_then(TextureForms::from_bits);
@@ -179,7 +180,7 @@ pub(super) unsafe fn read(pointer: *const NacreTarget, operations: &Arc<Operatio
     for &space in AddressSpace::ALL {
         machine::set_space(&mut target, space, &given.spaces[SPACE.number(space.name())? as usize])?;
     }
-    let changes = given.texture_changes.try_into().ok().and_then(TextureChanges::from_bits);
+    let changes = TextureChanges::from_bits(given.texture_changes);
     target.texture_changes = changes.ok_or_else(|| wrong("texture_changes", given.texture_changes))?;
     target.subgroup_size = match given.subgroup_size {
         0 => None,

@@ -96,9 +96,9 @@ impl Lookup<'_> {
         let texel = self.wrapped(level, position);
         let Some(reference) = self.reference else { return texel };
         let passes = match reference.partial_cmp(&f32::from_bits(texel[0]).into()) {
-            Some(Ordering::Less) => self.sampler.passes[0],
-            Some(Ordering::Equal) => self.sampler.passes[1],
-            Some(Ordering::Greater) => self.sampler.passes[2],
+            Some(Ordering::Less) => self.sampler.comparison[0],
+            Some(Ordering::Equal) => self.sampler.comparison[1],
+            Some(Ordering::Greater) => self.sampler.comparison[2],
             None => false,
         };
         [f32::from(u8::from(passes)), 0.0, 0.0, 1.0].map(f32::to_bits)

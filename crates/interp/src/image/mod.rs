@@ -176,14 +176,14 @@ pub struct Sampler {
     pub wrap: Wrap,
     /// Whether a depth comparison passes when the reference is less than, equal to and greater than
     /// the texel. The default is less or equal.
-    pub passes: [bool; 3],
+    pub comparison: [bool; 3],
     /// Whether coordinates run from 0 to 1, rather than count texels.
     pub normalized: bool,
 }
 
 impl Default for Sampler {
     fn default() -> Self {
-        let (filter, passes) = (Filter::Nearest, [true, true, false]);
-        Self { filter, level_filter: filter, wrap: Wrap::Repeat, passes, normalized: true }
+        let (filter, comparison) = (Filter::Nearest, [true, true, false]);
+        Self { filter, level_filter: filter, wrap: Wrap::Repeat, comparison, normalized: true }
     }
 }

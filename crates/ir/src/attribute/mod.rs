@@ -71,6 +71,7 @@ impl<T: Word> Key<T> {
     }
 
     /// Where it stands among the attributes that an operation lists.
+    #[doc(hidden)]
     #[inline(always)]
     pub fn position(self, listed: &[Attribute]) -> Option<usize> {
         listed.iter().position(|attribute| attribute.name() == self.name && attribute.kind() == T::KIND)
@@ -152,6 +153,7 @@ impl Attributes {
     }
 
     /// The same, with one set if the operation has it.
+    #[doc(hidden)]
     #[inline]
     #[must_use]
     pub fn with_if_listed<T: Word>(self, key: Key<T>, value: T) -> Self {

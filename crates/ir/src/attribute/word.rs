@@ -13,6 +13,7 @@ mod sealed {
 /// A type that an attribute may have.
 pub trait Word: Copy + sealed::Sealed {
     /// How the stored forms write it.
+    #[doc(hidden)]
     const KIND: AttributeKind;
 
     /// Its bits in [`Instruction::attributes`](crate::Instruction::attributes).
@@ -27,6 +28,7 @@ macro_rules! word {
         impl sealed::Sealed for $ty {}
 
         impl Word for $ty {
+            #[doc(hidden)]
             const KIND: AttributeKind = $kind;
 
             #[inline]

@@ -163,12 +163,13 @@ impl Attribute {
 
     /// The same, for one that is added to an operation which programs already build: an instruction
     /// may leave it out, and it is then 0. It goes after those that are not optional.
+    #[doc(hidden)]
     #[must_use]
     pub const fn optional(self) -> Self {
         Self { optional: true, ..self }
     }
 
-    /// Whether an instruction may leave it out.
+    /// Whether an instruction may leave it out, when it is 0.
     #[inline]
     pub const fn is_optional(self) -> bool {
         self.optional

@@ -96,6 +96,7 @@ pub struct SymbolicSize {
 
 impl SymbolicSize {
     /// A size that is written back in the form that it came in.
+    #[doc(hidden)]
     pub fn new(sizes: [Constant; 3], is_built_in: bool) -> Self {
         Self { sizes, is_built_in }
     }
@@ -144,6 +145,7 @@ impl Globals {
     }
 
     /// The bit size of a symbolic constant; none for any other.
+    #[doc(hidden)]
     pub fn symbolic_bits(&self, constant: Constant) -> Option<u8> {
         match &self[constant] {
             ConstantData::Open(open) => Some(open.scalar.bits()),

@@ -120,6 +120,7 @@ impl Target {
     }
 
     /// Whether any access can have a `displacement`.
+    #[doc(hidden)]
     pub fn has_displacements(&self) -> bool {
         self.spaces.iter().any(|space| space.most_displacement > 0)
     }

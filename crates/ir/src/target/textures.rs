@@ -18,7 +18,7 @@ named_bits! {
 
 named_bits! {
     /// The changes to texture instructions that a machine may ask for.
-    TextureChanges: u16 {
+    TextureChanges: u32 {
         /// Gradients become a level.
         GRADIENTS "gradients" = 0,
         /// Gradients become a level on cubes.
