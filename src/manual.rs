@@ -68,3 +68,5 @@ mod graphics {}
 mod memory {}
 #[doc = include_str!("../docs/descriptors.md")]
 mod descriptors {}
+#[doc = include_str!("../docs/installing.md")]
+mod installing {}

@@ -42,3 +42,19 @@ fn the_status_is_the_programs() {
     assert_eq!(layer(&[], "exit 7", &[]).0, 7);
     assert_eq!(layer(&[], "kill -TERM $$", &[]).0, 128 + 15);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_installed_manifest_is_the_commands() {
+    let built = tempfile::tempdir().unwrap();
+    std::fs::write(built.path().join("libnacre_layer.so"), "").unwrap();
+    let prefix = built.path().join(r#"a "b" \c"#);
+    let mut install = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/crates/layer/install"));
+    install.arg(&prefix).env("BUILT", built.path()).env_remove("DESTDIR").env_remove("LIBDIR");
+    assert!(install.status().unwrap().success());
+
+    let mut command = Command::new(env!("CARGO_BIN_EXE_nacre"));
+    command.args(["layer", "--manifest", "--library"]).arg(prefix.join("lib/libnacre_layer.so"));
+    let installed = std::fs::read_to_string(prefix.join("share/vulkan/explicit_layer.d/nacre.json"));
+    assert_eq!(installed.unwrap(), String::from_utf8(command.output().unwrap().stdout).unwrap());
+}

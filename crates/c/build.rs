@@ -28,9 +28,13 @@ fn tables() -> Result<String> {
     Ok(families.into_iter().map(table).collect())
 }
 
-/// A hash of all that decides what the library computes: its sources, its dependencies and its compiler.
-fn build_identifier() -> Result<u128> {
+/// The files and folders that the library is made from.
+fn sources() -> Result<Vec<PathBuf>> {
     let root = Path::new("../..");
+    if fs::canonicalize(root.join("crates/c")).ok() != Some(fs::canonicalize(".")?) {
+        // A package. It names Nacre's other crates by exact versions, and its lock file has their checksums.
+        return Ok(["Cargo.lock", "Cargo.toml", "build.rs", "numbers.txt", "src"].map(PathBuf::from).into());
+    }
     let mut sources = vec![root.join("Cargo.lock"), root.join("src"), root.join("crates/c/numbers.txt")];
     for entry in fs::read_dir(root.join("crates"))? {
         let folder = entry?.path();
@@ -38,6 +42,12 @@ fn build_identifier() -> Result<u128> {
             sources.extend(["src", "rules", "build.rs"].map(|part| folder.join(part)));
         }
     }
+    Ok(sources)
+}
+
+/// A hash of all that decides what the library computes: its sources, its dependencies and its compiler.
+fn build_identifier() -> Result<u128> {
+    let mut sources = sources()?;
     sources.retain(|path| path.exists());
     sources.sort();
     let mut hasher = SipHasher13::new();

@@ -18,12 +18,16 @@ fn cargo(root: &Path) -> Command {
     command
 }
 
-/// The packages that may be published, and the folder that Cargo builds in.
+/// The packages that may be published and have a Rust API, and the folder that Cargo builds in.
 fn workspace(root: &Path) -> Result<(Vec<String>, PathBuf)> {
     let output = cargo(root).args(["metadata", "--no-deps", "--format-version", "1"]).output()?;
     let metadata: serde_json::Value = serde_json::from_slice(&output.stdout)?;
     let packages = metadata["packages"].as_array().ok_or("Cargo lists no packages")?;
-    let published = packages.iter().filter(|package| package["publish"].is_null());
+    let is_rust_library = |target: &serde_json::Value| target["kind"][0] == "lib";
+    let published = packages.iter().filter(|package| {
+        package["publish"].is_null()
+            && package["targets"].as_array().is_some_and(|all| all.iter().any(is_rust_library))
+    });
     let names = published.filter_map(|package| package["name"].as_str()).map(String::from).collect();
     Ok((names, metadata["target_directory"].as_str().ok_or("Cargo names no target folder")?.into()))
 }
