@@ -1,6 +1,7 @@
 //! Draws the example's scene, or prints the machine code of a shader whose resources are bindings 0 to 7 of set 0.
 
 use std::error::Error;
+use std::io::{self, Write};
 use std::process::ExitCode;
 use std::{env, fs};
 
@@ -20,7 +21,7 @@ fn run() -> Result<(), Box<dyn Error>> {
         }
         [path] => {
             let bindings: Vec<_> = (0..8).map(|binding| (0, binding, 1)).collect();
-            print!("{}", compile(&fs::read(path)?, &Layout::new(&bindings))?);
+            write!(io::stdout(), "{}", compile(&fs::read(path)?, &Layout::new(&bindings))?)?;
         }
         _ => {
             return Err("usage: nacre-example-driver SHADER, or nacre-example-driver draw PICTURE.png".into());
