@@ -96,7 +96,7 @@ impl Arguments {
         let places = [command.with_file_name(&name), command.with_file_name("../lib").join(&name)];
         places.into_iter().find(|path| path.is_file()).ok_or_else(|| {
             Failure::new(format_args!(
-                "{name} is neither beside {} nor in ../lib; `cargo build --release` builds both, the script `install` of nacre-layer installs it, and `--library` names another place",
+                "{name} is neither beside {} nor in ../lib; install it with `crates/layer/install`, or name it with `--library`",
                 command.display()
             ))
         })
