@@ -85,6 +85,10 @@ impl ModuleWriter<'_> {
     pub(crate) fn finish(mut self) -> Result<Vec<u32>, Error> {
         self.check()?;
         let source = self.ir.header();
+        // Stored IR may give one by its number. The grammar's check below does not see the capabilities.
+        if let Some(unknown) = source.capabilities.iter().find(|capability| capability.info().is_none()) {
+            return Err(Error::Unsupported(format!("the unknown capability {}", unknown.0)));
+        }
         let mut declared = Declared {
             features: *self.profile.features(),
             capabilities: source.capabilities.clone(),

@@ -238,6 +238,13 @@ fn with_resources(header: &str, code: &str) -> String {
 }
 
 #[test]
+fn an_unknown_capability_is_refused() {
+    let module = module("capability Shader, 999999\nentry vertex @main\nfn @main() {}");
+    let error = write(&module, &Options::default()).unwrap_err();
+    assert_eq!(error.to_string(), "unsupported in SPIR-V output: the unknown capability 999999");
+}
+
+#[test]
 fn a_handle_or_a_pointer_that_vulkan_cannot_hold_is_refused() {
     let refusal = |header, code: &str| {
         let module = module(&with_resources(header, code));
