@@ -3,7 +3,7 @@
 //! `NACRE_MUTANTS=100000` tries that many of each form. Inputs that fail are kept in `target/tmp`.
 
 #[path = "../fuzz/src/lib.rs"]
-#[allow(dead_code, unreachable_pub)]
+#[allow(dead_code, unreachable_pub, unused_imports)]
 mod fuzz;
 
 use std::collections::BTreeMap;

@@ -1,8 +1,15 @@
 //! What the fuzz targets and `tests/mutation.rs` share: the seeds, the mutations and the property.
 
 mod mutate;
+mod options;
 mod property;
+mod random;
+mod script;
 mod seeds;
+
+pub use self::property::with_checksum;
+pub use self::random::Random;
+pub use self::script::Script;
 
 /// A form that Nacre reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,21 +1,9 @@
 //! Mutations that keep an input's structure, so that many get past the reader to the passes.
 
-use super::Form;
-
-struct Random(u64);
+use super::random::EDGES;
+use super::{Form, Random};
 
 impl Random {
-    fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        (mixed >> 32) as usize % bound.max(1)
-    }
-
-    fn pick<'a, T>(&mut self, items: &'a [T]) -> Option<&'a T> {
-        items.get(self.below(items.len()))
-    }
-
     /// Removes, repeats or moves one of `rows`.
     fn shuffle<T: Clone>(&mut self, rows: &mut Vec<T>) {
         let (from, anywhere) = (self.below(rows.len()), self.below(rows.len()));
@@ -30,8 +18,6 @@ impl Random {
         }
     }
 }
-
-const EDGES: [u32; 14] = [0, 1, 2, 3, 4, 8, 16, 31, 32, 64, 0xffff, 0x7fff_ffff, 0x8000_0000, u32::MAX];
 
 fn words(bytes: &[u8], random: &mut Random) -> Option<Vec<u8>> {
     const HEADER: usize = 5;

@@ -1,10 +1,10 @@
 //! The property: any input is an error, or IR that validates and then survives the pipeline.
 
 use nacre::interp::Interpreter;
-use nacre::ir::{Module, Target, cache, text};
-use nacre::{Error, Input, Options, Pipeline, backend, spirv};
+use nacre::ir::{Module, PassContext, cache, text};
+use nacre::{Error, Pipeline, backend, frontend, spirv};
 
-use super::Form;
+use super::{Form, Random, options};
 
 impl Form {
     /// Whether `bytes` are accepted.
@@ -13,18 +13,20 @@ impl Form {
     /// If they break the property.
     pub fn check(self, bytes: &[u8]) -> bool {
         let source = || String::from_utf8_lossy(bytes);
+        // The bytes choose the options, so that an input stays a plain module that the command reads.
+        let random = &mut Random(crc32fast::hash(bytes).into());
         let module = match self {
-            Self::Binary => spirv::decode(bytes).ok().and_then(lower),
-            Self::Assembly => spirv::assemble(&source()).ok().and_then(lower),
+            Self::Binary => spirv::decode(bytes).ok().and_then(|words| lower(&words, random)),
+            Self::Assembly => spirv::assemble(&source()).ok().and_then(|words| lower(&words, random)),
             Self::Text => text::parse(&source()).ok(),
             Self::Cache => cache::read(&with_checksum(bytes)).ok(),
         };
-        module.map(survives).is_some()
+        module.map(|module| survives(module, random)).is_some()
     }
 }
 
 /// Someone who crafts a cache file makes its checksum fit.
-fn with_checksum(bytes: &[u8]) -> Vec<u8> {
+pub fn with_checksum(bytes: &[u8]) -> Vec<u8> {
     let mut bytes = bytes.to_vec();
     if let Some((start, checked)) = bytes.split_at_mut_checked(12) {
         start[8..].copy_from_slice(&crc32fast::hash(checked).to_le_bytes());
@@ -32,10 +34,23 @@ fn with_checksum(bytes: &[u8]) -> Vec<u8> {
     bytes
 }
 
-fn lower(words: Vec<u32>) -> Option<Module> {
+fn lower(words: &[u32], random: &mut Random) -> Option<Module> {
     // It need not succeed, only return.
-    _ = spirv::disassemble(&words);
-    Input::Spirv(words.into()).module(&Options::default()).ok()
+    _ = spirv::disassemble(words);
+    if random.one_in(2) {
+        match nacre::optimize(words, &options::optimizing(random)) {
+            Err(error @ Error::Invalid { .. }) => panic!("{error}"),
+            Err(_) => {}
+            Ok(written) => is_readable(&written),
+        }
+    }
+    frontend::lower(words, &options::reading(random)).ok()
+}
+
+fn is_readable(written: &[u32]) {
+    if let Err(error) = spirv::disassemble(written) {
+        panic!("the back end's output is malformed: {error}");
+    }
 }
 
 fn validate(module: &Module, when: &str) {
@@ -80,21 +95,63 @@ fn interpret(module: &Module) {
     _ = interpreter.dispatch([1, 1, 1]);
 }
 
-fn survives(module: Module) {
+/// Whether the module has taken values for some or all of its open constants.
+fn specialize(module: &mut Module, random: &mut Random, takes_defaults: bool) -> bool {
+    let ids: Vec<u32> = module.globals().open_constants().map(|(_, open)| open.id).collect();
+    if ids.is_empty() {
+        return true;
+    }
+    let values = options::values(ids, random);
+    if module.specialize(&values).is_err() || takes_defaults && module.specialize_defaults().is_err() {
+        return false;
+    }
+    validate(module, "after specializing");
+    true
+}
+
+/// Whether the pipeline has taken the module.
+fn compile(module: &mut Module, context: PassContext) -> bool {
+    let mut pipeline = Pipeline::for_target(context.target.clone());
+    *pipeline.set_validation(true).context_mut() = context;
+    let outcome = pipeline.run(module);
+    match &outcome {
+        // A pass may refuse a module that is past a limit, or has what the target lacks.
+        Ok(_) | Err(Error::Pass { .. }) => validate(module, "after the pipeline"),
+        Err(error) => panic!("{error}"),
+    }
+    outcome.is_ok()
+}
+
+fn write(module: &Module, random: &mut Random) {
+    if let Ok(written) = backend::write(module, &options::writing(random)) {
+        is_readable(&written);
+    }
+}
+
+fn survives(module: Module, random: &mut Random) {
     validate(&module, "after reading");
     reads_back(&module);
     interpret(&module);
-    let targets = [(Target::generic().for_spirv(), true), (Target::minimal(), false), (Target::gpu(), false)];
-    for (target, writes_spirv) in targets {
-        let mut module = module.clone();
-        match Pipeline::for_target(target).set_validation(true).run(&mut module) {
-            // A pass may refuse a module that is past a limit, or has what the target lacks.
-            Ok(_) | Err(Error::Pass { .. }) => validate(&module, "after the pipeline"),
-            Err(error) => panic!("{error}"),
+    if random.one_in(4) {
+        write(&module, random);
+    }
+
+    let mut optimized = module.clone();
+    let is_optimized = compile(&mut optimized, options::for_spirv(random));
+    write(&optimized, random);
+
+    // A driver starts from the source, or from what it has optimized ahead.
+    let mut lowered = if is_optimized && random.one_in(2) { optimized.clone() } else { module };
+    analyse(optimized);
+    let takes_defaults = !random.one_in(8);
+    if specialize(&mut lowered, random, takes_defaults) {
+        compile(&mut lowered, options::for_driver(random));
+        match random.below(4) {
+            0 => reads_back(&lowered),
+            1 => write(&lowered, random),
+            2 => interpret(&lowered),
+            _ => {}
         }
-        if writes_spirv {
-            _ = backend::write(&module, &backend::Options::default());
-        }
-        analyse(module);
+        analyse(lowered);
     }
 }
