@@ -1,7 +1,7 @@
 //! Each rule of the validator, broken once. The parser validates what it reads.
 
 use nacre_ir::{
-    AddressSpace, AluOp, Block, Body, Build, Builder, ConstantData, Extent, FunctionData, Instruction,
+    AddressSpace, AluOp, Block, Body, Build, Builder, ConstantData, Extent, FunctionData, Image, Instruction,
     Intrinsic, Module, Operation, Scalar, Source, Swizzle, Type, TypeKind, Types, Value, ValueType,
     VariableData,
 };
@@ -207,6 +207,23 @@ fn nested(types: &mut Types, depth: u32, length: u32) -> Type {
     (0..depth).fold(word, |element, _| {
         types.add(TypeKind::Array { element, length: Some(length), stride: Extent::Natural })
     })
+}
+
+#[test]
+fn an_image_has_only_what_the_grammar_knows() {
+    use nacre_ir::spirv::{AccessQualifier, Dim, ImageFormat};
+    type Damage = fn(&mut Image);
+    let faults: [(Damage, &str); 3] = [
+        (|image| image.dimension = Dim(116), "no dimension 116"),
+        (|image| image.format = ImageFormat(116), "no image format 116"),
+        (|image| image.access = Some(AccessQualifier(116)), "access qualifier is unknown"),
+    ];
+    for (damage, message) in faults {
+        let (mut module, mut image) = (Module::default(), Image::new(Some(Scalar::F32), Dim(1)));
+        damage(&mut image);
+        module.globals_mut().types_mut().add(TypeKind::Image(image));
+        assert!(module.validate().unwrap_err().message().contains(message));
+    }
 }
 
 #[test]

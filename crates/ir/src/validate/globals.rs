@@ -110,6 +110,12 @@ fn check_type(globals: &Globals, ty: Type, kind: &TypeKind) -> Check {
             }
         }
         TypeKind::Pointer { pointee, .. } => drop(earlier(pointee)?),
+        // Lowering copies these into attributes, which must be known too.
+        TypeKind::Image(image) => {
+            require!(image.dimension.info().is_some(), "there is no dimension {}", image.dimension.0);
+            require!(image.format.info().is_some(), "there is no image format {}", image.format.0);
+            require!(image.access.is_none_or(|it| it.info().is_some()), "its access qualifier is unknown");
+        }
         TypeKind::SampledImage(image) => {
             require!(matches!(earlier(image)?, TypeKind::Image(_)), "a sampled image holds an image");
         }
