@@ -8,22 +8,18 @@ use crate::{AluOp, float_to_bits};
 
 /// A key says what produces a value: the number of an ALU operation, or one of these.
 pub mod key {
-    /// A driver's operations follow the built-in ones, in the order of their `op` lines.
-    pub const FIRST_CUSTOM: u16 = crate::AluOp::ALL.len() as u16;
-    pub const UNDEF: u16 = 0xfff0;
+    pub const UNDEF: u16 = crate::AluOp::ALL.len() as u16;
     pub const ZERO: u16 = UNDEF + 1;
     pub const ONE: u16 = UNDEF + 2;
     pub const ALL_ONES: u16 = UNDEF + 3;
     pub const FLOAT_ONE: u16 = UNDEF + 4;
-    pub const OTHER_CONSTANT: u16 = UNDEF + 5;
+    /// Any other constant whose highest bit is set.
+    pub const NEGATIVE: u16 = UNDEF + 5;
+    pub const OTHER_CONSTANT: u16 = UNDEF + 6;
     /// Nothing that a pattern can name.
-    pub const OPAQUE: u16 = u16::MAX;
-
-    /// The key's bit in a mask that tells quickly that a list lacks it. Keys may share a bit.
-    #[inline]
-    pub const fn bit(key: u16) -> u64 {
-        1 << (key % 64)
-    }
+    pub const OPAQUE: u16 = UNDEF + 7;
+    /// A driver's operations come last, in the order of their `op` lines.
+    pub const FIRST_CUSTOM: u16 = UNDEF + 8;
 }
 
 /// What forbids a rule, as bits. The first six are those of the IR's float flags.

@@ -16,6 +16,16 @@ pub struct Swizzle(u32);
 const FREE_LANES: u8 = 5;
 const COUNT_SHIFT: u32 = 24;
 
+/// By count. Nearly every operand is compared with one of these.
+static IDENTITIES: [Swizzle; 256] = {
+    let (mut all, mut count) = ([Swizzle::WHOLE; 256], 0);
+    while count < all.len() {
+        all[count] = Swizzle::pack(0x43210, count as u8);
+        count += 1;
+    }
+    all
+};
+
 impl Swizzle {
     /// The whole value as it is, whatever its type. It has no count of its own.
     pub const WHOLE: Self = Self(0);
@@ -29,7 +39,7 @@ impl Swizzle {
     /// The first `count` lanes in order.
     #[inline]
     pub const fn identity(count: u8) -> Self {
-        Self::pack(0x43210, count)
+        IDENTITIES[count as usize]
     }
 
     /// One lane, `count` times.
@@ -90,6 +100,9 @@ impl Swizzle {
     #[inline(always)]
     #[must_use]
     pub fn then(self, outer: Self) -> Self {
+        if self == Self::WHOLE {
+            return outer;
+        }
         if outer == Self::WHOLE {
             return self;
         }

@@ -25,6 +25,39 @@ impl Pool {
     }
 }
 
+/// The edges of all switches in one table. Each switch has an offset at which its keys fall into
+/// places that no other has taken, so one look finds an edge.
+#[derive(Default)]
+struct Edges {
+    /// The switch that owns each place, and where it leads. A free place has decision 0, which is no switch.
+    places: Vec<(usize, usize)>,
+    /// By key, an offset below which its place is always taken.
+    first_free: BTreeMap<usize, usize>,
+}
+
+impl Edges {
+    /// Adds the keys and targets of a switch, and gives its offset.
+    fn add(&mut self, switch: usize, edges: &[(usize, usize)]) -> usize {
+        let is_free = |place: usize| self.places.get(place).is_none_or(|taken| taken.0 == 0);
+        let mut offset = 0;
+        for &(key, _) in edges {
+            let first = self.first_free.entry(key).or_default();
+            while !is_free(*first + key) {
+                *first += 1;
+            }
+            offset = offset.max(*first);
+        }
+        while !edges.iter().all(|edge| is_free(offset + edge.0)) {
+            offset += 1;
+        }
+        for &(key, target) in edges {
+            self.places.resize(self.places.len().max(offset + key + 1), (0, 0));
+            self.places[offset + key] = (switch, target);
+        }
+        offset
+    }
+}
+
 /// The matcher's number for a key.
 fn key(key: Key) -> u16 {
     match key {
@@ -35,6 +68,7 @@ fn key(key: Key) -> u16 {
         Key::One => key::ONE,
         Key::AllOnes => key::ALL_ONES,
         Key::FloatOne => key::FLOAT_ONE,
+        Key::Negative => key::NEGATIVE,
         Key::OtherConstant => key::OTHER_CONSTANT,
     }
 }
@@ -174,13 +208,13 @@ pub(crate) fn rule_set(rules: &Rules, ir: &str) -> Result<String, TooLarge> {
         }
     }
     let mut tree = Tree::new();
-    let mut roots = vec![0; AluOp::ALL.len() + rules.declarations.len()];
+    let mut roots = vec![0; usize::from(key::FIRST_CUSTOM) + rules.declarations.len()];
     for (operation, rows) in rows {
         roots[usize::from(key(operation))] = tree.decide(rows);
     }
-    let (mut candidates, mut keys, mut targets) = (Pool::default(), Pool::default(), Pool::default());
-    let decisions: Vec<String> = (tree.decisions.iter())
-        .map(|decision| match decision {
+    let (mut candidates, mut all_edges) = (Pool::default(), Edges::default());
+    let decisions: Vec<String> = (tree.decisions.iter().enumerate())
+        .map(|(index, decision)| match decision {
             Decision::Try(forms) => {
                 let start = candidates.add(forms.iter().map(usize::to_string).collect());
                 let wanted = forms.iter().fold(0, |all, &form| all | form_needs[form]);
@@ -188,14 +222,9 @@ pub(crate) fn rule_set(rules: &Rules, ir: &str) -> Result<String, TooLarge> {
             }
             Decision::Same { inputs: (a, b), yes, no } => format!("Decision::Same({a}, {b}, {yes}, {no})"),
             Decision::Switch(input, edges, otherwise) => {
-                let first_key = keys.add(edges.iter().map(|edge| key(edge.0).to_string()).collect());
-                let next = [*otherwise].into_iter().chain(edges.iter().map(|edge| edge.1));
-                let first_target = targets.add(next.map(|index| index.to_string()).collect());
-                let present = edges.iter().fold(0u64, |all, edge| all | key::bit(key(edge.0)));
-                format!(
-                    "Decision::Switch({input}, {first_key}, {}, {first_target}, {present:#x})",
-                    edges.len()
-                )
+                let edges = edges.iter().filter(|edge| edge.1 != *otherwise);
+                let edges: Vec<_> = edges.map(|edge| (usize::from(key(edge.0)), edge.1)).collect();
+                format!("Decision::Switch({input}, {}, {otherwise})", all_edges.add(index, &edges))
             }
         })
         .collect();
@@ -204,8 +233,7 @@ pub(crate) fn rule_set(rules: &Rules, ir: &str) -> Result<String, TooLarge> {
         ("customs", rules.declarations.iter().map(|declaration| format!("{:?}", declaration.name)).collect()),
         ("roots", roots.iter().map(usize::to_string).collect()),
         ("decisions", decisions),
-        ("keys", keys.items),
-        ("targets", targets.items),
+        ("edges", all_edges.places.iter().map(|place| format!("{place:?}")).collect()),
         ("candidates", candidates.items),
         ("needs", form_needs.iter().map(|needs| format!("{needs:#x}")).collect()),
         ("forms", forms),
@@ -216,7 +244,7 @@ pub(crate) fn rule_set(rules: &Rules, ir: &str) -> Result<String, TooLarge> {
     // Operations are numbered here, so the build script and the crate must have one version of the table.
     text += &format!("assert!(AluOp::ALL.len() == {});\nTables {{\n", AluOp::ALL.len());
     for (name, items) in tables {
-        if items.len() > usize::from(u16::MAX) {
+        if items.len() > usize::from(u16::MAX) && name != "edges" {
             return Err(TooLarge);
         }
         text += &format!("{name}: const {{ &[\n{}\n] }},\n", items.join(",\n"));

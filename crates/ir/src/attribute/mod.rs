@@ -21,9 +21,11 @@ mod word;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
+use nacre_spirv::Scope;
+
 pub use self::keys::*;
 pub use self::word::Word;
-use crate::{Attribute, Body, Globals, Instruction, Intrinsic, IntrinsicInfo, Operation, Value};
+use crate::{Access, Attribute, Body, Globals, Instruction, Intrinsic, IntrinsicInfo, Operation, Value};
 
 /// The attributes of every texture instruction. The optional ones describe an image that a number names.
 const TEXTURE: &[Attribute] = &[
@@ -56,13 +58,14 @@ const TEXTURE: &[Attribute] = &[
 #[derive(Clone, Copy, Debug)]
 pub struct Key<T> {
     name: &'static str,
+    tag: u64,
     ty: PhantomData<fn() -> T>,
 }
 
 impl<T: Word> Key<T> {
     /// The key of the attributes that IR text calls `name`.
     pub const fn new(name: &'static str) -> Self {
-        Self { name, ty: PhantomData }
+        Self { name, tag: crate::intrinsic::tag(name), ty: PhantomData }
     }
 
     /// Its entry in [a description](IntrinsicInfo::with_attributes).
@@ -74,7 +77,9 @@ impl<T: Word> Key<T> {
     #[doc(hidden)]
     #[inline(always)]
     pub fn position(self, listed: &[Attribute]) -> Option<usize> {
-        listed.iter().position(|attribute| attribute.name() == self.name && attribute.kind() == T::KIND)
+        let position = listed.iter().position(|it| it.tag == self.tag && it.kind() == T::KIND)?;
+        debug_assert_eq!(listed[position].name(), self.name, "two names have one tag");
+        Some(position)
     }
 
     /// Its value in `words`, the attributes of an operation that lists `listed`. There is none if it
@@ -98,6 +103,17 @@ fn missing(name: &str) -> ! {
 pub(crate) fn stored_length(listed: &[Attribute], words: &[u32]) -> usize {
     let is_stored = |(attribute, &word): (&Attribute, &u32)| !attribute.is_optional() || word != 0;
     listed.iter().zip(words).rposition(is_stored).map_or(0, |last| last + 1)
+}
+
+/// The attributes of a `load` or a `store`, which are too common to look for by name.
+#[doc(hidden)]
+#[inline(always)]
+pub fn of_access(access: Access, alignment: u32, scope: Scope) -> [u32; 3] {
+    let words = [access.bits(), alignment, scope.0];
+    debug_assert!([Intrinsic::LOAD, Intrinsic::STORE].into_iter().all(|intrinsic| {
+        *Attributes::new(intrinsic).with(ACCESS, access).with(ALIGNMENT, alignment).with(SCOPE, scope) == words
+    }));
+    words
 }
 
 /// The attributes of an instruction that is to be built. Those that are not set are 0: no access
@@ -165,7 +181,7 @@ impl Attributes {
     #[must_use]
     pub fn like(mut self, other: &Self) -> Self {
         for (word, own) in self.words.iter_mut().zip(self.listed) {
-            let is_same = |listed: &Attribute| listed.name() == own.name() && listed.kind() == own.kind();
+            let is_same = |listed: &Attribute| listed.tag == own.tag && listed.kind() == own.kind();
             if let Some(position) = other.listed.iter().position(is_same) {
                 *word = other.words[position];
             }

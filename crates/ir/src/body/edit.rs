@@ -17,22 +17,47 @@ impl Body {
 
     /// Adds an instruction to `block`, before `before` or else at its end. The operands are stored
     /// as they are; [`Build`](crate::Build) puts them in form first.
-    #[inline]
+    #[inline(never)]
     pub fn insert(&mut self, block: Block, before: Option<Value>, instruction: Instruction<'_>) -> Value {
+        self.add(block, before, instruction)
+    }
+
+    /// Inserts at the end of `block`. What would take a call is tested for first and left to
+    /// [`insert`](Self::insert), so that the compiler keeps the rest in registers.
+    #[inline(always)]
+    pub(crate) fn append(&mut self, block: Block, instruction: Instruction<'_>) -> Value {
+        let has_room = self.records.len() != self.records.capacity()
+            && matches!(instruction.operands.len(), 1..=4)
+            && self.operands.capacity() - self.operands.len() >= 4
+            && match instruction.attributes.len() {
+                0 => true,
+                count => count == 3 && self.attributes.capacity() - self.attributes.len() >= 3,
+            };
+        if has_room && self.analyses.is_empty() {
+            self.add(block, None, instruction)
+        } else {
+            self.insert(block, None, instruction)
+        }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, block: Block, before: Option<Value>, instruction: Instruction<'_>) -> Value {
         let Instruction { operation, ty, flags, operands, attributes } = instruction;
         debug_assert!(!operation.floats(), "{operation:?} belongs in no block");
         let value = Value::from_index(self.records.len());
         let (operand_start, extra_start) = (self.operands.len() as u32, self.attributes.len() as u32);
         match *operands {
-            // Nearly all have one or two, which are copied without a loop.
+            // Nearly all have so few, which are copied without a loop.
             [a] => self.add_operands([a]),
             [a, b] => self.add_operands([a, b]),
+            [a, b, c] => self.add_operands([a, b, c]),
+            [a, b, c, d] => self.add_operands([a, b, c, d]),
             _ => operands.iter().for_each(|&operand| self.add_operands([operand])),
         }
         match *attributes {
             [] => {}
             // Loads and stores have three, which are copied without a call.
-            [a, b, c] => self.attributes.extend([a, b, c]),
+            [a, b, c] => self.attributes.extend_from_slice(&[a, b, c]),
             _ => self.attributes.extend_from_slice(attributes),
         }
         self.contents.add(value, operation, flags);

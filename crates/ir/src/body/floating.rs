@@ -30,6 +30,9 @@ fn hash(operation: Operation, ty: ValueType, lanes: &[u64]) -> u32 {
 /// Up to so many instructions, a body that has no table is searched instead.
 const SEARCHED: usize = 24;
 
+/// The 32-bit constants below this index the columns and lanes of everything, and are found without a hash.
+pub(super) const SMALL_NUMBERS: usize = 4;
+
 /// The floating instructions with their hashes, so that growing reads nothing else.
 pub(super) type Table = HashTable<(Value, u32)>;
 
@@ -72,11 +75,23 @@ impl Body {
         self.find_or_add(Operation::Constant, ValueType::number(bits, 1), &[lane])
     }
 
+    /// A variable is named by its handle alone.
+    #[inline(never)]
+    pub(crate) fn intern_variable(&mut self, variable: Variable, ty: ValueType) -> Value {
+        self.find_or_add(Operation::Variable(variable), ty, &[])
+    }
+
     #[inline(always)]
     fn find_or_add(&mut self, operation: Operation, ty: ValueType, lanes: &[u64]) -> Value {
         let Self { records, lanes: pool, floating, .. } = self;
         let is_same = |record: &Record| {
-            record.ty == ty && record.operation == operation && lanes_of(pool, record).iter().eq(lanes)
+            let is_same_operation = match (record.operation, operation) {
+                (Operation::Constant, Operation::Constant) => true,
+                (Operation::Variable(known), Operation::Variable(wanted)) => known == wanted,
+                (_, Operation::Constant | Operation::Variable(_)) => false,
+                (known, wanted) => known == wanted,
+            };
+            is_same_operation && record.ty == ty && lanes_of(pool, record).iter().eq(lanes)
         };
         let value = Value::from_index(records.len());
         if floating.capacity() == 0 && records.len() <= SEARCHED {
@@ -121,11 +136,29 @@ impl Body {
     ///
     /// # Panics
     /// If there are more than 16 lanes.
+    #[inline]
     pub fn add_constant(&mut self, bits: u8, lanes: &[u64]) -> Value {
         let mask = u64::MAX >> (64 - bits.clamp(1, 64));
-        if let [lane] = *lanes {
-            return self.intern_scalar(bits, lane & mask);
+        match *lanes {
+            [lane] => self.add_scalar(bits, lane & mask),
+            _ => self.add_vector(bits, mask, lanes),
         }
+    }
+
+    #[inline]
+    fn add_scalar(&mut self, bits: u8, lane: u64) -> Value {
+        if bits != 32 || lane >= SMALL_NUMBERS as u64 {
+            return self.intern_scalar(bits, lane);
+        }
+        if let Some(known) = self.small_numbers[lane as usize] {
+            return known;
+        }
+        let value = self.intern_scalar(bits, lane);
+        self.small_numbers[lane as usize] = Some(value);
+        value
+    }
+
+    fn add_vector(&mut self, bits: u8, mask: u64, lanes: &[u64]) -> Value {
         let ty = ValueType::number(bits, lanes.len() as u8);
         if lanes.iter().all(|&lane| lane <= mask) && lanes.len() <= 16 {
             return self.intern(Operation::Constant, ty, lanes);
@@ -148,7 +181,10 @@ impl Body {
     pub fn import_floating(&mut self, other: &Self, value: Value) -> Value {
         let record = other.record(value);
         debug_assert!(record.operation.floats());
-        self.intern(record.operation, record.ty, lanes_of(&other.lanes, record))
+        match (record.operation, record.ty, lanes_of(&other.lanes, record)) {
+            (Operation::Constant, ValueType::Number { bits, .. }, &[lane]) => self.add_scalar(bits, lane),
+            (operation, ty, lanes) => self.intern(operation, ty, lanes),
+        }
     }
 
     /// The lanes of a constant number, zero-extended.

@@ -49,6 +49,8 @@ pub struct Body {
     lanes: Vec<u64>,
     rare: Option<Box<Rare>>,
     floating: floating::Table,
+    /// Those of the constants in `floating` that are asked for most, once they have been.
+    small_numbers: [Option<Value>; floating::SMALL_NUMBERS],
     /// The floating pointers to variables, in order of first mention.
     variables: Vec<Value>,
     contents: Contents,
@@ -68,6 +70,7 @@ impl Body {
             lanes: Vec::with_capacity((instructions / 2).min(64)),
             rare: None,
             floating: floating::Table::with_capacity(if is_tiny { 0 } else { (instructions / 3).min(200) }),
+            small_numbers: [None; floating::SMALL_NUMBERS],
             variables: Vec::with_capacity(if is_tiny { 0 } else { 16 }),
             contents: Contents::NOTHING,
             blocks: Vec::with_capacity(blocks.max(1)),
@@ -223,8 +226,10 @@ impl Body {
         self.rare.as_ref()?.locations.get(value.index()).copied().flatten()
     }
 
+    /// False if no instruction has a location.
+    #[doc(hidden)]
     #[inline]
-    pub(crate) fn has_locations(&self) -> bool {
+    pub fn has_locations(&self) -> bool {
         self.rare.as_ref().is_some_and(|rare| !rare.locations.is_empty())
     }
 

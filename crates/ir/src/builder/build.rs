@@ -35,7 +35,7 @@ fn derivative(op: AluOp) -> Option<Intrinsic> {
 /// The type of an operation's result, from the `(bits, lanes)` that its signature gives for the
 /// result and each input, where 0 means "as the sources have". Lists each source's lanes, and
 /// repeats a scalar that meets vectors.
-#[inline]
+#[inline(always)]
 fn infer(
     body: &Body,
     output: (u8, u8),
@@ -163,19 +163,20 @@ pub trait Build {
 
     /// An ALU operation. Float restrictions are left off one that has nothing to do with floats.
     fn alu(&mut self, op: AluOp, sources: &[Source]) -> Source {
-        let info = op.info();
         if let Some(intrinsic) = derivative(op) {
             return self.intrinsic(intrinsic, self.ty(sources[0]), sources, &[]).into();
         }
-        let (inputs, output) = (info.inputs(), info.output());
-        assert_eq!(sources.len(), inputs.len(), "the number of sources of {}", op.name());
-        let mut operands = ArrayVec::<Source, 16>::new();
-        sources.iter().for_each(|&source| operands.push(source));
-        let shape = |index: usize| (inputs[index].bits(), inputs[index].lanes());
-        let ty = infer(self.body(), (output.bits(), output.lanes()), shape, &mut operands);
-        let has_floats = output.base() == BaseType::Float || inputs[0].base() == BaseType::Float;
-        let flags = if has_floats { self.flags() } else { self.flags().without(Flags::EXACT) };
-        self.emit(flagged(Instruction::new(Operation::Alu(op), ty, &operands), flags))
+        // With a known number of operands, the loops over them are unrolled.
+        match *sources {
+            [a] => arithmetic(self, op, &mut [a]),
+            [a, b] => arithmetic(self, op, &mut [a, b]),
+            [a, b, c] => arithmetic(self, op, &mut [a, b, c]),
+            _ => {
+                let mut operands = ArrayVec::<Source, 16>::new();
+                sources.iter().for_each(|&source| operands.push(source));
+                arithmetic(self, op, &mut operands)
+            }
+        }
     }
 
     nacre_ir_opcodes::for_each_alu_op!(alu_methods);
@@ -187,7 +188,8 @@ pub trait Build {
     fn vector(&mut self, scalars: &[Source]) -> Source {
         let value = scalars[0].value;
         if scalars.iter().all(|scalar| scalar.value == value) {
-            let lanes: ArrayVec<u8, 16> = scalars.iter().map(|scalar| scalar.swizzle.get(0)).collect();
+            let mut lanes = ArrayVec::<u8, 16>::new();
+            scalars.iter().for_each(|scalar| lanes.push(scalar.swizzle.get(0)));
             if let Some(swizzle) = Swizzle::new(&lanes) {
                 return Source { value, swizzle };
             }
@@ -283,7 +285,7 @@ pub trait Build {
     #[inline]
     fn variable(&mut self, variable: Variable) -> Value {
         let ty = self.globals()[variable].pointer_type();
-        self.body_mut().add_floating(Operation::Variable(variable), ty)
+        self.body_mut().intern_variable(variable, ty)
     }
 
     /// A pointer to a member of a struct.
@@ -355,6 +357,17 @@ pub trait Build {
     }
 }
 
+#[inline(always)]
+fn arithmetic(builder: &mut (impl Build + ?Sized), op: AluOp, operands: &mut [Source]) -> Source {
+    let (inputs, output) = (op.info().inputs(), op.info().output());
+    assert!(operands.len() == inputs.len(), "the number of sources of {}", op.name());
+    let shape = |index: usize| (inputs[index].bits(), inputs[index].lanes());
+    let ty = infer(builder.body(), (output.bits(), output.lanes()), shape, operands);
+    let has_floats = output.base() == BaseType::Float || inputs[0].base() == BaseType::Float;
+    let flags = if has_floats { builder.flags() } else { builder.flags().without(Flags::EXACT) };
+    builder.emit(flagged(Instruction::new(Operation::Alu(op), ty, operands), flags))
+}
+
 /// `instruction` with a builder's `flags`, but relaxed only if their type fits its operation.
 #[inline(always)]
 fn flagged(instruction: Instruction<'_>, mut flags: Flags) -> Instruction<'_> {
@@ -376,8 +389,13 @@ fn pointer_type(builder: &(impl Build + ?Sized), pointer: Value) -> (AddressSpac
     builder.body().ty(pointer).pointer().expect("a pointer")
 }
 
-#[inline]
+#[inline(always)]
 fn deref(builder: &mut (impl Build + ?Sized), step: Deref, ty: ValueType, operands: &[Source]) -> Value {
     let flags = builder.flags() & Flags::NON_UNIFORM;
-    builder.instruction(Instruction::new(Operation::Deref(step), ty, operands).with_flags(flags)).value
+    let instruction = Instruction::new(Operation::Deref(step), ty, operands).with_flags(flags);
+    if operands.iter().all(|operand| operand.swizzle == Swizzle::WHOLE) {
+        builder.emit(instruction).value
+    } else {
+        builder.instruction(instruction).value
+    }
 }

@@ -11,7 +11,7 @@ pub use cursor::Cursor;
 use self::control::Frame;
 use self::slots::Slots;
 use crate::debug::DebugValue;
-use crate::{Block, Body, Flags, Globals, Instruction, Location, Operation, Source, ValueType};
+use crate::{Block, Body, Flags, Globals, Instruction, Location, Operation, Source, Value, ValueType};
 
 /// Builds a [`Body`] in program order: instructions through [`Build`], control flow by opening
 /// and closing constructs, and phis by writing and reading [slots](Self::add_slot).
@@ -110,6 +110,28 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// [`emit`](Build::emit), for a hot caller that knows the instruction's shape.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn emit_inline(&mut self, instruction: Instruction<'_>) -> Value {
+        let Some(block) = self.current else { return self.unreached_result(instruction.ty) };
+        let value = self.body.append(block, instruction);
+        if self.location.is_some() {
+            self.locate(value);
+        }
+        value
+    }
+
+    #[cold]
+    fn unreached_result(&mut self, ty: ValueType) -> Value {
+        self.body.add_floating(Operation::Undef, if ty == ValueType::Void { ValueType::BOOL } else { ty })
+    }
+
+    #[cold]
+    fn locate(&mut self, value: Value) {
+        self.location.into_iter().for_each(|location| self.body.set_location(value, location));
+    }
+
     /// Ends the body, with a plain return if control gets here.
     ///
     /// # Panics
@@ -153,16 +175,8 @@ impl Build for Builder<'_> {
         self.flags = flags;
     }
 
-    #[inline]
+    #[inline(never)]
     fn emit(&mut self, instruction: Instruction<'_>) -> Source {
-        let Some(block) = self.current else {
-            let ty = if instruction.ty == ValueType::Void { ValueType::BOOL } else { instruction.ty };
-            return self.body.add_floating(Operation::Undef, ty).into();
-        };
-        let value = self.body.insert(block, None, instruction);
-        if let Some(location) = self.location {
-            self.body.set_location(value, location);
-        }
-        value.into()
+        self.emit_inline(instruction).into()
     }
 }

@@ -151,14 +151,26 @@ pub enum AttributeKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Attribute {
     name: &'static str,
+    /// The [`tag`] of its name.
+    pub(crate) tag: u64,
     kind: AttributeKind,
     optional: bool,
+}
+
+/// A hash that stands for an attribute's name, since names are compared at every use of a key.
+pub(crate) const fn tag(name: &str) -> u64 {
+    let (mut hash, mut at) = (0xcbf2_9ce4_8422_2325_u64, 0);
+    while at < name.len() {
+        hash = (hash ^ name.as_bytes()[at] as u64).wrapping_mul(0x0100_0000_01b3);
+        at += 1;
+    }
+    hash
 }
 
 impl Attribute {
     /// An attribute.
     pub const fn new(name: &'static str, kind: AttributeKind) -> Self {
-        Self { name, kind, optional: false }
+        Self { name, tag: tag(name), kind, optional: false }
     }
 
     /// The same, for one that is added to an operation which programs already build: an instruction

@@ -11,6 +11,7 @@ mod info;
 
 use std::fmt;
 
+pub(crate) use info::tag;
 pub use info::{Attribute, AttributeKind, Class, Divergence, Evaluation, Evaluator, IntrinsicInfo, Shape};
 
 macro_rules! intrinsics {

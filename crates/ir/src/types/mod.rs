@@ -43,7 +43,7 @@ pub struct Types {
 impl Types {
     pub(crate) fn new(addressing: AddressingModel) -> Self {
         Self {
-            entries: Vec::with_capacity(16),
+            entries: Vec::with_capacity(14),
             interned: HashTable::with_capacity(14),
             hasher: DefaultHashBuilder::default(),
             addressing,

@@ -24,7 +24,7 @@ pub(super) struct Division {
     divisor: u64,
 }
 
-pub(crate) fn is_division(op: AluOp) -> bool {
+pub(crate) const fn is_division(op: AluOp) -> bool {
     matches!(op, Udiv | Umod | Idiv | Irem | Imod)
 }
 

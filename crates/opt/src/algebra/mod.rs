@@ -11,8 +11,8 @@ mod packing;
 mod reassociate;
 mod signs;
 
-use nacre_ir::matcher::RuleSet;
-use nacre_ir::{Flags, Instruction, Operation, Rewriter, Source};
+use nacre_ir::matcher::{Candidates, RuleSet};
+use nacre_ir::{AluOp, Flags, Instruction, Operation, Rewriter, Source, Target};
 
 use division::Division;
 pub(crate) use division::{divide_by_constants, is_division};
@@ -24,15 +24,28 @@ static SIMPLIFY: RuleSet = include!(concat!(env!("OUT_DIR"), "/simplify.rs"));
 static LATE: RuleSet = include!(concat!(env!("OUT_DIR"), "/late.rs"));
 static FUSE: RuleSet = include!(concat!(env!("OUT_DIR"), "/fuse.rs"));
 
-/// What replaces an ALU instruction that is about to be built, if a rule has something better.
-/// With `divides`, so is a division by a constant that the target lacks.
+/// The rules that may simplify an ALU instruction which is about to be built. Mostly there are none.
+#[inline(always)]
+pub(crate) fn candidates(rewriter: &impl Rewriter, op: AluOp, operands: &[Source]) -> Option<Candidates> {
+    SIMPLIFY.candidates(rewriter, Operation::Alu(op), operands)
+}
+
+/// Whether [`simplify`] may do something with `op` although no rule does.
+pub(crate) const fn has_code(op: AluOp) -> bool {
+    is_division(op) || packing::inverse(op).is_some()
+}
+
+/// What replaces that instruction, if one of its `candidates` has something better. With `divides`,
+/// so is a division by a constant that the target lacks.
 #[inline]
 pub(crate) fn simplify(
     rewriter: &mut impl Rewriter,
     instruction: &Instruction<'_>,
+    candidates: Option<Candidates>,
     divides: bool,
 ) -> Option<Source> {
-    SIMPLIFY.apply(rewriter, instruction).or_else(|| match instruction.operation {
+    let by_rule = candidates.and_then(|candidates| SIMPLIFY.apply_among(rewriter, instruction, candidates));
+    by_rule.or_else(|| match instruction.operation {
         Operation::Alu(op)
             if is_division(op) && divides && !rewriter.target().has(op, instruction.ty.bits()) =>
         {
@@ -56,7 +69,13 @@ fn divide(rewriter: &mut impl Rewriter, instruction: &Instruction<'_>) -> Option
     })
 }
 
-/// The same for the last walk, whose rules make forms that would hide patterns from [`simplify`].
+/// Whether any rule of [`simplify_late`] starts with `op`.
+#[inline(always)]
+pub(crate) fn has_late_rules(target: &Target, op: AluOp) -> bool {
+    LATE.starts_with(op) || target.fuse_ffma && FUSE.starts_with(op)
+}
+
+/// What [`simplify`] is for the last walk, whose rules make forms that would hide patterns from [`simplify`].
 /// Their replacements must not be given to it.
 #[inline]
 pub(crate) fn simplify_late(rewriter: &mut impl Rewriter, instruction: &Instruction<'_>) -> Option<Source> {

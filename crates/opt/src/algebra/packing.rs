@@ -11,7 +11,7 @@ use nacre_ir::{Instruction, Operation, Rewriter, Source};
 pub(super) const NAME: &str = "repack";
 
 #[inline]
-pub(super) fn inverse(op: AluOp) -> Option<AluOp> {
+pub(super) const fn inverse(op: AluOp) -> Option<AluOp> {
     Some(match op {
         Pack32_2x16 => Unpack32_2x16,
         Pack32_4x8 => Unpack32_4x8,

@@ -244,12 +244,18 @@ impl Simplifier<'_> {
                 // One load of a whole input serves all its lanes. But a buffer may end after any lane,
                 // so there it must be a load that the source makes.
                 let is_made =
-                    || self.twin(Key::of(&whole), &whole).is_some_and(|twin| self.is_available(twin));
+                    || self.twin(Key::of(&whole), whole).is_some_and(|twin| self.is_available(twin));
                 if (space != AddressSpace::Uniform || is_made()) && self.context.fire("widen-load") {
                     return self.number(whole, is_usable).lane(lane);
                 }
             }
-            return self.number(instruction, is_usable).into();
+            let (operands, &[access, alignment, scope]) = ([pointer.into()], instruction.attributes) else {
+                unreachable!("a load has three attributes")
+            };
+            let attributes = [access, alignment, scope];
+            let load = Instruction::new(Operation::Intrinsic(Intrinsic::LOAD), instruction.ty, &operands);
+            let load = load.with_flags(instruction.flags).with_attributes(&attributes);
+            return self.number_inline(load, is_usable).into();
         }
         if forwards
             && let Some(known) = self.contents(pointer).or_else(|| {
@@ -269,7 +275,7 @@ impl Simplifier<'_> {
         loaded
     }
 
-    pub(super) fn emit_store(&mut self, instruction: Instruction<'_>) -> Value {
+    pub(crate) fn emit_store(&mut self, instruction: Instruction<'_>) -> Value {
         let (pointer, stored) = (instruction.operand(0), instruction.operands[1]);
         if instruction.attribute(ACCESS).intersects(Access::ORDERED) {
             return self.emit_observable(instruction, Effects::WRITES | Effects::BARRIER);

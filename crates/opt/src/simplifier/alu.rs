@@ -7,11 +7,13 @@
 //! ```
 
 use arrayvec::ArrayVec;
+use nacre_ir::matcher::Candidates;
 use nacre_ir::{AluOp, Body, Build, Flags, Instruction, Operation, Source, Swizzle, Value, ValueType};
 use nacre_ir_opcodes::{BaseType, evaluate};
 
 use super::Simplifier;
 use super::numbering::Key;
+use super::traits::Traits;
 use crate::algebra;
 use crate::features::Features;
 
@@ -22,6 +24,32 @@ const RULE_BUDGET: u32 = 256;
 
 pub(crate) type Sources = ArrayVec<Source, 16>;
 
+/// An ALU instruction without its operands. It fits a register.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Arithmetic {
+    pub(crate) op: AluOp,
+    pub(crate) flags: Flags,
+    pub(crate) bits: u8,
+    pub(crate) lanes: u8,
+}
+
+impl Arithmetic {
+    #[inline(always)]
+    pub(crate) fn new(op: AluOp, ty: ValueType, flags: Flags) -> Self {
+        Self { op, flags, bits: ty.bits(), lanes: ty.lanes() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn ty(self) -> ValueType {
+        ValueType::number(self.bits, self.lanes)
+    }
+
+    #[inline(always)]
+    fn on(self, operands: &[Source]) -> Instruction<'_> {
+        Instruction::new(Operation::Alu(self.op), self.ty(), operands).with_flags(self.flags)
+    }
+}
+
 /// The bit size that an operation's unsized operands share.
 #[inline]
 pub(crate) fn unsized_bits(body: &Body, op: AluOp, operands: &[Source]) -> u8 {
@@ -31,6 +59,7 @@ pub(crate) fn unsized_bits(body: &Body, op: AluOp, operands: &[Source]) -> u8 {
 
 /// Whether every device gives for `op` just what the evaluator does. Vulkan allows an error in a
 /// quotient, a root or a sine, and lets a multiply-add be rounded once or twice.
+#[cold]
 fn is_rounded_alike(op: AluOp) -> bool {
     use AluOp::*;
     let info = op.info();
@@ -51,11 +80,12 @@ impl Simplifier<'_> {
     #[inline]
     pub(crate) fn without_copies(&mut self, source: Source) -> Source {
         match self.body().operation(source.value) {
-            Operation::Alu(op) if op == AluOp::Imov || op.is_vec() => self.see_through(op, source),
+            Operation::Alu(op) if Traits::of(op).contains(Traits::COPIES) => self.see_through(op, source),
             _ => source,
         }
     }
 
+    #[inline(never)]
     fn see_through(&mut self, op: AluOp, source: Source) -> Source {
         if !self.features.contains(Features::COPIES) {
             return source;
@@ -114,106 +144,179 @@ impl Simplifier<'_> {
     /// same. Returns a bit for each that is a constant.
     #[inline(always)]
     fn resolve_all(&mut self, operands: &mut [Source]) -> u32 {
-        let has_facts = self.state.facts.bound() > 0;
         let mut constants = 0;
         for (index, operand) in operands.iter_mut().enumerate() {
-            let mut operation = self.body().operation(operand.value);
-            if has_facts || matches!(operation, Operation::Alu(op) if op == AluOp::Imov || op.is_vec()) {
-                *operand = self.resolve(*operand);
-                operation = self.body().operation(operand.value);
+            let mut is_constant = match self.body().operation(operand.value) {
+                Operation::Alu(op) if Traits::of(op).contains(Traits::COPIES) => {
+                    *operand = self.see_through(op, *operand);
+                    matches!(self.body().operation(operand.value), Operation::Constant)
+                }
+                operation => matches!(operation, Operation::Constant),
+            };
+            if let Some(known) = self.fact(operand.value) {
+                (operand.value, is_constant) = (known, true);
             }
-            if let Operation::Constant = operation {
+            if is_constant {
                 constants |= 1 << index;
                 if self.body().whole(*operand).is_none() {
-                    let value = self.body_mut().swizzle_floating(*operand).unwrap_or(operand.value);
-                    *operand = Source { value, swizzle: Swizzle::identity(operand.swizzle.count()) };
+                    *operand = self.own_constant(*operand);
                 }
             }
         }
         constants
     }
 
-    /// Builds `instruction` with `operands` in place of its own.
+    #[inline(never)]
+    fn own_constant(&mut self, source: Source) -> Source {
+        let value = self.body_mut().swizzle_floating(source).unwrap_or(source.value);
+        Source { value, swizzle: Swizzle::identity(source.swizzle.count()) }
+    }
+
+    /// Builds arithmetic on the `count` operands that `operand` gives.
+    ///
+    /// This is the optimizer's hottest path, so there is a copy of it for each usual number of operands.
+    #[inline(always)]
     pub(crate) fn emit_alu(
         &mut self,
-        op: AluOp,
-        instruction: &Instruction<'_>,
-        operands: &mut [Source],
+        arithmetic: Arithmetic,
+        count: usize,
+        mut operand: impl FnMut(&mut Self, usize) -> Source,
     ) -> Source {
+        let first = operand(self, 0);
+        if count == 1 {
+            return self.emit_unary(arithmetic, first);
+        }
+        let second = operand(self, 1);
+        if count == 2 {
+            return self.emit_binary(arithmetic, first, second);
+        }
+        let mut operands = Sources::new();
+        operands.push(first);
+        operands.push(second);
+        (2..count).for_each(|index| operands.push(operand(self, index)));
+        match operands.as_mut_array() {
+            Some(three) => self.emit_ternary(arithmetic, three),
+            None => self.emit_many(arithmetic, &mut operands),
+        }
+    }
+
+    #[inline(never)]
+    pub(crate) fn emit_unary(&mut self, arithmetic: Arithmetic, operand: Source) -> Source {
+        self.simplify_alu(arithmetic, &mut [operand])
+    }
+
+    #[inline(never)]
+    pub(crate) fn emit_binary(&mut self, arithmetic: Arithmetic, first: Source, second: Source) -> Source {
+        self.simplify_alu(arithmetic, &mut [first, second])
+    }
+
+    #[inline(never)]
+    pub(crate) fn emit_ternary(&mut self, arithmetic: Arithmetic, operands: &mut [Source; 3]) -> Source {
+        self.simplify_alu(arithmetic, operands)
+    }
+
+    #[inline(never)]
+    pub(crate) fn emit_many(&mut self, arithmetic: Arithmetic, operands: &mut [Source]) -> Source {
+        self.simplify_alu(arithmetic, operands)
+    }
+
+    #[inline(always)]
+    fn simplify_alu(&mut self, arithmetic: Arithmetic, operands: &mut [Source]) -> Source {
+        let (Arithmetic { op, flags, .. }, traits) = (arithmetic, Traits::of(arithmetic.op));
         let constants = self.resolve_all(operands);
-        let is_move = matches!(op, AluOp::Imov | AluOp::Fmov);
-        if is_move || op.is_vec() {
-            if self.features.contains(Features::COPIES)
-                && let Some(source) = if is_move { Some(operands[0]) } else { self.gather(operands) }
-                && self.context.fire("copy")
-            {
-                return source;
-            }
-            return self.number(instruction.with_operands(operands), |_, _| true).into();
+        if traits.contains(Traits::MOVES) {
+            return self.emit_move(arithmetic, operands);
         }
         // Whether an operand is known may differ between two shaders that must agree, say because only
         // one has unrolled its loop.
-        let is_left_to_device = instruction.flags.contains(Flags::INVARIANT) && !is_rounded_alike(op);
+        let is_left_to_device = flags.contains(Flags::INVARIANT) && !is_rounded_alike(op);
         if constants + 1 == 1 << operands.len()
             && !is_left_to_device
             && self.features.contains(Features::FOLD)
             && self.context.fire("fold")
         {
-            return self.fold(op, instruction.ty, operands).into();
+            return self.fold(op, arithmetic.ty(), operands).into();
         }
         // Commuting operands have one order: a constant last, and otherwise the older value first.
-        let info = op.info();
-        if info.first_two_commute()
-            && (constants & 1, operands[0]) > (constants >> 1 & 1, operands[1])
+        if let [first, second, ..] = operands
+            && traits.contains(Traits::COMMUTES)
+            && (constants & 1, *first) > (constants >> 1 & 1, *second)
             && self.features.intersects(Features::NUMBER | Features::RULES)
             && (self.context.target.extremes_commute || !matches!(op, AluOp::Fmin | AluOp::Fmax))
             && self.context.fire("commute")
         {
-            operands.swap(0, 1);
+            std::mem::swap(first, second);
         }
-        let instruction = instruction.with_operands(operands);
-        if self.splits(op, &instruction) {
-            return self.emit_split(op, instruction);
+        if self.splits(op, self.body(), operands) {
+            return self.emit_split(arithmetic, operands);
         }
-        let key = Key::of(&instruction);
-        let twin = self.twin(key, &instruction);
+        let key = Key::of(&arithmetic.on(operands));
+        let twin = self.twin(key, arithmetic.on(operands));
         if let Some(twin) = twin.filter(|&twin| self.is_available(twin))
             && self.context.fire("number")
         {
-            return self.share(twin, &instruction).into();
+            return self.share(twin, flags).into();
         }
-        if !is_left_to_device
-            && let Some(known) = self.implied(op, &instruction).or_else(|| self.apply_rules(&instruction))
-        {
-            return known;
+        if !is_left_to_device && let Some(simpler) = self.rewrite(arithmetic, operands) {
+            return simpler;
         }
-        let movable =
-            !info.is_library() && (!info.has_undefined_corner() || self.context.target.speculate_undefined);
-        self.place(key, instruction, twin, movable).into()
+        let movable = !traits.intersects(Traits::IS_LIBRARY | Traits::HAS_CORNER)
+            || !traits.contains(Traits::IS_LIBRARY) && self.context.target.speculate_undefined;
+        self.place(key, arithmetic.on(operands), twin, movable).into()
     }
 
-    #[inline]
-    fn apply_rules(&mut self, instruction: &Instruction<'_>) -> Option<Source> {
+    #[inline(never)]
+    fn emit_move(&mut self, arithmetic: Arithmetic, operands: &[Source]) -> Source {
+        if self.features.contains(Features::COPIES)
+            && let Some(source) = if let [only] = *operands { Some(only) } else { self.gather(operands) }
+            && self.context.fire("copy")
+        {
+            return source;
+        }
+        self.number_inline(arithmetic.on(operands), |_, _| true).into()
+    }
+
+    /// What the facts or the rules make of an instruction.
+    #[inline(always)]
+    fn rewrite(&mut self, arithmetic: Arithmetic, operands: &[Source]) -> Option<Source> {
+        let (op, traits) = (arithmetic.op, Traits::of(arithmetic.op));
+        if traits.contains(Traits::OPPOSES)
+            && self.state.facts.bound() > 0
+            && let Some(known) = self.implied(op, arithmetic.on(operands))
+        {
+            return Some(known);
+        }
+        let mut candidates = None;
+        let may_apply = if self.features.contains(Features::RULES) {
+            candidates = algebra::candidates(self, op, operands);
+            candidates.is_some() || traits.contains(Traits::HAS_CODE)
+        } else {
+            self.features.contains(Features::LATE_RULES) && algebra::has_late_rules(&self.context.target, op)
+        };
+        if may_apply { self.apply_rules(arithmetic, operands, candidates) } else { None }
+    }
+
+    #[inline(never)]
+    fn apply_rules(&mut self, arithmetic: Arithmetic, operands: &[Source], candidates: Option<Candidates>) -> Option<Source> {
         if self.rule_depth == 0 {
             self.rules_fired = 0;
         }
         if self.rule_depth >= RULE_DEPTH || self.rules_fired >= RULE_BUDGET {
             return None;
         }
-        let flags = self.flags();
+        let (flags, instruction) = (self.flags(), &arithmetic.on(operands));
         self.rule_depth += 1;
         let result = if self.features.contains(Features::RULES) {
-            algebra::simplify(self, instruction, self.features.contains(Features::DIVIDE))
-        } else if self.features.contains(Features::LATE_RULES) {
-            algebra::simplify_late(self, instruction)
+            algebra::simplify(self, instruction, candidates, self.features.contains(Features::DIVIDE))
         } else {
-            None
+            algebra::simplify_late(self, instruction)
         };
         self.rule_depth -= 1;
         self.set_flags(flags);
         result
     }
 
+    #[inline(never)]
     fn fold(&mut self, op: AluOp, ty: ValueType, operands: &[Source]) -> Value {
         let body = self.body();
         // Only vectors, which never come here, have more inputs.

@@ -22,18 +22,26 @@ pub(super) struct Fact {
 }
 
 /// The comparison that is true exactly when this one is false.
-fn opposite(op: AluOp) -> Option<AluOp> {
+pub(super) const fn opposite(op: AluOp) -> Option<AluOp> {
     use AluOp::*;
-    const PAIRS: [(AluOp, AluOp); 7] =
-        [(Ieq, Ine), (Ilt, Ige), (Ult, Uge), (Feq, Fne), (Flt, Fgeu), (Fge, Fltu), (Fneo, Fequ)];
-    PAIRS.iter().find_map(|&(one, other)| (op == one).then_some(other).or((op == other).then_some(one)))
+    const PAIRS: [[AluOp; 2]; 7] =
+        [[Ieq, Ine], [Ilt, Ige], [Ult, Uge], [Feq, Fne], [Flt, Fgeu], [Fge, Fltu], [Fneo, Fequ]];
+    let mut index = 0;
+    while index < 2 * PAIRS.len() {
+        if PAIRS[index / 2][index % 2] as u16 == op as u16 {
+            return Some(PAIRS[index / 2][1 - index % 2]);
+        }
+        index += 1;
+    }
+    None
 }
 
 impl Simplifier<'_> {
-    #[inline]
-    fn fact(&self, value: Value) -> Option<Value> {
-        let facts = self.state.facts.get(value)?.iter().flatten();
-        facts.copied().find(|fact| self.state.dominators.covers(Some(fact.since))).map(|fact| fact.constant)
+    #[inline(always)]
+    pub(super) fn fact(&self, value: Value) -> Option<Value> {
+        let [latest, earlier] = self.state.facts.get(value)?;
+        let holds = |fact: &Fact| self.state.dominators.covers(Some(fact.since));
+        Some(Some((*latest)?).filter(holds).or_else(|| earlier.filter(holds))?.constant)
     }
 
     /// `source`, or the constant that it is known to be here.
@@ -78,15 +86,15 @@ impl Simplifier<'_> {
     }
 
     /// The result of a comparison, if its opposite is known.
-    #[inline]
-    pub(super) fn implied(&mut self, op: AluOp, instruction: &Instruction<'_>) -> Option<Source> {
-        if instruction.ty != nacre_ir::ValueType::BOOL || self.state.facts.bound() == 0 {
+    #[inline(never)]
+    pub(super) fn implied(&mut self, op: AluOp, instruction: Instruction<'_>) -> Option<Source> {
+        if instruction.ty != nacre_ir::ValueType::BOOL {
             return None;
         }
         let other = Instruction::new(Operation::Alu(opposite(op)?), instruction.ty, instruction.operands);
-        let twin = self.twin(Key::of(&other), &other).filter(|&twin| self.is_available(twin))?;
+        let twin = self.twin(Key::of(&other), other).filter(|&twin| self.is_available(twin))?;
         let truth = self.body().constant_splat(self.fact(twin)?)?;
-        self.share(twin, instruction);
+        self.share(twin, instruction.flags);
         Some(Source { value: self.boolean(truth == 0), swizzle: Swizzle::identity(1) })
     }
 }

@@ -8,6 +8,7 @@ mod facts;
 mod numbering;
 mod phis;
 mod scalarize;
+mod traits;
 
 use nacre_ir::{
     AluOp, Block, Body, Build, Builder, Construct, ConstructKind, Deref, Flags, FloatMode, Globals, Hint,
@@ -15,10 +16,12 @@ use nacre_ir::{
 };
 
 use self::accesses::Memory;
-pub(crate) use self::alu::{Sources, unsized_bits};
+pub(crate) use self::alu::{Arithmetic, Sources, unsized_bits};
 use self::dominators::Dominators;
 use self::facts::Fact;
 use self::numbering::Numbered;
+use self::scalarize::Splitting;
+pub(crate) use self::traits::Traits;
 use crate::features::Features;
 use crate::survey::Survey;
 
@@ -31,7 +34,7 @@ pub(crate) struct State {
     loop_headers: Vec<Block>,
     facts: SideTable<Value, [Option<Fact>; 2]>,
     /// How many uses each value is expected to get.
-    uses: SideTable<Value, u8>,
+    uses: SideTable<Value, u32>,
     memory: Memory,
 }
 
@@ -41,6 +44,7 @@ pub(crate) struct Simplifier<'a> {
     survey: &'a Survey,
     pub(crate) context: &'a mut PassContext,
     pub(crate) features: Features,
+    splitting: Splitting,
     float_mode: FloatMode,
     rule_depth: u32,
     rules_fired: u32,
@@ -60,9 +64,10 @@ impl<'a> Simplifier<'a> {
         state.dominators.reset();
         state.loop_headers.clear();
         state.facts.clear();
-        state.uses.clear();
+        state.uses.reset(expected_size, 0);
         state.memory.reset();
-        Self { builder, state, survey, context, features, float_mode, rule_depth: 0, rules_fired: 0 }
+        let splitting = Splitting::new(features, &context.target);
+        Self { builder, state, survey, context, features, splitting, float_mode, rule_depth: 0, rules_fired: 0 }
     }
 
     pub(crate) fn finish(self) -> Body {
@@ -87,13 +92,16 @@ impl<'a> Simplifier<'a> {
     }
 
     /// Expects `count` more uses of `value`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add_uses(&mut self, value: Value, count: u32) {
-        if self.state.uses.bound() <= value.index() {
-            self.state.uses.resize(value.index() + 64, 0);
+        #[cold]
+        fn grown(uses: &mut SideTable<Value, u32>, value: Value) -> &mut u32 {
+            uses.resize(value.index() + 64, 0);
+            &mut uses[value]
         }
-        let uses = &mut self.state.uses[value];
-        *uses = uses.saturating_add(count.min(255) as u8);
+        let uses = &mut self.state.uses;
+        let uses = if value.index() < uses.bound() { &mut uses[value] } else { grown(uses, value) };
+        *uses = uses.saturating_add(count);
     }
 
     pub(crate) fn open(&mut self, kind: ConstructKind, operand: Option<Source>, hint: Hint) -> Construct {
@@ -203,9 +211,15 @@ impl Build for Simplifier<'_> {
     fn emit(&mut self, instruction: Instruction<'_>) -> Source {
         match instruction.operation {
             Operation::Alu(op) => {
-                let mut operands = Sources::new();
-                instruction.operands.iter().for_each(|&operand| operands.push(operand));
-                return self.emit_alu(op, &instruction, &mut operands);
+                let Instruction { ty, flags, operands, .. } = instruction;
+                return self.emit_alu(Arithmetic::new(op, ty, flags), operands.len(), |_, index| operands[index]);
+            }
+            Operation::Deref(Deref::Member(index)) => {
+                return self.emit_member(instruction.ty, instruction.flags, instruction.operand(0), index).into();
+            }
+            Operation::Deref(Deref::Element) => {
+                let (parent, index) = (instruction.operand(0), instruction.operand(1));
+                return self.emit_element(instruction.ty, instruction.flags, parent, index).into();
             }
             Operation::Intrinsic(Intrinsic::LOAD) => {
                 let loaded = self.emit_load(instruction);
@@ -239,7 +253,7 @@ impl Build for Simplifier<'_> {
         self.body().whole(source).or_else(|| self.body_mut().swizzle_floating(source)).unwrap_or_else(|| {
             let operands = [source];
             let key = Instruction::new(Operation::Alu(AluOp::Imov), self.ty(source), &operands);
-            self.number(key, |_, _| true)
+            self.emit_pure(key)
         })
     }
 }

@@ -12,7 +12,7 @@
 use std::hash::{Hash, Hasher};
 
 use hashbrown::HashTable;
-use nacre_ir::{AluOp, Block, Body, Build, ConstructKind, Instruction, Operation, Value};
+use nacre_ir::{AluOp, Block, Body, Build, ConstructKind, Deref, Flags, Instruction, Operation, Source, Value, ValueType};
 
 use super::Simplifier;
 use crate::features::Features;
@@ -35,7 +35,13 @@ impl Key {
         let mut mixer = Mixer::default();
         match instruction.operation {
             Operation::Alu(op) => mixer.write_u32(op as u32),
-            _ => mixer = Self::mix_other(instruction),
+            Operation::Deref(Deref::Element) => {}
+            Operation::Deref(Deref::Member(index)) => mixer.write_u64(u64::from(index) << 32 | 1 << 31),
+            Operation::Intrinsic(intrinsic) => intrinsic.hash(&mut mixer),
+            operation => mixer = Self::mix_other(operation),
+        }
+        if !instruction.attributes.is_empty() {
+            mixer.write_u32(instruction.attributes.iter().fold(0, |all, word| all.rotate_left(7) ^ word));
         }
         let mut newest = 0;
         for operand in instruction.operands {
@@ -45,10 +51,9 @@ impl Key {
         Self { hash: (mixer.finish() >> 32) as u32, newest }
     }
 
-    fn mix_other(instruction: &Instruction<'_>) -> Mixer {
+    fn mix_other(operation: Operation) -> Mixer {
         let mut mixer = Mixer::default();
-        instruction.operation.hash(&mut mixer);
-        mixer.write_u32(instruction.attributes.iter().fold(0, |all, word| all.rotate_left(7) ^ word));
+        operation.hash(&mut mixer);
         mixer
     }
 }
@@ -70,11 +75,18 @@ pub(super) struct Numbered {
 impl Numbered {
     pub(super) fn reset(&mut self, expected_size: usize) {
         self.first.clear();
+        self.first.resize(expected_size, None);
         // Clearing a table takes time in step with its room, which a large body may have left.
         if self.others.capacity() > 8 * expected_size + 256 {
             self.others = HashTable::new();
         }
         self.others.clear();
+    }
+
+    /// False if there is surely nothing to [`find`](Self::find).
+    #[inline(always)]
+    fn may_have(&self, key: Key) -> bool {
+        self.first.get(key.newest as usize).is_some_and(Option::is_some)
     }
 
     #[inline]
@@ -84,8 +96,16 @@ impl Numbered {
         if fits(first) { Some(first.0) } else { self.others.find(wide(key.hash), fits).map(|entry| entry.0) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn put(&mut self, key: Key, value: Value, twin: Option<Value>) {
+        match self.first.get_mut(key.newest as usize) {
+            Some(free @ None) => *free = Some((value, key.hash)),
+            _ => self.put_other(key, value, twin),
+        }
+    }
+
+    #[inline(never)]
+    fn put_other(&mut self, key: Key, value: Value, twin: Option<Value>) {
         if self.first.len() <= key.newest as usize {
             self.first.resize(key.newest as usize + 64, None);
         }
@@ -111,21 +131,26 @@ fn is_same(body: &Body, value: Value, instruction: &Instruction<'_>) -> bool {
 
 impl Simplifier<'_> {
     /// The latest instruction like this one, wherever it is.
-    #[inline]
-    pub(super) fn twin(&self, key: Key, instruction: &Instruction<'_>) -> Option<Value> {
-        self.state.numbered.find(key, |value| is_same(self.body(), value, instruction))
+    #[inline(always)]
+    pub(super) fn twin(&self, key: Key, instruction: Instruction<'_>) -> Option<Value> {
+        if self.state.numbered.may_have(key) { self.find_twin(key, instruction) } else { None }
     }
 
-    /// Lets `twin` stand for `instruction` too.
+    #[inline(never)]
+    fn find_twin(&self, key: Key, instruction: Instruction<'_>) -> Option<Value> {
+        self.state.numbered.find(key, |value| is_same(self.body(), value, &instruction))
+    }
+
+    /// Lets `twin` stand for an instruction with these flags too.
     #[inline]
-    pub(super) fn share(&mut self, twin: Value, instruction: &Instruction<'_>) -> Value {
-        let flags = self.body().flags(twin).merge(instruction.flags);
+    pub(super) fn share(&mut self, twin: Value, flags: Flags) -> Value {
+        let flags = self.body().flags(twin).merge(flags);
         self.body_mut().set_flags(twin, flags);
         twin
     }
 
     /// Makes `value` the latest of its kind, in place of `twin`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn remember(&mut self, key: Key, value: Value, twin: Option<Value>) {
         if self.features.contains(Features::NUMBER) {
             self.state.numbered.put(key, value, twin);
@@ -133,32 +158,57 @@ impl Simplifier<'_> {
     }
 
     /// Builds an instruction, unless it has a twin that dominates it and that `usable` accepts.
-    #[inline]
+    #[inline(never)]
     pub(super) fn number(
         &mut self,
         instruction: Instruction<'_>,
         usable: impl Fn(&Self, Value) -> bool,
     ) -> Value {
+        self.number_inline(instruction, usable)
+    }
+
+    /// The same, for a hot caller that knows the instruction's shape.
+    #[inline(always)]
+    pub(super) fn number_inline(
+        &mut self,
+        instruction: Instruction<'_>,
+        usable: impl Fn(&Self, Value) -> bool,
+    ) -> Value {
         let key = Key::of(&instruction);
-        let twin = self.twin(key, &instruction);
+        let twin = self.twin(key, instruction);
         if let Some(twin) = twin.filter(|&twin| self.is_available(twin) && usable(self, twin))
             && self.context.fire("number")
         {
-            return self.share(twin, &instruction);
+            return self.share(twin, instruction.flags);
         }
-        let value = self.builder.emit(instruction).value;
+        let value = self.builder.emit_inline(instruction);
         self.remember(key, value, twin);
         value
     }
 
     /// Builds an instruction that depends on its operands alone, unless it has a twin that dominates it.
-    #[inline(never)]
-    pub(crate) fn emit_pure(&mut self, instruction: Instruction<'_>) -> Value {
+    pub(super) fn emit_pure(&mut self, instruction: Instruction<'_>) -> Value {
         self.number(instruction, |_, _| true)
     }
 
+    /// Builds a pointer to a member. It is pure, and cancels with nothing.
+    #[inline(never)]
+    pub(crate) fn emit_member(&mut self, ty: ValueType, flags: Flags, parent: Value, index: u32) -> Value {
+        let operands = [parent.into()];
+        let member = Instruction::new(Operation::Deref(Deref::Member(index)), ty, &operands);
+        self.number_inline(member.with_flags(flags), |_, _| true)
+    }
+
+    /// The same for an element.
+    #[inline(never)]
+    pub(crate) fn emit_element(&mut self, ty: ValueType, flags: Flags, parent: Value, index: Value) -> Value {
+        let operands = [parent.into(), index.into()];
+        let element = Instruction::new(Operation::Deref(Deref::Element), ty, &operands);
+        self.number_inline(element.with_flags(flags), |_, _| true)
+    }
+
     /// Builds arithmetic that has no twin at hand, as early as pays.
-    #[inline]
+    #[inline(always)]
     pub(super) fn place(
         &mut self,
         key: Key,
@@ -167,31 +217,43 @@ impl Simplifier<'_> {
         movable: bool,
     ) -> Value {
         let movable = movable && self.features.contains(Features::HOIST);
-        if movable
-            && let Some(twin) = twin
-            && let Some(block) = self.body().block(twin).filter(|_| !self.is_available(twin))
-            && let shared = self.state.dominators.shared_with(block)
-            && !self.are_both_in_cases(block, shared)
-            && self.context.fire("hoist-twin")
-        {
-            self.body_mut().move_to(twin, shared, None);
-            return self.share(twin, &instruction);
+        if let Some(twin) = twin.filter(|&twin| movable && self.hoist_twin(twin)) {
+            return self.share(twin, instruction.flags);
         }
-        let value = self.builder.emit(instruction).value;
+        let value = self.builder.emit_inline(instruction);
         self.remember(key, value, twin);
-        if movable
-            && !self.state.loop_headers.is_empty()
-            && !is_offset(self.body(), value)
-            && let Some(header) = self.invariant_in(&instruction)
+        if !self.state.loop_headers.is_empty() && movable {
+            self.hoist_invariant(value);
+        }
+        value
+    }
+
+    /// Moves `twin` up to where it dominates what is being built, if it does not and that pays.
+    #[inline(never)]
+    fn hoist_twin(&mut self, twin: Value) -> bool {
+        let Some(block) = self.body().block(twin).filter(|_| !self.is_available(twin)) else { return false };
+        let shared = self.state.dominators.shared_with(block);
+        let moves = !self.are_both_in_cases(block, shared) && self.context.fire("hoist-twin");
+        if moves {
+            self.body_mut().move_to(twin, shared, None);
+        }
+        moves
+    }
+
+    /// Moves `value` out of the open loops that do not change it.
+    #[inline(never)]
+    fn hoist_invariant(&mut self, value: Value) {
+        if !is_offset(self.body(), value)
+            && let Some(header) = self.invariant_in(self.body().operands(value))
             && self.context.fire("hoist-invariant")
         {
-            for operand in instruction.operands.iter().map(|operand| operand.value).chain([value]) {
-                if self.body().block(operand) > Some(header) {
-                    self.body_mut().move_to(operand, header, None);
+            for index in 0..=self.body().operands(value).len() {
+                let moved = self.body().operands(value).get(index).map_or(value, |operand| operand.value);
+                if self.body().block(moved) > Some(header) {
+                    self.body_mut().move_to(moved, header, None);
                 }
             }
         }
-        value
     }
 
     /// Whether `twin` and what is being built are both in cases of a switch after `shared`. Most
@@ -209,11 +271,11 @@ impl Simplifier<'_> {
 
     /// The block before the outermost open loop in which the operands do not change.
     #[inline]
-    fn invariant_in(&self, instruction: &Instruction<'_>) -> Option<Block> {
+    fn invariant_in(&self, operands: &[Source]) -> Option<Block> {
         let (body, headers) = (self.body(), &self.state.loop_headers);
         let base = |value| if is_offset(body, value) { body.operand(value, 0) } else { value };
         let latest =
-            instruction.operands.iter().map(|operand| body.block(base(operand.value))).max().flatten();
+            operands.iter().map(|operand| body.block(base(operand.value))).max().flatten();
         headers.get(headers.partition_point(|&header| Some(header) < latest)).copied()
     }
 }

@@ -36,7 +36,7 @@ impl Simplifier<'_> {
         }
         let instruction = self.body().instruction(phi);
         let key = Key::of(&instruction);
-        match self.twin(key, &instruction) {
+        match self.twin(key, instruction) {
             Some(twin)
                 if self.body().block(twin) == self.body().block(phi) && self.context.fire("number") =>
             {

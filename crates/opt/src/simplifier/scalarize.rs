@@ -7,14 +7,15 @@
 //!                                     %d = ffma %x, %c.x, %p
 //! ```
 
-use nacre_ir::{AluOp, Build, Flags, Instruction, Operation, Source, ValueType};
+use nacre_ir::{AluOp, Body, Build, Flags, Source, Target, ValueType};
 
 use super::Simplifier;
-use super::alu::{Sources, unsized_bits};
+use super::alu::{Arithmetic, Sources, unsized_bits};
+use super::traits::Traits;
 use crate::features::Features;
 
 /// For an operation across lanes: what it does to each pair of them, and how it joins the results.
-fn reduction(op: AluOp) -> Option<(AluOp, AluOp)> {
+pub(super) const fn reduction(op: AluOp) -> Option<(AluOp, AluOp)> {
     use AluOp::*;
     Some(match op {
         Fdot2 | Fdot3 | Fdot4 | Fdot8 | Fdot16 => (Fmul, Fadd),
@@ -26,76 +27,99 @@ fn reduction(op: AluOp) -> Option<(AluOp, AluOp)> {
     })
 }
 
+/// Which operations and phis are split.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Splitting {
+    Nothing,
+    /// Those that the target has on one lane only.
+    Some,
+    All,
+}
+
+impl Splitting {
+    pub(super) fn new(features: Features, target: &Target) -> Self {
+        match features.contains(Features::SCALARIZE) {
+            _ if features.contains(Features::SCALARIZE_ALL) => Self::All,
+            true if target.scalar => Self::All,
+            true if target.limits_lanes() => Self::Some,
+            _ => Self::Nothing,
+        }
+    }
+}
+
 impl Simplifier<'_> {
-    /// Whether `op` is to be done one lane at a time, on operands of `bits` bits.
-    #[inline]
-    pub(crate) fn wants_scalars(&self, op: AluOp, bits: u8) -> bool {
+    /// Whether `op` is to be done one lane at a time, on these operands in `body`.
+    #[inline(always)]
+    pub(crate) fn splits(&self, op: AluOp, body: &Body, operands: &[Source]) -> bool {
+        operands[0].swizzle.count() > 1
+            && match self.splitting {
+                Splitting::Nothing => false,
+                Splitting::All => Traits::of(op).contains(Traits::SPLITS),
+                Splitting::Some => self.has_one_lane(op, body, operands),
+            }
+    }
+
+    #[inline(never)]
+    fn has_one_lane(&self, op: AluOp, body: &Body, operands: &[Source]) -> bool {
         let (lane_op, _) = reduction(op).unwrap_or((op, op));
-        (op.info().output().lanes() == 0 || lane_op != op)
-            && (self.features.contains(Features::SCALARIZE_ALL)
-                || self.features.contains(Features::SCALARIZE)
-                    && self.context.target.lanes(lane_op, bits) == 1)
+        Traits::of(op).contains(Traits::SPLITS)
+            && self.context.target.lanes(lane_op, unsized_bits(body, op, operands)) == 1
     }
 
     /// Whether a phi of this type is to be one for each lane.
     #[inline]
     pub(crate) fn wants_scalar_phis(&self, ty: ValueType) -> bool {
         ty.lanes() > 1
-            && (self.features.contains(Features::SCALARIZE_ALL)
-                || self.features.contains(Features::SCALARIZE)
-                    && self.context.target.phi_lanes(ty.bits()) == 1)
+            && match self.splitting {
+                Splitting::Nothing => false,
+                Splitting::All => true,
+                Splitting::Some => self.context.target.phi_lanes(ty.bits()) == 1,
+            }
     }
 
-    #[inline]
-    pub(super) fn splits(&self, op: AluOp, instruction: &Instruction<'_>) -> bool {
-        instruction.operands[0].swizzle.count() > 1
-            && self.wants_scalars(op, unsized_bits(self.body(), op, instruction.operands))
-    }
-
-    pub(super) fn emit_split(&mut self, op: AluOp, instruction: Instruction<'_>) -> Source {
-        let operands = instruction.operands;
-        let lanes = self
-            .split(op, &instruction, operands[0].swizzle.count(), |index, lane| operands[index].lane(lane));
+    #[inline(never)]
+    pub(super) fn emit_split(&mut self, arithmetic: Arithmetic, operands: &[Source]) -> Source {
+        let mut lanes = Sources::new();
+        self.split(arithmetic, operands, |index, lane| operands[index].lane(lane), &mut lanes);
         self.vector(&lanes)
     }
 
-    /// The lanes of an operation's result. `operand` gives a lane, of `count`, of one of its operands.
-    #[inline]
+    /// Adds the lanes of an operation's result to `results`, which is empty. `lane_of` gives a lane of
+    /// one of its `operands`, which only tell how many there are of both.
+    #[inline(always)]
     pub(crate) fn split(
         &mut self,
-        op: AluOp,
-        instruction: &Instruction<'_>,
-        count: u8,
-        operand: impl Fn(usize, u8) -> Source,
-    ) -> Sources {
-        let ty = ValueType::number(instruction.ty.bits(), 1);
-        let scalar = |builder: &mut Self, op: AluOp, operands: &mut [Source]| {
-            let like = Instruction::new(Operation::Alu(op), ty, &[]).with_flags(instruction.flags);
-            builder.emit_alu(op, &like, operands).lane(0)
+        arithmetic: Arithmetic,
+        operands: &[Source],
+        lane_of: impl Fn(usize, u8) -> Source,
+        results: &mut Sources,
+    ) {
+        let count = operands[0].swizzle.count();
+        let scalar = |op| Arithmetic { op, lanes: 1, ..arithmetic };
+        let Some((lane_op, join)) = reduction(arithmetic.op) else {
+            for lane in 0..count {
+                let result = self.emit_alu(scalar(arithmetic.op), operands.len(), |_, index| lane_of(index, lane));
+                results.push(result.lane(0));
+            }
+            return;
         };
-        let (lane_op, join) = reduction(op).map_or((op, None), |(lane_op, join)| (lane_op, Some(join)));
         let fuses = lane_op == AluOp::Fmul
-            && !instruction.flags.contains(Flags::NO_CONTRACTION)
-            && self.context.target.has(AluOp::Ffma, ty.bits());
-        let (mut results, mut operands) = (Sources::new(), Sources::new());
+            && !arithmetic.flags.contains(Flags::NO_CONTRACTION)
+            && self.context.target.has(AluOp::Ffma, arithmetic.bits);
+        let mut joined = None;
         for step in 0..count {
             // A sum starts from the last lane, which is often a constant 1 or 0.
-            let lane = if join.is_some() && fuses { count - 1 - step } else { step };
-            operands.clear();
-            for index in 0..instruction.operands.len() {
-                operands.push(operand(index, lane));
-            }
-            let Some((join, so_far)) = join.zip(results.first().copied()) else {
-                results.push(scalar(self, lane_op, &mut operands));
-                continue;
+            let lane = if fuses { count - 1 - step } else { step };
+            let (left, right) = (lane_of(0, lane), lane_of(1, lane));
+            let result = match joined {
+                Some(so_far) if fuses => self.emit_ternary(scalar(AluOp::Ffma), &mut [left, right, so_far]),
+                _ => {
+                    let result = self.emit_binary(scalar(lane_op), left, right);
+                    joined.map_or(result, |so_far| self.emit_binary(scalar(join), so_far, result.lane(0)))
+                }
             };
-            results[0] = if fuses {
-                scalar(self, AluOp::Ffma, &mut [operands[0], operands[1], so_far])
-            } else {
-                let result = scalar(self, lane_op, &mut operands);
-                scalar(self, join, &mut [so_far, result])
-            };
+            joined = Some(result.lane(0));
         }
-        results
+        results.extend(joined);
     }
 }

@@ -47,6 +47,7 @@ pub(super) enum Became {
 
 impl Walk<'_> {
     /// Carries over the end of `block`.
+    #[inline(never)]
     pub(super) fn terminator(&mut self, block: Block) -> Step {
         let body = self.body;
         let parent = body.parent(block).map(|parent| self.became[parent]);

@@ -26,6 +26,13 @@ impl Walk<'_> {
         self.body.location(value).map(|location| self.relocate(location))
     }
 
+    /// Gives what is built next the place of an instruction of that body.
+    #[cold]
+    pub(super) fn locate(&mut self, value: Value) {
+        let location = self.location(value);
+        self.out.plain().set_location(location);
+    }
+
     fn add_note(&mut self, mut note: DebugValue) {
         note.location = self.relocate(note.location);
         if note.location.context.is_some() {

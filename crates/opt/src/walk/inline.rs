@@ -92,6 +92,7 @@ impl<'a> Walk<'a> {
             })
     }
 
+    #[inline(never)]
     pub(super) fn enter_call(
         &mut self,
         block: Block,

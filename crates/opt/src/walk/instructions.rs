@@ -1,24 +1,29 @@
 //! Carrying one instruction over into the new body.
 
 use arrayvec::ArrayVec;
-use nacre_ir::{AluOp, Build, Instruction, Intrinsic, Operation, Source, Swizzle, Value, ValueType};
+use nacre_ir::{AluOp, Build, Instruction, Intrinsic, Operation, Source, Swizzle, Value};
 use smallvec::SmallVec;
 
 use super::Walk;
 use super::values::Mapped;
 use crate::features::Features;
-use crate::simplifier::{Sources, unsized_bits};
+use crate::simplifier::{Arithmetic, Sources, Traits};
 
 impl Walk<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn instruction(&mut self, value: Value) {
         let body = self.body;
-        let instruction = body.instruction(value);
-        let location = self.location(value);
-        self.out.plain().set_location(location);
+        match body.operation(value) {
+            Operation::Alu(op) => self.alu(value, Arithmetic::new(op, body.ty(value), body.flags(value)), body.operands(value)),
+            Operation::Deref(step) => self.deref(value, step),
+            _ => self.access_or_other(value),
+        }
+    }
+
+    #[inline(never)]
+    fn access_or_other(&mut self, value: Value) {
+        let instruction = self.body.instruction(value);
         match instruction.operation {
-            Operation::Alu(op) => self.alu(value, op, instruction),
-            Operation::Deref(step) => self.deref(value, step, instruction),
             Operation::Intrinsic(Intrinsic::LOAD) => {
                 let pointer = self.mapped(instruction.operand(0));
                 let loaded = self.load(pointer, instruction);
@@ -34,46 +39,72 @@ impl Walk<'_> {
         }
     }
 
-    #[inline]
-    fn alu(&mut self, value: Value, op: AluOp, instruction: Instruction<'_>) {
-        let operands = instruction.operands;
-        let count = operands[0].swizzle.count();
-        if op == AluOp::Imov || op.is_vec() {
-            if let Some(mapped) = self.moved_lanes(op, &instruction) {
+    #[inline(always)]
+    fn alu(&mut self, value: Value, arithmetic: Arithmetic, operands: &[Source]) {
+        if Traits::of(arithmetic.op).contains(Traits::COPIES) {
+            if self.out.wants_scalar_phis(arithmetic.ty())
+                && let Some(mapped) = self.moved_lanes(arithmetic.op, operands)
+            {
                 return self.define(value, mapped);
             }
-        } else if count > 1 && self.out.wants_scalars(op, unsized_bits(self.body, op, operands)) {
-            let mapped: ArrayVec<Mapped, 4> =
-                operands.iter().map(|operand| self.mapped(operand.value)).collect();
-            let operand =
-                |index: usize, lane| self.values.lane(mapped[index], operands[index].swizzle.get(lane));
-            let lanes = self.out.split(op, &instruction, count, operand);
-            let lanes = self.values.join(&lanes);
-            return self.define(value, lanes);
+        } else if self.out.splits(arithmetic.op, self.body, operands) {
+            return self.split(value, arithmetic, operands);
         }
-        if instruction.ty.lanes() > 1
-            && let Some(narrowed) = self.narrow(value, op, &instruction)
+        if self.live_lanes.is_some()
+            && arithmetic.lanes > 1
+            && let Some(narrowed) = self.narrow(value, arithmetic, operands)
         {
             return self.define(value, Mapped::Source(narrowed));
         }
-        let mut sources = Sources::new();
-        operands.iter().for_each(|&operand| sources.push(self.source(operand)));
-        let result = self.out.emit_alu(op, &instruction, &mut sources);
+        let result = match *operands {
+            [only] => {
+                let only = self.source(only);
+                self.out.emit_unary(arithmetic, only)
+            }
+            [first, second] => {
+                let (first, second) = (self.source(first), self.source(second));
+                self.out.emit_binary(arithmetic, first, second)
+            }
+            [first, second, third] => {
+                let mut sources = [self.source(first), self.source(second), self.source(third)];
+                self.out.emit_ternary(arithmetic, &mut sources)
+            }
+            _ => self.emit_many(arithmetic, operands),
+        };
         self.define(value, Mapped::Source(result));
     }
 
+    /// Builds arithmetic on what any number of operands of the old body have become.
+    #[inline(never)]
+    fn emit_many(&mut self, arithmetic: Arithmetic, operands: &[Source]) -> Source {
+        let mut sources = Sources::new();
+        operands.iter().for_each(|&operand| sources.push(self.source(operand)));
+        self.out.emit_many(arithmetic, &mut sources)
+    }
+
+    #[inline(never)]
+    fn split(&mut self, value: Value, arithmetic: Arithmetic, operands: &[Source]) {
+        let (mut mapped, mut lanes) = ([Mapped::Dropped; 4], Sources::new());
+        (0..operands.len()).for_each(|index| mapped[index] = self.mapped(operands[index].value));
+        let lane_of = |index: usize, lane| self.values.lane(mapped[index], operands[index].swizzle.get(lane));
+        self.out.split(arithmetic, operands, lane_of, &mut lanes);
+        let lanes = self.values.join(&lanes);
+        self.define(value, lanes);
+    }
+
     /// The lanes of a move or a vector, where vectors are only taken apart again.
-    fn moved_lanes(&mut self, op: AluOp, instruction: &Instruction<'_>) -> Option<Mapped> {
-        if !self.out.wants_scalar_phis(instruction.ty) || !self.out.features.contains(Features::COPIES) {
+    #[inline(never)]
+    fn moved_lanes(&mut self, op: AluOp, operands: &[Source]) -> Option<Mapped> {
+        if !self.out.features.contains(Features::COPIES) {
             return None;
         }
         let mut lanes = Sources::new();
-        for operand in instruction.operands {
+        for operand in operands {
             let mapped = self.mapped(operand.value);
             if op == AluOp::Imov && matches!(mapped, Mapped::Source(_)) {
                 return None;
             }
-            lanes.extend(operand.swizzle.iter().map(|lane| self.values.lane(mapped, lane)));
+            operand.swizzle.iter().for_each(|lane| lanes.push(self.values.lane(mapped, lane)));
         }
         Some(self.values.join(&lanes))
     }
@@ -84,9 +115,10 @@ impl Walk<'_> {
     /// %a = fadd %x.xyzw, %y.xyzw            %a = fadd %x.yw, %y.yw
     /// store @out, %a.yw              =>     store @out, %a
     /// ```
-    fn narrow(&mut self, value: Value, op: AluOp, instruction: &Instruction<'_>) -> Option<Source> {
+    #[inline(never)]
+    fn narrow(&mut self, value: Value, arithmetic: Arithmetic, operands: &[Source]) -> Option<Source> {
         let live = *self.live_lanes.filter(|_| self.calls.depth() == 0)?.get(value)?;
-        let count = instruction.ty.lanes();
+        let Arithmetic { op, lanes: count, .. } = arithmetic;
         let is_per_lane = op.info().output().lanes() == 0 && op != AluOp::Imov;
         if live.count_ones() as u8 >= count || live == 0 || count > 5 || !(is_per_lane || op.is_vec()) {
             return None;
@@ -97,16 +129,13 @@ impl Walk<'_> {
         let kept: ArrayVec<u8, 5> = (0..count).filter(|lane| live >> lane & 1 != 0).collect();
         let narrowed = if op.is_vec() {
             let scalars: Sources =
-                kept.iter().map(|&lane| self.source(instruction.operands[usize::from(lane)])).collect();
-            self.out.set_flags(instruction.flags);
+                kept.iter().map(|&lane| self.source(operands[usize::from(lane)])).collect();
+            self.out.set_flags(arithmetic.flags);
             self.out.vector(&scalars)
         } else {
             let swizzle = Swizzle::new(&kept)?;
-            let mut sources: Sources =
-                instruction.operands.iter().map(|operand| self.source(operand.swizzled(swizzle))).collect();
-            let mut narrow = *instruction;
-            narrow.ty = ValueType::number(instruction.ty.bits(), swizzle.count());
-            self.out.emit_alu(op, &narrow, &mut sources)
+            let operands: Sources = operands.iter().map(|operand| operand.swizzled(swizzle)).collect();
+            self.emit_many(Arithmetic { lanes: swizzle.count(), ..arithmetic }, &operands)
         };
         let position = |lane: u8| kept.iter().position(|&other| other == lane).unwrap_or(0) as u8;
         Some(narrowed.swizzled(Swizzle::new(&(0..count).map(position).collect::<ArrayVec<u8, 5>>())?))

@@ -209,6 +209,7 @@ impl Walk<'_> {
         }
     }
 
+    #[inline(never)]
     fn block_from(&mut self, block: Block, mut next: Option<Value>) -> Step {
         let (body, has_notes) = (self.body, self.body.has_debug_values());
         if has_notes {
@@ -216,6 +217,7 @@ impl Walk<'_> {
             let before = next.map_or(body.last(block), |next| body.previous(next));
             self.carry_notes(block, before.filter(|&before| body.operation(before) != Operation::Phi));
         }
+        let is_located = body.has_locations();
         while let Some(value) = next {
             if let Operation::Call(callee) = body.operation(value)
                 && self.out.features.contains(Features::INLINE)
@@ -223,6 +225,11 @@ impl Walk<'_> {
                 && (!self.survey.keeps(callee) || self.folds(value, callee))
             {
                 return self.enter_call(block, value, callee, callee_body);
+            }
+            if is_located {
+                self.locate(value);
+            } else {
+                self.out.plain().set_location(None);
             }
             self.instruction(value);
             if has_notes {
@@ -272,6 +279,7 @@ impl Walk<'_> {
         self.other_source(operand.value, operand.swizzle)
     }
 
+    #[inline(never)]
     fn other_source(&mut self, value: Value, swizzle: Swizzle) -> Source {
         let mapped = self.mapped(value);
         self.values.source(&mut self.out, mapped, swizzle)

@@ -9,10 +9,11 @@
 
 use hashbrown::HashSet;
 use nacre_ir::attribute::{
-    ACCESS, ALIGNMENT, Attributes, SCOPE, SOURCE_ACCESS, SOURCE_ALIGNMENT, SOURCE_SCOPE,
+    ACCESS, ALIGNMENT, SCOPE, SOURCE_ACCESS, SOURCE_ALIGNMENT, SOURCE_SCOPE, of_access,
 };
+use nacre_ir::spirv::Scope;
 use nacre_ir::{
-    AddressSpace, Build, Deref, Flags, Instruction, Intrinsic, Operation, Swizzle, Type, Value, ValueType,
+    Access, AddressSpace, Build, Deref, Flags, Instruction, Intrinsic, Operation, Swizzle, Type, Value, ValueType,
     Variable,
 };
 
@@ -84,34 +85,30 @@ impl Walk<'_> {
         }
     }
 
-    #[inline]
-    pub(super) fn deref(&mut self, value: Value, step: Deref, instruction: Instruction<'_>) {
-        match self.mapped(instruction.operand(0)) {
-            Mapped::Dropped => self.values.set(value, Mapped::Dropped),
-            Mapped::Place(place) => {
-                let index = instruction.operands.get(1).map(|&index| self.source(index));
-                let inner = self.places.step(&self.out, place, step, index);
-                self.values.set(value, Mapped::Place(inner));
+    #[inline(never)]
+    pub(super) fn deref(&mut self, value: Value, step: Deref) {
+        let (body, operands) = (self.body, self.body.operands(value));
+        // Simplifying an operand may lose its mark.
+        let flags = || match body.possible_flags().contains(Flags::NON_UNIFORM) {
+            true => operands.iter().fold(body.flags(value), |all, it| all | body.flags(it.value) & Flags::NON_UNIFORM),
+            false => body.flags(value),
+        };
+        let mapped = match (self.mapped(operands[0].value), step) {
+            (Mapped::Dropped, _) => Mapped::Dropped,
+            (Mapped::Place(place), _) => {
+                let index = operands.get(1).map(|&index| self.source(index));
+                Mapped::Place(self.places.step(&self.out, place, step, index))
             }
-            parent => {
-                // Simplifying an operand may lose its mark.
-                let marks = instruction.operands.iter().map(|operand| self.body.flags(operand.value));
-                let flags =
-                    marks.fold(instruction.flags, |flags, marks| flags | (marks & Flags::NON_UNIFORM));
-                let instruction = instruction.with_flags(flags);
-                let (Mapped::Source(parent), Deref::Member(_) | Deref::Element) = (parent, step) else {
-                    return self.other(value, instruction);
-                };
-                // The two usual steps are pure and cancel with nothing, so they go straight to be numbered.
-                let mut operands = [parent.value.into(); 2];
-                if let Some(&index) = instruction.operands.get(1) {
-                    operands[1] = self.other_operand(index);
-                }
-                let pointer =
-                    self.out.emit_pure(instruction.with_operands(&operands[..instruction.operands.len()]));
-                self.values.set(value, Mapped::Source(pointer.into()));
+            (Mapped::Source(parent), Deref::Member(index)) => {
+                Mapped::Source(self.out.emit_member(body.ty(value), flags(), parent.value, index).into())
             }
-        }
+            (Mapped::Source(parent), Deref::Element) => {
+                let index = self.other_operand(operands[1]).value;
+                Mapped::Source(self.out.emit_element(body.ty(value), flags(), parent.value, index).into())
+            }
+            _ => return self.other(value, body.instruction(value).with_flags(flags())),
+        };
+        self.values.set(value, mapped);
     }
 
     #[inline]
@@ -132,7 +129,7 @@ impl Walk<'_> {
             Mapped::Source(pointer) if !self.is_overrun(pointer.value) => {
                 let stored = self.values.source(&mut self.out, stored, Swizzle::WHOLE);
                 let stored = self.out.value(stored);
-                self.out.emit(like.with_operands(&[pointer.value.into(), stored.into()]));
+                self.out.emit_store(like.with_operands(&[pointer.value.into(), stored.into()]));
             }
             _ => {}
         }
@@ -146,18 +143,23 @@ impl Walk<'_> {
             }
             (target, source) => {
                 let Some((_, ty)) = self.body.ty(instruction.operand(0)).pointer() else { return };
-                self.copy_parts(target, source, ty, &instruction, true);
+                let sides = [(ACCESS, ALIGNMENT, SCOPE), (SOURCE_ACCESS, SOURCE_ALIGNMENT, SOURCE_SCOPE)];
+                let sides = sides.map(|(access, alignment, scope)| {
+                    (instruction.attribute(access), instruction.attribute(alignment), instruction.attribute(scope))
+                });
+                self.copy_parts(target, source, ty, &sides, true);
             }
         }
     }
 
-    /// Does the part of `copy` that has type `ty`, leaf by leaf. The survey has seen to it that there are few.
+    /// Does the part of a copy that has type `ty`, leaf by leaf. The survey has seen to it that there are
+    /// few. `sides` says how the target and the source are accessed.
     fn copy_parts(
         &mut self,
         target: Mapped,
         source: Mapped,
         ty: Type,
-        copy: &Instruction<'_>,
+        sides: &[(Access, u32, Scope); 2],
         is_whole: bool,
     ) {
         let types = self.out.globals().types();
@@ -165,7 +167,7 @@ impl Walk<'_> {
             for index in 0..types.part_count(ty).unwrap_or(0) {
                 let part = self.out.globals().types().part(ty, index).unwrap_or(ty);
                 let (target, source) = (self.pointer_part(target, index), self.pointer_part(source, index));
-                self.copy_parts(target, source, part, copy, false);
+                self.copy_parts(target, source, part, sides, false);
             }
             return;
         };
@@ -175,14 +177,8 @@ impl Walk<'_> {
             ValueType::Number { bits, .. } => u32::from(bits / 8).max(1),
             _ => types.alignment(ty),
         };
-        let attributes = |intrinsic, (access, alignment, scope)| {
-            Attributes::new(intrinsic)
-                .with(ACCESS, copy.attribute(access))
-                .with(ALIGNMENT, most_alignment.min(copy.attribute(alignment)))
-                .with(SCOPE, copy.attribute(scope))
-        };
-        let loads = attributes(Intrinsic::LOAD, (SOURCE_ACCESS, SOURCE_ALIGNMENT, SOURCE_SCOPE));
-        let stores = attributes(Intrinsic::STORE, (ACCESS, ALIGNMENT, SCOPE));
+        let [stores, loads] =
+            sides.map(|(access, alignment, scope)| of_access(access, alignment.min(most_alignment), scope));
         let access = |intrinsic, ty| Instruction::new(Operation::Intrinsic(intrinsic), ty, &[]);
         let loaded = self.load(source, access(Intrinsic::LOAD, value_type).with_attributes(&loads));
         self.store(target, loaded, access(Intrinsic::STORE, ValueType::Void).with_attributes(&stores));

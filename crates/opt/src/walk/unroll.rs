@@ -130,11 +130,12 @@ impl Walk<'_> {
     }
 
     /// Whether `pointer`, in the new body, is past the end of an array in the rest of a loop.
-    #[inline]
-    pub(super) fn is_overrun(&self, mut pointer: Value) -> bool {
-        if self.unrollings.overruns.is_empty() {
-            return false;
-        }
+    #[inline(always)]
+    pub(super) fn is_overrun(&self, pointer: Value) -> bool {
+        !self.unrollings.overruns.is_empty() && self.has_index_past_end(pointer)
+    }
+
+    fn has_index_past_end(&self, mut pointer: Value) -> bool {
         let (body, globals) = (self.out.body(), self.out.globals());
         while let Operation::Deref(step @ (Deref::Member(_) | Deref::Element)) = body.operation(pointer) {
             let array = body.operand(pointer, 0);

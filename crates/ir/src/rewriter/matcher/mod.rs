@@ -18,7 +18,7 @@ pub use floats::FloatRange;
 pub use integers::IntegerRange;
 use tables::*;
 
-use crate::{AluOp, Body, Flags, Instruction, Operation, Relaxation, Rewriter, Source, Value};
+use crate::{AluOp, Body, Flags, Instruction, IntrinsicInfo, Operation, Relaxation, Rewriter, Source, Value};
 
 // An instruction's flags are used as they are for the restrictions that are in force.
 const _: () = assert!(
@@ -34,6 +34,16 @@ const _: () = assert!(
 #[derive(Debug)]
 pub struct RuleSet(Tables);
 
+/// The forms of a set that its decision tree has left for an instruction.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub struct Candidates {
+    start: u16,
+    count: u16,
+    /// The traits that any of them asks about.
+    wanted: u64,
+}
+
 impl RuleSet {
     /// The names of the rules, in order.
     pub fn names(&self) -> &'static [&'static str] {
@@ -45,23 +55,33 @@ impl RuleSet {
     #[doc(hidden)]
     #[inline]
     pub fn apply<R: Rewriter>(&self, rewriter: &mut R, instruction: &Instruction<'_>) -> Option<Source> {
-        let root = *self.0.roots.get(usize::from(self.operation_key(rewriter, instruction.operation)))?;
-        let (candidates, wanted) = self.candidates(rewriter, root, instruction.operands);
-        if candidates.is_empty() { None } else { self.screen(rewriter, instruction, candidates, wanted) }
+        let candidates = self.candidates(rewriter, instruction.operation, instruction.operands)?;
+        self.apply_among(rewriter, instruction, candidates)
     }
 
+    /// Whether any rule is about an instruction with this operation.
+    #[doc(hidden)]
+    #[inline]
+    pub fn starts_with(&self, op: AluOp) -> bool {
+        self.0.roots[op as usize] != 0
+    }
+
+    /// The second half of [`apply`](Self::apply).
+    #[doc(hidden)]
     #[inline(never)]
-    fn screen<R: Rewriter>(
+    pub fn apply_among<R: Rewriter>(
         &self,
         rewriter: &mut R,
         instruction: &Instruction<'_>,
-        candidates: &[u16],
-        wanted: u64,
+        Candidates { start, count, wanted }: Candidates,
     ) -> Option<Source> {
+        let candidates = &self.0.candidates[start.into()..][..count.into()];
         let (lacks, bits) = (!self.traits(rewriter, instruction.operands, wanted), instruction.ty.bits());
+        let restrictions = (instruction.flags & Flags::EXACT).bits();
         let may_match = |&form: &u16| {
             self.0.needs[usize::from(form)] & lacks == 0
                 && self.0.forms[usize::from(form)].sizes[0] & bits != 0
+                && self.0.forms[usize::from(form)].unless & restrictions == 0
         };
         let first = candidates.iter().position(may_match)?;
         self.try_each(rewriter, instruction, &candidates[first..], lacks)
@@ -70,6 +90,9 @@ impl RuleSet {
     /// The [`traits`] of an instruction with these operands. Those not `wanted` may be left out.
     #[inline]
     fn traits(&self, rewriter: &impl Rewriter, operands: &[Source], wanted: u64) -> u64 {
+        if wanted == 0 {
+            return 0;
+        }
         let body = rewriter.body();
         let digest = |value: Value, lane: u8| 1u64 << ((value.index() * 5 + usize::from(lane)) % 64);
         let (mut found, mut digests) = (0, [0; traits::INPUTS]);
@@ -103,25 +126,28 @@ impl RuleSet {
         found | in_common(0, 1) | in_common(0, 2) | in_common(1, 2)
     }
 
-    #[inline]
+    #[inline(always)]
     fn operation_key(&self, rewriter: &impl Rewriter, operation: Operation) -> u16 {
         match operation {
             Operation::Alu(op) => op as u16,
             Operation::Undef => key::UNDEF,
-            Operation::Extension(extension) => {
-                let info = &rewriter.globals().registry()[extension];
-                let index = self.0.customs.iter().position(|&name| info.is_alu() && name == info.name());
-                index.map_or(key::OPAQUE, |index| key::FIRST_CUSTOM + index as u16)
-            }
+            Operation::Extension(extension) => self.custom_key(&rewriter.globals().registry()[extension]),
             _ => key::OPAQUE,
         }
     }
 
+    #[cold]
+    fn custom_key(&self, info: &IntrinsicInfo) -> u16 {
+        let index = self.0.customs.iter().position(|&name| info.is_alu() && name == info.name());
+        index.map_or(key::OPAQUE, |index| key::FIRST_CUSTOM + index as u16)
+    }
+
     /// A constant is classed by the first lane that is read, which is enough to rule out a literal.
-    #[inline]
+    #[inline(always)]
     fn key(&self, rewriter: &impl Rewriter, source: Source) -> u16 {
         let body = rewriter.body();
         let lanes = match body.operation(source.value) {
+            Operation::Alu(op) => return op as u16,
             Operation::Constant => body.constant(source.value).unwrap_or_default(),
             operation => return self.operation_key(rewriter, operation),
         };
@@ -131,42 +157,37 @@ impl RuleSet {
             (lane, bits) if lane == u64::MAX >> (64 - bits) => key::ALL_ONES,
             (1, _) => key::ONE,
             (0x3c00, 16) | (0x3f80_0000, 32) | (0x3ff0_0000_0000_0000, 64) => key::FLOAT_ONE,
+            (lane, bits) if lane >> (bits - 1) != 0 => key::NEGATIVE,
             _ => key::OTHER_CONSTANT,
         }
     }
 
-    #[inline]
-    fn candidates(
+    /// The first half of [`apply`](Self::apply), after which there is mostly nothing to do.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn candidates(
         &self,
         rewriter: &impl Rewriter,
-        mut next: u16,
+        operation: Operation,
         operands: &[Source],
-    ) -> (&'static [u16], u64) {
+    ) -> Option<Candidates> {
         let tables = &self.0;
+        let mut next = *tables.roots.get(usize::from(self.operation_key(rewriter, operation)))?;
         while next != 0 {
             next = match tables.decisions[usize::from(next)] {
-                Decision::Try(start, count, wanted) => {
-                    return (&tables.candidates[start.into()..][..count.into()], wanted);
-                }
-                Decision::Same(a, b, yes, no) => {
-                    if operands[usize::from(a)] == operands[usize::from(b)] {
-                        yes
-                    } else {
-                        no
-                    }
-                }
-                Decision::Switch(input, keys, count, targets, present) => {
+                Decision::Switch(input, offset, otherwise) => {
                     let key = self.key(rewriter, operands[usize::from(input)]);
-                    let mut edge = 0;
-                    if present & key::bit(key) != 0 {
-                        let keys = &tables.keys[keys.into()..][..count.into()];
-                        edge = keys.iter().position(|&known| known == key).map_or(0, |edge| edge + 1);
+                    match tables.edges.get(offset as usize + usize::from(key)) {
+                        Some(&(owner, target)) if owner == next => target,
+                        _ => otherwise,
                     }
-                    tables.targets[usize::from(targets) + edge]
                 }
+                Decision::Same(a, b, yes, _) if operands[usize::from(a)] == operands[usize::from(b)] => yes,
+                Decision::Same(.., no) => no,
+                Decision::Try(start, count, wanted) => return Some(Candidates { start, count, wanted }),
             };
         }
-        (&[], 0)
+        None
     }
 
     #[inline(never)]
@@ -191,7 +212,8 @@ impl RuleSet {
             let form = &self.0.forms[usize::from(candidate)];
             let [guards, replacement, end] = form.makes.map(usize::from);
             let steps = &self.0.makes[replacement..end];
-            if found.matches(rewriter, form, instruction)
+            if form.unless & (instruction.flags & Flags::EXACT).bits() == 0
+                && found.matches(rewriter, form, instruction)
                 && (form.unless == 0 || form.unless & found.forbidden(rewriter) == 0)
                 && found.guards_hold(rewriter.body(), &self.0.makes[guards..replacement])
                 && found.can_build(rewriter, steps)
@@ -245,26 +267,44 @@ impl Captures<'_> {
         self.sizes[usize::from(class & 15)]
     }
 
+    /// Most steps are leaves, which are matched without a call.
+    #[inline(always)]
     fn operand_matches(
         &mut self,
         rewriter: &impl Rewriter,
         steps: &mut Steps<'_, Match>,
         source: Source,
     ) -> bool {
+        match steps.next() {
+            Some(&Match::Bind(slot, class)) => {
+                self.variables[usize::from(slot & 7)] = source;
+                self.has_size(class, rewriter.body().ty(source.value).bits())
+            }
+            Some(&Match::Again(slot)) => self.variables[usize::from(slot & 7)] == source,
+            Some(step) => self.step_matches(rewriter, step, steps, source),
+            None => false,
+        }
+    }
+
+    #[inline(never)]
+    fn step_matches(
+        &mut self,
+        rewriter: &impl Rewriter,
+        step: &Match,
+        steps: &mut Steps<'_, Match>,
+        source: Source,
+    ) -> bool {
         let body = rewriter.body();
         let (value, bits) = (source.value, body.ty(source.value).bits());
-        let Some(&step) = steps.next() else { return false };
-        match step {
-            Match::Constant(..) if body.constant(value).is_none() => false,
-            Match::Bind(slot, class) | Match::Constant(slot, class) => {
+        match *step {
+            Match::Constant(slot, class) => {
                 self.variables[usize::from(slot & 7)] = source;
-                self.has_size(class, bits)
+                body.constant(value).is_some() && self.has_size(class, bits)
             }
-            Match::Again(slot) => self.variables[usize::from(slot & 7)] == source,
             Match::Literal(literal, class) => {
                 self.has_size(class, bits) && body.constant_splat(source) == Some(literal.pattern(bits))
             }
-            Match::Undef(class) => body.operation(value) == Operation::Undef && self.has_size(class, bits),
+            Match::Undef(class) => matches!(body.operation(value), Operation::Undef) && self.has_size(class, bits),
             Match::Once => rewriter.is_used_once(source),
             Match::Both => {
                 self.operand_matches(rewriter, steps, source) && self.operand_matches(rewriter, steps, source)
@@ -280,6 +320,7 @@ impl Captures<'_> {
                 operands
                     .all(|operand| self.operand_matches(rewriter, steps, operand.swizzled(source.swizzle)))
             }
+            Match::Bind(..) | Match::Again(_) => unreachable!("`operand_matches` takes these"),
         }
     }
 
@@ -318,17 +359,26 @@ impl Captures<'_> {
         })
     }
 
-    /// One lane of a constant expression.
+    /// One lane of a constant expression. Its leaves take no call.
+    #[inline(always)]
     fn compute(&mut self, body: &Body, steps: &mut Steps<'_, Make>, lane: u8) -> u64 {
         match steps.next() {
             Some(&Make::Variable(slot)) => {
                 let source = self.variables[usize::from(slot & 7)];
                 body.constant(source.value).map_or(0, |lanes| lanes[usize::from(source.swizzle.get(lane))])
             }
-            Some(&Make::Literal(literal, class)) => literal.pattern(self.size(class)),
+            Some(&Make::Fact(Fact::Bits, slot)) => body.ty(self.variables[usize::from(slot & 7)].value).bits().into(),
             Some(&Make::Fact(fact, slot)) => {
                 self.fact(body, fact, self.variables[usize::from(slot & 7)].lane(lane))
             }
+            step => self.compute_step(body, step, steps, lane),
+        }
+    }
+
+    #[inline(never)]
+    fn compute_step(&mut self, body: &Body, step: Option<&Make>, steps: &mut Steps<'_, Make>, lane: u8) -> u64 {
+        match step {
+            Some(&Make::Literal(literal, class)) => literal.pattern(self.size(class)),
             // Guards are mostly these, and lanes have no bits past their size.
             Some(&Make::Compute(op @ (AluOp::Ieq | AluOp::Iand | AluOp::Ult | AluOp::Uge), _)) => {
                 let (left, right) = (self.compute(body, steps, lane), self.compute(body, steps, lane));
@@ -352,6 +402,7 @@ impl Captures<'_> {
         }
     }
 
+    #[inline(never)]
     fn fact(&mut self, body: &Body, fact: Fact, source: Source) -> u64 {
         fn cached<T: Copy>(
             cache: &mut [Option<(Source, T)>; 2],

@@ -15,8 +15,8 @@ pub struct Tables {
     /// The first decision for each key of an operation; 0 if no rule starts with it.
     pub roots: &'static [u16],
     pub decisions: &'static [Decision],
-    pub keys: &'static [u16],
-    pub targets: &'static [u16],
+    /// At a switch's offset plus a key: that switch and its next decision, if it has such an edge.
+    pub edges: &'static [(u16, u16)],
     pub candidates: &'static [u16],
     /// By form, the traits that an instruction must have.
     pub needs: &'static [u64],
@@ -37,9 +37,8 @@ pub enum Decision {
     Try(u16, u16, u64),
     /// Two inputs, and where to go if they are one value and if not.
     Same(u8, u8, u16, u16),
-    /// An input; the start and count of the keys; the start of the targets, the first of which is
-    /// for any other key; and the bits of the keys.
-    Switch(u8, u16, u8, u16, u64),
+    /// An input, the offset of its edges, and where to go for any other key.
+    Switch(u8, u32, u16),
 }
 
 /// A rule, with one order of its commuting inputs.
