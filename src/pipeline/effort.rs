@@ -41,9 +41,10 @@ impl Pipeline {
             self.entries[pair[0]].effort =
                 if only_makes_addresses { Effort::BeforeAddresses } else { Effort::Interim };
         }
-        for entry in &self.entries {
+        for (earlier, &position) in runs.iter().enumerate() {
+            let entry = &self.entries[position];
             if let Worker::Optimize(optimize) = &mut self.workers[entry.worker] {
-                optimize.set_interim(entry.effort != Effort::Whole);
+                optimize.share_work(self.shares_work && earlier > 0, entry.effort != Effort::Whole);
             }
         }
     }

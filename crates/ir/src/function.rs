@@ -1,10 +1,12 @@
 //! Functions.
 
+use std::collections::BTreeSet;
 use std::ops::{Index, IndexMut};
 
 use nacre_ir_opcodes::FloatMode;
 use nacre_spirv::{GlslStd450, Op};
 use slotmap::{DefaultKey, SlotMap};
+use smallvec::SmallVec;
 
 use crate::named::named_enum;
 use crate::{Body, DebugNode, Decorations, Function, Hint, ValueType};
@@ -137,6 +139,19 @@ impl Functions {
     /// The body of every function that has one, to change it.
     pub fn bodies_mut(&mut self) -> impl Iterator<Item = &mut Body> {
         self.0.values_mut().filter_map(|function| function.body.as_mut())
+    }
+
+    /// `root` and the functions that it calls, directly or not, the nearest first.
+    #[doc(hidden)]
+    pub fn reached_from(&self, root: Function) -> SmallVec<[Function; 4]> {
+        let (mut reached, mut seen) = (SmallVec::from_slice(&[root]), BTreeSet::new());
+        let mut done = 0;
+        while let Some(&function) = reached.get(done) {
+            let callees = self[function].body.iter().flat_map(Body::callees);
+            reached.extend(callees.filter(|&callee| callee != root && seen.insert(callee)));
+            done += 1;
+        }
+        reached
     }
 
     /// A number above the [`index`](Function::index) of every function.

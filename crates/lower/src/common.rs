@@ -149,25 +149,11 @@ pub(crate) fn path_of(body: &Body, mut pointer: Value) -> Option<(Variable, Smal
     }
 }
 
-/// `root` and the functions that it calls, directly or not.
-pub(crate) fn reached_from(module: &Module, root: Function) -> Vec<Function> {
-    let mut seen = hashbrown::HashSet::<Function>::from_iter([root]);
-    let mut reached = vec![root];
-    let mut done = 0;
-    while let Some(&function) = reached.get(done) {
-        reached.extend(
-            module.functions()[function].body.iter().flat_map(Body::callees).filter(|&it| seen.insert(it)),
-        );
-        done += 1;
-    }
-    reached
-}
-
 /// For each function, the size of its workgroup, if all the entry points that reach it fix the same.
 pub(crate) fn workgroup_sizes(module: &Module) -> SideTable<Function, Option<[u32; 3]>> {
     let (mut sizes, mut is_reached) = (module.functions().table(None), module.functions().table(false));
     for entry in module.entry_points() {
-        for function in reached_from(module, entry.function) {
+        for function in module.functions().reached_from(entry.function) {
             let is_first = !std::mem::replace(&mut is_reached[function], true);
             sizes[function] = entry.workgroup_size().filter(|&own| is_first || sizes[function] == Some(own));
         }

@@ -6,7 +6,7 @@ use crate::features::Features;
 use crate::survey::{Fate, Survey};
 use crate::sweep::{LiveLanes, Sweep, Swept};
 use crate::walk::{self, Left, Plan};
-use crate::{compare, probe};
+use crate::{compare, probe, revisit};
 
 /// Where a function stands.
 #[derive(Debug, Default)]
@@ -23,6 +23,8 @@ struct Progress {
     has_dead_constructs: bool,
     /// What is left that a look at the body would not show.
     left: Left,
+    /// Whether that takes a walk, and no revisit will do.
+    needs_walk: bool,
     unroll_budget: u64,
     /// The body from before the first walk, while that may yet prove to have been as good.
     original: Option<Body>,
@@ -32,6 +34,7 @@ struct Progress {
 pub(crate) struct Engine {
     survey: Survey,
     scratch: walk::Scratch,
+    revisits: revisit::Scratch,
     sweep: Sweep,
     progress: SideTable<Function, Progress>,
     initialized: Vec<Variable>,
@@ -45,6 +48,8 @@ pub(crate) enum Wanted {
     Unsettled,
     /// Those in which it has at least this much to do.
     With(Left),
+    /// Those in which it has anything to do. Where that is nothing to control flow, a revisit does it.
+    Unfinished,
 }
 
 impl Engine {
@@ -165,19 +170,32 @@ impl Engine {
                 unroll_budget: progress.unroll_budget,
             };
             let is_wanted = stays(function, progress)
+                && !progress.is_settled
                 && match wanted {
-                    Wanted::Unsettled => !progress.is_settled,
+                    Wanted::Unsettled => true,
                     Wanted::With(least) => {
-                        !progress.is_settled && progress.has_left(least, module, &plan, context)
+                        progress.needs_walk(least, module, &plan, context)
+                            || progress.has_left(least, module, &plan, context)
                     }
+                    Wanted::Unfinished => progress.needs_walk(Left::Tidying, module, &plan, context),
                 };
+            if let (Wanted::Unfinished, false) = (wanted, is_wanted)
+                && stays(function, progress)
+                && !progress.is_settled
+                && progress.has_left(Left::Tidying, module, &plan, context)
+            {
+                progress.revisit(module, function, features, &mut self.revisits, context);
+                self.changed |= progress.original.is_none();
+                walked = true;
+                continue;
+            }
             let (globals, functions) = module.parts_mut();
             if is_wanted
                 && let Some(outcome) = walk::walk(globals, functions, &plan, &mut self.scratch, context)
             {
                 (progress.left, progress.unroll_budget, progress.swept) =
                     (outcome.left, outcome.unroll_budget, None);
-                progress.has_dead_constructs = false;
+                (progress.has_dead_constructs, progress.needs_walk) = (false, outcome.left == Left::Gains);
                 let old = functions[function].body.replace(outcome.body);
                 self.changed |= outcome.is_surely_new;
                 if !self.changed && progress.original.is_none() {
@@ -190,6 +208,31 @@ impl Engine {
             self.note(module.remove_unreachable_functions());
         }
         Ok(walked)
+    }
+
+    /// Revisits every function, if each has been optimized and keeps its control flow. Returns whether it has.
+    pub(crate) fn revisit(
+        &mut self,
+        module: &mut Module,
+        context: &mut PassContext,
+        features: Features,
+    ) -> bool {
+        if !module.functions().bodies().all(|body| body.is_revisable() && body.callees().next().is_none()) {
+            return false;
+        }
+        self.note(true);
+        for function in module.call_order() {
+            let progress = &mut self.progress[function];
+            if !progress.is_settled {
+                progress.revisit(module, function, features.in_context(context), &mut self.revisits, context);
+            }
+        }
+        true
+    }
+
+    /// Whether a revisit has left something to a walk.
+    pub(crate) fn needs_walk(&self, module: &Module) -> bool {
+        module.functions().iter().any(|(function, _)| self.progress[function].needs_walk)
     }
 
     /// Sweeps each function that has changed since its last sweep.
@@ -215,25 +258,50 @@ impl Engine {
 }
 
 impl Progress {
-    /// Whether a walk by `plan` has at least so much to do. The cheaper questions come first.
+    fn revisit(
+        &mut self,
+        module: &mut Module,
+        function: Function,
+        features: Features,
+        scratch: &mut revisit::Scratch,
+        context: &mut PassContext,
+    ) {
+        let (globals, functions) = module.parts_mut();
+        let data = &mut functions[function];
+        let Some(body) = data.body.take() else { return };
+        let narrows = features.contains(Features::NARROW) && self.swept.is_some_and(|it| it.has_dead_lanes);
+        let live_lanes = narrows.then_some(&self.live_lanes);
+        let outcome =
+            revisit::revisit(globals, (body, data.float_mode), (features, live_lanes), scratch, context);
+        data.body = Some(outcome.body);
+        (self.left, self.needs_walk, self.swept) = (Left::Nothing, outcome.needs_walk, None);
+    }
+
+    /// Whether a walk by `plan` has at least so much to do that a revisit cannot. The cheaper questions come first.
+    fn needs_walk(&self, least: Left, module: &Module, plan: &Plan<'_>, context: &PassContext) -> bool {
+        let Some(body) = &module.functions()[plan.function].body else { return false };
+        let is_inlined = |callee| !plan.survey.keeps(callee) && module.functions()[callee].body.is_some();
+        let has_call_to_inline = || {
+            body.callees().next().is_some()
+                && body.values().any(
+                    |value| matches!(body.operation(value), Operation::Call(callee) if is_inlined(callee)),
+                )
+        };
+        self.needs_walk
+            || plan.features.contains(Features::KEEP_CALLS | Features::INLINE) && has_call_to_inline()
+            || self.has_dead_constructs && least <= Left::Tidying
+            || walk::left(module.functions(), plan, context) >= least
+    }
+
+    /// Whether there is at least so much to do to single instructions.
     fn has_left(&self, least: Left, module: &Module, plan: &Plan<'_>, context: &PassContext) -> bool {
         // On a scalar target the only vectors left are those that a load or a store needs.
         let narrows = plan.live_lanes.is_some() && !context.target.scalar;
         let data = &module.functions()[plan.function];
         let has_late_rule =
             |body| probe::late_rule_matches(module.globals(), body, &context.target, data.float_mode);
-        let is_inlined = |callee| !plan.survey.keeps(callee) && module.functions()[callee].body.is_some();
-        let has_call_to_inline = |body: &Body| {
-            body.callees().next().is_some()
-                && body.values().any(
-                    |value| matches!(body.operation(value), Operation::Call(callee) if is_inlined(callee)),
-                )
-        };
         self.left >= least
-            || plan.features.contains(Features::KEEP_CALLS | Features::INLINE)
-                && data.body.as_ref().is_some_and(has_call_to_inline)
-            || (narrows || self.has_dead_constructs) && least <= Left::Tidying
-            || walk::left(module.functions(), plan, context) >= least
+            || narrows && least <= Left::Tidying
             || plan.features.contains(Features::LATE_RULES) && data.body.as_ref().is_some_and(has_late_rule)
     }
 }

@@ -36,6 +36,7 @@ mod pipeline;
 mod placement;
 mod precise;
 mod probe;
+mod revisit;
 mod settled;
 mod simplifier;
 mod survey;

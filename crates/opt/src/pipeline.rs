@@ -1,6 +1,6 @@
 //! The whole optimizer.
 
-use nacre_ir::{Flags, Module, Pass, PassContext, PassError};
+use nacre_ir::{Body, Flags, Module, Pass, PassContext, PassError};
 
 use crate::engine::{Engine, Wanted};
 use crate::features::Features;
@@ -8,7 +8,7 @@ use crate::passes::{self, TABLE};
 use crate::settled::Conditions;
 use crate::sweep::Swept;
 use crate::walk::Left;
-use crate::{calls, legalize, placement, precise, variables};
+use crate::{algebra, calls, legalize, placement, precise, variables};
 
 /// Each round inlines, promotes and unrolls all that it can see. Real shaders settle in two to
 /// four; the bound keeps the time in step with the input for the rest.
@@ -43,6 +43,8 @@ pub struct Optimize {
     skipped: Features,
     /// What it leaves to a later run.
     postponed: Features,
+    /// Whether an earlier run has had each module.
+    follows: bool,
 }
 
 /// One run of the optimizer.
@@ -51,6 +53,7 @@ struct Run<'a> {
     module: &'a mut Module,
     context: &'a mut PassContext,
     enabled: Features,
+    follows: bool,
     observer: Observer<'a>,
 }
 
@@ -77,9 +80,11 @@ impl Optimize {
         TABLE.iter().filter(move |row| skipped.contains(row.feature)).map(|row| row.name)
     }
 
-    /// Says whether the optimizer will run again, and so need not fuse and place instructions yet.
+    /// Says whether another run of the optimizer has had each module, so that only what has changed since
+    /// need be looked at, and whether another will, so that instructions need not be fused and placed yet.
     #[doc(hidden)]
-    pub fn set_interim(&mut self, is_interim: bool) {
+    pub fn share_work(&mut self, follows: bool, is_interim: bool) {
+        self.follows = follows;
         self.postponed = if is_interim { Features::PLACE | Features::LATE_RULES } else { Features::empty() };
     }
 
@@ -109,8 +114,9 @@ impl Optimize {
             return Ok(module.remove_unreachable_functions() | passes::remove_unused_variables(module));
         }
         self.engine.begin(module, context, |function| conditions.is_settled(module, function));
-        Run { engine: &mut self.engine, module, context, enabled, observer }.run()?;
+        Run { engine: &mut self.engine, module, context, enabled, follows: self.follows, observer }.run()?;
         let changed = self.engine.end(module);
+        module.functions_mut().bodies_mut().for_each(Body::settle_instructions);
         if context.fuel != Some(0) {
             conditions.settle(module);
         }
@@ -137,10 +143,7 @@ impl Run<'_> {
             })?;
             self.edit(Features::PRECISE, Engine::note_edit);
         }
-        // Code that arrives as scalars is then walked once, and in its shorter form.
-        self.edit(Features::FACTOR, Engine::note_edit);
-
-        let mut is_surveyed = self.rounds(Wanted::Unsettled)?;
+        let mut is_surveyed = self.simplify()?;
         if self.context.legalizes && self.enabled.contains(Features::PREPARE) {
             is_surveyed &= !self.legalize()?;
         }
@@ -151,11 +154,17 @@ impl Run<'_> {
         if !is_surveyed {
             self.survey(Features::MAIN);
         }
-        if self.walk("finish", Features::LATE, Wanted::With(Left::Tidying))?
-            && self.sweep().has_dead_constructs
-        {
-            self.survey(Features::empty());
-            self.walk("finish", Features::empty(), Wanted::With(Left::Tidying))?;
+        if self.walk("finish", Features::LATE, Wanted::Unfinished)? {
+            let mut swept = self.sweep();
+            if self.engine.needs_walk(self.module) {
+                self.survey(Features::LATE);
+                self.walk("finish", Features::LATE, Wanted::With(Left::Tidying))?;
+                swept = self.sweep();
+            }
+            if swept.has_dead_constructs {
+                self.survey(Features::empty());
+                self.walk("finish", Features::empty(), Wanted::With(Left::Tidying))?;
+            }
         }
         if self.enabled.intersects(Features::PLACE) {
             let changed = placement::place(self.module, self.context, self.enabled);
@@ -167,9 +176,28 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// Walks and sweeps until nothing is left to gain. Returns whether the last survey still holds.
-    fn rounds(&mut self, first: Wanted) -> Result<bool, PassError> {
-        for round in 0..ROUNDS {
+    /// Simplifies until nothing is left to gain. Returns whether the last survey still holds.
+    fn simplify(&mut self) -> Result<bool, PassError> {
+        let opens = |body: &Body| body.touched().any(|value| algebra::may_open_regrouping(body, value));
+        let may_regroup = !self.follows || self.module.functions().bodies().any(opens);
+        if !(self.follows && self.engine.revisit(self.module, self.context, Features::MAIN & self.enabled)) {
+            // Code that arrives as scalars is then walked once, and in its shorter form.
+            self.edit(Features::FACTOR, Engine::note_edit);
+            return self.rounds(0);
+        }
+        // Lowering makes no product of matrices.
+        self.enabled -= Features::FACTOR;
+        if !may_regroup {
+            self.enabled -= Features::NEGATIONS | Features::REASSOCIATE;
+        }
+        (self.observer)("simplify", self.module, true);
+        self.sweep();
+        self.rounds(1)
+    }
+
+    /// Walks and sweeps, from round `first` on. Round 0 walks every function that is not settled.
+    fn rounds(&mut self, first: usize) -> Result<bool, PassError> {
+        for round in first..ROUNDS {
             let survey = self.engine.survey(self.module, self.context, Features::MAIN & self.enabled);
             let keeps_calls = survey.keeps_any();
             let mut is_stale =
@@ -186,7 +214,7 @@ impl Run<'_> {
             if !self.walk(
                 "simplify",
                 Features::MAIN,
-                if round == 0 { first } else { Wanted::With(Left::Gains) },
+                if round == 0 { Wanted::Unsettled } else { Wanted::With(Left::Gains) },
             )? {
                 return Ok(true);
             }
@@ -206,9 +234,7 @@ impl Run<'_> {
                 self.engine.note(true);
                 self.engine.note_opening(self.module);
                 // A loop that has to be unrolled is, however large.
-                self.small_only_if(!legalize::has_varying_offset(self.module), |run| {
-                    run.rounds(Wanted::Unsettled)
-                })?;
+                self.small_only_if(!legalize::has_varying_offset(self.module), |run| run.rounds(0))?;
             }
         }
         legalize::check(self.module, self.context).map(|()| true)

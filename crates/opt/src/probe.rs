@@ -1,6 +1,8 @@
 //! Finds out whether a late rule would fire, which is much cheaper than a walk that applies them.
 
-use nacre_ir::{Body, Build, Flags, FloatMode, Globals, Instruction, Operation, Rewriter, Source, Target, Value};
+use nacre_ir::{
+    Body, Build, Flags, FloatMode, Globals, Instruction, Operation, Rewriter, Source, Target, Value,
+};
 
 use crate::algebra;
 

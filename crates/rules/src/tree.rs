@@ -24,7 +24,8 @@ pub(crate) enum Key {
     OtherConstant,
 }
 
-const CONSTANTS: [Key; 6] = [Key::Zero, Key::One, Key::AllOnes, Key::FloatOne, Key::Negative, Key::OtherConstant];
+const CONSTANTS: [Key; 6] =
+    [Key::Zero, Key::One, Key::AllOnes, Key::FloatOne, Key::Negative, Key::OtherConstant];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Question {
@@ -70,7 +71,9 @@ impl Row {
             Kind::Literal(Literal::Integer(-1)) => Some(vec![Key::AllOnes]),
             Kind::Literal(Literal::Float(value)) if value.to_bits() == 0 => Some(vec![Key::Zero]),
             Kind::Literal(Literal::Float(1.0)) => Some(vec![Key::FloatOne]),
-            Kind::Literal(Literal::Float(value)) if value.is_sign_negative() && !value.is_nan() => Some(vec![Key::Negative]),
+            Kind::Literal(Literal::Float(value)) if value.is_sign_negative() && !value.is_nan() => {
+                Some(vec![Key::Negative])
+            }
             Kind::Literal(_) => Some(CONSTANTS.to_vec()),
             Kind::Variable(variable) if is_constant(*variable) => Some(CONSTANTS.to_vec()),
             _ => None,

@@ -111,7 +111,8 @@ pub(crate) fn stored_length(listed: &[Attribute], words: &[u32]) -> usize {
 pub fn of_access(access: Access, alignment: u32, scope: Scope) -> [u32; 3] {
     let words = [access.bits(), alignment, scope.0];
     debug_assert!([Intrinsic::LOAD, Intrinsic::STORE].into_iter().all(|intrinsic| {
-        *Attributes::new(intrinsic).with(ACCESS, access).with(ALIGNMENT, alignment).with(SCOPE, scope) == words
+        *Attributes::new(intrinsic).with(ACCESS, access).with(ALIGNMENT, alignment).with(SCOPE, scope)
+            == words
     }));
     words
 }

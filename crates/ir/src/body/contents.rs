@@ -4,7 +4,7 @@ use std::num::NonZeroU64;
 
 use nacre_ir_opcodes::AluOp;
 
-use super::Body;
+use super::{Body, State};
 use crate::{Flags, Function, Operation, Value};
 
 /// What has ever been put into a body. Removing an instruction takes nothing away.
@@ -16,11 +16,13 @@ pub(super) struct Contents {
     /// The indexes of the first call and of the value after the last, or two zeros.
     calls: [u32; 2],
     callbacks: bool,
+    /// See [`Body::is_revisable`].
+    pub(super) is_revisable: bool,
 }
 
 impl Contents {
     pub(super) const NOTHING: Self =
-        Self { alu: [0; 4], flags: Flags::NONE, calls: [0; 2], callbacks: false };
+        Self { alu: [0; 4], flags: Flags::NONE, calls: [0; 2], callbacks: false, is_revisable: false };
 
     #[inline(always)]
     pub(super) fn add(&mut self, value: Value, operation: Operation, flags: Flags) {
@@ -69,7 +71,7 @@ impl Body {
         let [first, end] = self.contents.calls.map(|index| index as usize);
         self.records[first..end]
             .iter()
-            .filter(|record| !record.removed)
+            .filter(|record| record.state != State::Removed)
             .filter_map(|record| record.operation.callee())
     }
 

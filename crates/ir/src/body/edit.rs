@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::control::BlockData;
 use super::lists::BlockList;
-use super::{Body, Record, Terminator};
+use super::{Body, Record, State, Terminator};
 use crate::{Block, Construct, Flags, Instruction, Location, Operation, Source, Swizzle, Value, ValueType};
 
 impl Body {
@@ -22,10 +22,15 @@ impl Body {
         self.add(block, before, instruction)
     }
 
-    /// Inserts at the end of `block`. What would take a call is tested for first and left to
-    /// [`insert`](Self::insert), so that the compiler keeps the rest in registers.
+    /// [`insert`](Self::insert) for a builder, which mostly adds to the end. What would take a call is
+    /// tested for first, so that the compiler keeps the rest in registers.
     #[inline(always)]
-    pub(crate) fn append(&mut self, block: Block, instruction: Instruction<'_>) -> Value {
+    pub(crate) fn append(
+        &mut self,
+        block: Block,
+        before: Option<Value>,
+        instruction: Instruction<'_>,
+    ) -> Value {
         let has_room = self.records.len() != self.records.capacity()
             && matches!(instruction.operands.len(), 1..=4)
             && self.operands.capacity() - self.operands.len() >= 4
@@ -33,11 +38,23 @@ impl Body {
                 0 => true,
                 count => count == 3 && self.attributes.capacity() - self.attributes.len() >= 3,
             };
-        if has_room && self.analyses.is_empty() {
-            self.add(block, None, instruction)
-        } else {
-            self.insert(block, None, instruction)
+        if has_room && before.is_none() && self.analyses.is_empty() {
+            return self.add(block, None, instruction);
         }
+        let Instruction { operation, ty, flags, operands, attributes } = instruction;
+        self.insert_parts((block, before), (operation, ty, flags), operands, attributes)
+    }
+
+    /// Takes an instruction apart, or else [`append`](Self::append) would write it to memory in any case.
+    #[inline(never)]
+    fn insert_parts(
+        &mut self,
+        (block, before): (Block, Option<Value>),
+        (operation, ty, flags): (Operation, ValueType, Flags),
+        operands: &[Source],
+        attributes: &[u32],
+    ) -> Value {
+        self.add(block, before, Instruction { operation, ty, flags, operands, attributes })
     }
 
     #[inline(always)]
@@ -57,7 +74,11 @@ impl Body {
         match *attributes {
             [] => {}
             // Loads and stores have three, which are copied without a call.
-            [a, b, c] => self.attributes.extend_from_slice(&[a, b, c]),
+            [a, b, c] => {
+                self.attributes.push(a);
+                self.attributes.push(b);
+                self.attributes.push(c);
+            }
             _ => self.attributes.extend_from_slice(attributes),
         }
         self.contents.add(value, operation, flags);
@@ -67,7 +88,7 @@ impl Body {
             ty,
             flags,
             extra_count: attributes.len() as u8,
-            removed: false,
+            state: State::Touched,
             extra_start,
             operand_start,
             operand_count: operands.len() as u32,
@@ -81,8 +102,10 @@ impl Body {
 
     #[inline(always)]
     fn add_operands<const COUNT: usize>(&mut self, operands: [Source; COUNT]) {
-        operands.iter().for_each(|operand| self.records[operand.value.index()].uses += 1);
-        self.operands.extend_from_slice(&operands);
+        for &operand in &operands {
+            self.operands.push(operand);
+            self.records[operand.value.index()].uses += 1;
+        }
     }
 
     /// Points the neighbours of a place at `value`, and gives the one before it.
@@ -139,7 +162,7 @@ impl Body {
     pub fn remove(&mut self, value: Value) {
         self.unlink(value);
         self.release_operands(value);
-        self.record_mut(value).removed = true;
+        self.record_mut(value).state = State::Removed;
     }
 
     #[inline]
@@ -201,6 +224,7 @@ impl Body {
             self.spoil_notes(value);
         }
         self.analyses.instructions_changed();
+        self.touch(value);
         self.release_operands(value);
         let start = self.operands.len() as u32;
         let record = self.record_mut(value);
@@ -217,6 +241,7 @@ impl Body {
     /// If it has no such operand.
     pub fn set_operand(&mut self, value: Value, index: usize, operand: impl Into<Source>) {
         self.analyses.instructions_changed();
+        self.touch(value);
         let (old, new) = (self.operand(value, index), operand.into());
         let position = self.record(value).operand_start as usize + index;
         self.operands[position] = new;
@@ -258,6 +283,7 @@ impl Body {
     /// If it has no such attribute.
     pub fn set_attribute(&mut self, value: Value, index: usize, attribute: u32) {
         assert!(index < self.attributes(value).len(), "{value:?} has no attribute {index}");
+        self.touch(value);
         self.analyses.instructions_changed();
         let start = self.record(value).extra_start as usize;
         self.attributes[start + index] = attribute;
@@ -266,6 +292,7 @@ impl Body {
     /// Replaces all the attributes of an instruction.
     pub(crate) fn set_attributes(&mut self, value: Value, attributes: &[u32]) {
         self.analyses.instructions_changed();
+        self.touch(value);
         let start = self.attributes.len() as u32;
         self.attributes.extend_from_slice(attributes);
         let record = self.record_mut(value);
@@ -290,7 +317,11 @@ impl Body {
             for operand in &mut self.operands[start as usize..(start + count) as usize] {
                 if let Some(new) = replacement(operand.value) {
                     self.records[operand.value.index()].uses -= 1;
-                    self.records[new.index()].uses += 1;
+                    let record = &mut self.records[new.index()];
+                    record.uses += 1;
+                    if record.state == State::Settled {
+                        record.state = State::Touched;
+                    }
                     operand.value = new;
                 }
             }
@@ -300,7 +331,7 @@ impl Body {
                 self.set_block_operand(block, Some(new));
             }
         }
-        self.replace_in_notes(replacement);
+        self.replace_in_notes(|value| replacement(value).map(Source::from));
     }
 
     pub(crate) fn add_block(

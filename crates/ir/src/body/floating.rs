@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 use hashbrown::HashTable;
 
-use super::{Body, Record};
+use super::{Body, Record, State};
 use crate::{Flags, Operation, Source, Value, ValueType, Variable};
 
 #[inline(always)]
@@ -115,7 +115,7 @@ impl Body {
             ty,
             flags: Flags::NONE,
             extra_count: lanes.len() as u8,
-            removed: false,
+            state: State::Settled,
             extra_start: pool.len() as u32,
             operand_start: 0,
             operand_count: 0,

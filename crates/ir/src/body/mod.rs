@@ -11,6 +11,7 @@ mod edit;
 mod floating;
 pub(crate) mod lists;
 mod notes;
+mod touches;
 
 use nacre_ir_opcodes::BaseType;
 
@@ -21,6 +22,14 @@ use self::lists::{BlockList, Rare};
 use crate::analysis::Cache;
 use crate::{Block, Flags, Instruction, Location, Operation, Relaxation, Source, Swizzle, Value, ValueType};
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum State {
+    /// See [`Body::touched`].
+    Touched,
+    Settled,
+    Removed,
+}
+
 #[derive(Clone, Debug)]
 struct Record {
     operation: Operation,
@@ -28,7 +37,7 @@ struct Record {
     flags: Flags,
     /// How many attributes it has, or lanes if it is a constant.
     extra_count: u8,
-    removed: bool,
+    state: State,
     extra_start: u32,
     operand_start: u32,
     operand_count: u32,
@@ -98,13 +107,13 @@ impl Body {
         self.records
             .iter()
             .enumerate()
-            .filter(|(_, record)| !record.removed)
+            .filter(|(_, record)| record.state != State::Removed)
             .map(|(index, _)| Value::from_index(index))
     }
 
     /// Whether `value` is an instruction of this body that has not been removed.
     pub fn has(&self, value: Value) -> bool {
-        self.records.get(value.index()).is_some_and(|record| !record.removed)
+        self.records.get(value.index()).is_some_and(|record| record.state != State::Removed)
     }
 
     /// The instructions of `block`, in order.

@@ -161,10 +161,12 @@ impl Body {
         }
     }
 
-    pub(super) fn replace_in_notes(&mut self, mut replacement: impl FnMut(Value) -> Option<Value>) {
+    /// Has the notes speak of what replaces each value, if anything does.
+    #[doc(hidden)]
+    pub fn replace_in_notes(&mut self, mut replacement: impl FnMut(Value) -> Option<Source>) {
         for (note, _) in self.notes_mut().into_iter().flat_map(|notes| &mut notes.all) {
             if let Content::Value(source) = &mut note.content {
-                source.value = replacement(source.value).unwrap_or(source.value);
+                *source = replacement(source.value).map_or(*source, |new| new.swizzled(source.swizzle));
             }
         }
         // Such a value may be a constant that nothing uses.

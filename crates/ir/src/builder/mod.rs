@@ -52,6 +52,8 @@ pub struct Builder<'a> {
     body: Body,
     /// Where instructions go; none after a jump.
     current: Option<Block>,
+    /// What they go before, if not at the end. Only in a body that has been [resumed](Self::resume).
+    before: Option<Value>,
     open: Vec<Frame>,
     /// How many constructs have been opened where nothing can run.
     skipped: u32,
@@ -68,16 +70,38 @@ impl<'a> Builder<'a> {
 
     /// The same, with room for so many instructions and blocks.
     pub fn with_capacity(globals: &'a mut Globals, instructions: usize, blocks: usize) -> Self {
+        Self::resume(globals, Body::with_capacity(instructions, blocks))
+    }
+
+    /// A builder that adds instructions to a finished body, wherever it is [moved](Self::move_before).
+    /// It must build no control flow and use no slot, and ends with [`into_body`](Self::into_body).
+    #[doc(hidden)]
+    #[inline]
+    pub fn resume(globals: &'a mut Globals, body: Body) -> Self {
         Self {
             globals,
-            body: Body::with_capacity(instructions, blocks),
+            body,
             current: Some(Block::ENTRY),
+            before: None,
             open: Vec::new(),
             skipped: 0,
             flags: Flags::NONE,
             location: None,
             slots: Slots::default(),
         }
+    }
+
+    /// Has instructions go to `block`, before `before` or else to its end.
+    #[doc(hidden)]
+    #[inline]
+    pub fn move_before(&mut self, block: Block, before: Option<Value>) {
+        (self.current, self.before) = (Some(block), before);
+    }
+
+    /// Gives a [resumed](Self::resume) body back.
+    #[doc(hidden)]
+    pub fn into_body(self) -> Body {
+        self.body
     }
 
     /// The block that instructions go to, unless control cannot get here.
@@ -115,7 +139,7 @@ impl<'a> Builder<'a> {
     #[inline(always)]
     pub fn emit_inline(&mut self, instruction: Instruction<'_>) -> Value {
         let Some(block) = self.current else { return self.unreached_result(instruction.ty) };
-        let value = self.body.append(block, instruction);
+        let value = self.body.append(block, self.before, instruction);
         if self.location.is_some() {
             self.locate(value);
         }

@@ -166,7 +166,11 @@ impl<'a> Rebuilder<'a> {
             is_intact &= self.builder.current_block() == expected;
             self.copy_terminator(block, hooks)?;
         }
-        Ok(self.finish())
+        let mut body = self.finish();
+        if is_intact {
+            body.copy_revisability(old);
+        }
+        Ok(body)
     }
 
     /// The body that is being copied.
@@ -197,8 +201,11 @@ impl<'a> Rebuilder<'a> {
         if !self.old.operation(value).floats() {
             return self.builder.undef(self.old.ty(value)).into();
         }
-        let copy = self.builder.body_mut().import_floating(self.old, value).into();
-        *self.copies[value].insert(copy)
+        let copy = self.builder.body_mut().import_floating(self.old, value);
+        if self.old.is_touched(value) {
+            self.builder.body_mut().touch(copy);
+        }
+        *self.copies[value].insert(copy.into())
     }
 
     /// Lets several sources stand for the old `value`, and gives the edit that says so. The hooks must
@@ -251,6 +258,7 @@ impl<'a> Rebuilder<'a> {
             Edit::Replace(source) => source,
             Edit::Remove => self.builder.undef(self.old.ty(value)).into(),
         };
+        self.builder.body_mut().touch(copy.value);
         // A phi that was split, and has now been put together again.
         if self.copies[value].replace(copy).is_some_and(|first| first != copy) {
             self.further_parts.remove(&value);
@@ -351,9 +359,16 @@ impl<'a> Rebuilder<'a> {
             self.copies[value] = match hooks.instruction(self, value, instruction)? {
                 Edit::Keep => {
                     self.expect_whole(original.operands.iter().map(|operand| operand.value));
-                    Some(self.builder.emit(instruction))
+                    let copy = self.builder.emit(instruction);
+                    if !old.is_touched(value) {
+                        self.builder.body_mut().settle(copy.value);
+                    }
+                    Some(copy)
                 }
-                Edit::Replace(source) => Some(source),
+                Edit::Replace(source) => {
+                    self.builder.body_mut().touch(source.value);
+                    Some(source)
+                }
                 Edit::Remove => None,
             };
             if has_notes {

@@ -282,6 +282,13 @@ impl Target {
         self.operations[op as usize] & (bits | SIZED) != 0
     }
 
+    /// Whether the machine has `op` at every size.
+    #[doc(hidden)]
+    #[inline]
+    pub fn has_at_every_size(&self, op: AluOp) -> bool {
+        self.operations[op as usize] == EVERY_OPERATION[op as usize]
+    }
+
     /// Whether the machine has every operation at every size.
     pub fn has_every_operation(&self) -> bool {
         self.operations == EVERY_OPERATION

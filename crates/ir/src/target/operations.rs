@@ -52,5 +52,5 @@ const fn table(only_minimal: bool) -> [u8; OPERATIONS] {
     table
 }
 
-pub(super) const EVERY_OPERATION: [u8; OPERATIONS] = table(false);
+pub(super) static EVERY_OPERATION: [u8; OPERATIONS] = table(false);
 pub(super) const MINIMAL_OPERATIONS: [u8; OPERATIONS] = table(true);

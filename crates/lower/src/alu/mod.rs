@@ -69,7 +69,10 @@ pub(crate) fn run(module: &mut Module, target: &Target, only: Option<Family>) ->
     let mut changed = false;
     for (_, function) in functions.iter_mut() {
         let Some(body) = &mut function.body else { continue };
-        let picked = in_place::pick(body, |value| is_missing(body, &body.instruction(value)));
+        let picked = in_place::pick(body, |value| {
+            matches!(body.operation(value), Operation::Alu(op) if !target.has_at_every_size(op))
+                && is_missing(body, &body.instruction(value))
+        });
         changed |= in_place::replace(globals, body, &picked, &mut |cursor, instruction| {
             replace(cursor, target, function.float_mode, &instruction).map(Edit::Replace)
         })?;

@@ -41,7 +41,16 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassErro
     for (_, function) in functions.iter_mut() {
         let Some(body) = &mut function.body else { continue };
         let mut touched = split_phis(globals, target, body);
-        if body.values().any(|value| limit(globals, target, body, &body.instruction(value)).is_some()) {
+        let has_lanes = |&value: &Value| {
+            matches!(body.operation(value), Operation::Alu(_) | Operation::Extension(_))
+                && (body.ty(value).lanes() > 1
+                    || body.operands(value).iter().any(|it| it.swizzle.count() > 1))
+        };
+        if body
+            .values()
+            .filter(has_lanes)
+            .any(|value| limit(globals, target, body, &body.instruction(value)).is_some())
+        {
             let mut failure = None;
             *body = rebuild(globals, body, |builder, _, instruction| {
                 match (limit(builder.globals(), target, builder.body(), &instruction), instruction.operation)

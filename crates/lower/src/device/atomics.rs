@@ -18,7 +18,7 @@ use nacre_ir::{
 };
 
 use super::uniform::{can_repeat, repeated};
-use crate::common::{lane_of, path_of, reached_from, workgroup_sizes};
+use crate::common::{lane_of, path_of, workgroup_sizes};
 
 const ORDERING: u32 = MemorySemantics::Acquire.0
     | MemorySemantics::Release.0
@@ -135,7 +135,11 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> bool {
     }
     let (sizes, mut has_helpers) = (workgroup_sizes(module), module.functions().table(false));
     for entry in module.entry_points().iter().filter(|entry| entry.stage == Stage::Fragment) {
-        reached_from(module, entry.function).into_iter().for_each(|function| has_helpers[function] = true);
+        module
+            .functions()
+            .reached_from(entry.function)
+            .into_iter()
+            .for_each(|function| has_helpers[function] = true);
     }
     // Built from shuffles, a scan costs more than it saves.
     let scans = [Intrinsic::REDUCE, Intrinsic::EXCLUSIVE_SCAN]

@@ -10,7 +10,7 @@ use nacre_ir::attribute::BUILT_IN;
 use nacre_ir::spirv::BuiltIn;
 use nacre_ir::{Build, Edit, Intrinsic, Module, Operation, PassError, Stage, Target, ValueType};
 
-use crate::common::{reached_from, resize};
+use crate::common::resize;
 use crate::in_place::try_replace;
 
 pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassError> {
@@ -19,7 +19,11 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassErro
     }
     let mut is_compute = module.functions().table(false);
     for entry in module.entry_points().iter().filter(|entry| entry.stage == Stage::Compute) {
-        reached_from(module, entry.function).into_iter().for_each(|function| is_compute[function] = true);
+        module
+            .functions()
+            .reached_from(entry.function)
+            .into_iter()
+            .for_each(|function| is_compute[function] = true);
     }
     try_replace(
         module,

@@ -7,7 +7,7 @@ use nacre_ir::{
     SideTable, Source, Value, ValueType, Variable,
 };
 
-use crate::common::{Budget, reached_from, unsupported};
+use crate::common::{Budget, unsupported};
 
 /// For each function, an entry point that reaches it.
 pub(super) struct Owners {
@@ -20,7 +20,7 @@ impl Owners {
     pub(super) fn of(module: &Module) -> Self {
         let mut owners = module.functions().table(None);
         for (index, entry) in module.entry_points().iter().enumerate() {
-            for function in reached_from(module, entry.function) {
+            for function in module.functions().reached_from(entry.function) {
                 let is_other = |first: usize| module.entry_points()[first].stage != entry.stage;
                 owners[function] = Some(
                     owners[function].map_or((index, false), |(first, was)| (first, was || is_other(first))),

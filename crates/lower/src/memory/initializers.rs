@@ -19,7 +19,7 @@ use nacre_ir::{
 };
 
 use super::copies::MOST_UNROLLED;
-use crate::common::{Budget, count_up, reached_from, unsupported};
+use crate::common::{Budget, count_up, unsupported};
 
 pub(crate) fn run(module: &mut Module) -> Result<bool, PassError> {
     let is_lowered = |module: &Module, variable: Variable| {
@@ -38,7 +38,7 @@ pub(crate) fn run(module: &mut Module) -> Result<bool, PassError> {
     }
     let mut bodies = Vec::new();
     for entry in module.entry_points().to_vec() {
-        let reached = reached_from(module, entry.function);
+        let reached = module.functions().reached_from(entry.function);
         let used =
             reached.iter().filter_map(|&it| module.functions()[it].body.as_ref()).flat_map(Body::variables);
         let outputs =

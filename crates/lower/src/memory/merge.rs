@@ -17,7 +17,7 @@ use std::cell::OnceCell;
 use nacre_ir::attribute::{ACCESS, SCOPE};
 use nacre_ir::{
     Access, AddressSpace, Body, Build, Cursor, Edit, Effects, Flags, FloatMode, Globals, Instruction, Module,
-    PassContext, Robustness, SideTable, Source, Target, Value, ValueType,
+    Operation, PassContext, Robustness, SideTable, Source, Target, Value, ValueType,
 };
 
 use super::lowered::{BY_DESCRIPTOR, BY_OFFSET, Lowered, decompose};
@@ -77,9 +77,12 @@ pub(crate) fn run(module: &mut Module, context: &mut PassContext) -> bool {
             let ranges = ranges.get_or_init(|| Ranges::of(globals, body, target, sizes[function]));
             ranges.get(body, body.operands(access.value)[access.lowered.position])
         };
+        let (mut loads, mut stores) = (Vec::new(), Vec::<Candidate>::new());
         for block in body.blocks() {
-            let (mut loads, mut stores) = (Vec::new(), Vec::<Candidate>::new());
             for (order, value) in body.instructions(block).enumerate() {
+                if let Operation::Alu(_) = body.operation(value) {
+                    continue;
+                }
                 let (effects, candidate) = (
                     globals.effects(body, &body.instruction(value)),
                     candidate(&context.target, body, value, order),
@@ -124,7 +127,10 @@ fn find_runs(
     window: &mut Vec<Candidate>,
     runs: &mut Vec<Vec<Candidate>>,
 ) {
-    window.sort_by_key(|it| (it.key, it.offset));
+    if window.len() < 2 {
+        return window.clear();
+    }
+    window.sort_by(|one, other| (&one.key, one.offset).cmp(&(&other.key, other.offset)));
     let mut rest = &window[..];
     while let [first, ..] = rest {
         let (target, mut first, mut lanes, mut count) = (&context.target, *first, 0, 1);

@@ -17,7 +17,6 @@ use nacre_ir::{
 };
 
 use super::lowered::{BY_OFFSET, Lowered};
-use crate::common::reached_from;
 
 fn is_device_memory(ty: ValueType) -> bool {
     use AddressSpace::*;
@@ -128,6 +127,14 @@ fn read_by(body: &Body, instruction: &Instruction<'_>) -> Option<(Value, Key<Acc
 }
 
 pub(crate) fn run(module: &mut Module, target: &Target) -> bool {
+    let reads = |body: &Body| {
+        let may_read =
+            |&value: &Value| matches!(body.operation(value), Operation::Intrinsic(_) | Operation::Texture(_));
+        body.values().filter(may_read).any(|value| read_by(body, &body.instruction(value)).is_some())
+    };
+    if !module.functions().bodies().any(reads) {
+        return false;
+    }
     // A function that is exported has callers of which nothing is known.
     let exported = module
         .functions()
@@ -138,7 +145,7 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> bool {
         module.entry_points().iter().map(|entry| (entry.function, false)).chain(exported).collect();
     let mut verdicts = module.functions().table(SideTable::<Value, Option<bool>>::new());
     for (root, anywhere) in roots {
-        let reached = reached_from(module, root);
+        let reached = module.functions().reached_from(root);
         let bodies = || reached.iter().filter_map(|&it| Some((it, module.functions()[it].body.as_ref()?)));
         let (globals, mut writes) = (module.globals(), Writes { anywhere, ..Writes::default() });
         bodies().for_each(|(_, body)| writes.add_body(module, target, body));

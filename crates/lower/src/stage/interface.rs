@@ -14,7 +14,7 @@ use nacre_ir::{
     Operation, PassError, SideTable, Source, Stage, Type, Types, ValueType,
 };
 
-use crate::common::{add_scaled, in_place_of, path_of, reached_from, resize, slice, unsupported};
+use crate::common::{add_scaled, in_place_of, path_of, resize, slice, unsupported};
 use crate::in_place::try_replace;
 
 pub(crate) fn is_interpolation(intrinsic: Intrinsic) -> bool {
@@ -57,7 +57,7 @@ fn measure(types: &Types) -> SideTable<Type, (u32, u32)> {
 pub(crate) fn run(module: &mut Module) -> Result<bool, PassError> {
     let mut stages = module.functions().table(Vec::<Stage>::new());
     for entry in module.entry_points() {
-        for function in reached_from(module, entry.function) {
+        for function in module.functions().reached_from(entry.function) {
             stages[function].push(entry.stage);
             stages[function].dedup();
         }

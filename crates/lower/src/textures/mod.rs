@@ -21,13 +21,13 @@ use nacre_ir::{
     TextureForms, TextureKind, TextureOperand as Role, TextureOptions, TypeKind, ValueType,
 };
 
-use crate::common::{reached_from, try_rewrite};
+use crate::common::try_rewrite;
 
 pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassError> {
     let (mut is_reached, mut has_quads) = (module.functions().table(false), module.functions().table(false));
     for entry in module.entry_points() {
         let modes = [ExecutionMode::DerivativeGroupQuadsKHR, ExecutionMode::DerivativeGroupLinearKHR];
-        for function in reached_from(module, entry.function) {
+        for function in module.functions().reached_from(entry.function) {
             is_reached[function] = true;
             has_quads[function] |=
                 entry.stage == Stage::Fragment || modes.into_iter().any(|mode| entry.modes.has(mode));

@@ -12,7 +12,7 @@ mod reassociate;
 mod signs;
 
 use nacre_ir::matcher::{Candidates, RuleSet};
-use nacre_ir::{AluOp, Flags, Instruction, Operation, Rewriter, Source, Target};
+use nacre_ir::{AluOp, Body, Flags, Instruction, Operation, Rewriter, Source, Target, Value};
 
 use division::Division;
 pub(crate) use division::{divide_by_constants, is_division};
@@ -81,4 +81,12 @@ pub(crate) fn has_late_rules(target: &Target, op: AluOp) -> bool {
 pub(crate) fn simplify_late(rewriter: &mut impl Rewriter, instruction: &Instruction<'_>) -> Option<Source> {
     LATE.apply(rewriter, instruction)
         .or_else(|| if rewriter.target().fuse_ffma { FUSE.apply(rewriter, instruction) } else { None })
+}
+
+/// Whether `value`, which is new, may give the steps that regroup arithmetic something to do.
+pub(crate) fn may_open_regrouping(body: &Body, value: Value) -> bool {
+    match body.operation(value) {
+        Operation::Alu(op) => !op.is_vec() && op != AluOp::Imov,
+        operation => operation == Operation::Constant,
+    }
 }

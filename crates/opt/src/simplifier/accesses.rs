@@ -62,12 +62,14 @@ pub(super) struct Memory {
     written_at: [u32; 8],
     /// The stores of the current block that nothing may have read.
     unread: Vec<Value>,
-    /// Values below this index may have read shared state that has changed since.
-    stale_below: usize,
-    /// Values below this index may have been computed by other invocations than are active now.
-    diverged_below: usize,
-    /// Values below this index may have been computed at another place in the subgroup.
-    regrouped_below: usize,
+    /// For a value that depends on more than its operands, how many writes had been built before it.
+    made_at: SideTable<Value, u32>,
+    /// How many had been built after the last that may change shared state.
+    shared_at: u32,
+    /// The same for the last after which other invocations may be active.
+    diverged_at: u32,
+    /// The same for the last after which the invocation may be at another place in the subgroup.
+    regrouped_at: u32,
 }
 
 impl Memory {
@@ -77,7 +79,8 @@ impl Memory {
         self.writes.clear();
         self.unread.clear();
         (self.written_at, self.remembered) = ([0; 8], 0);
-        (self.stale_below, self.diverged_below, self.regrouped_below) = (0, 0, 0);
+        self.made_at.clear();
+        (self.shared_at, self.diverged_at, self.regrouped_at) = (0, 0, 0);
     }
 
     fn lane(&self, known: Known, lane: u8) -> Source {
@@ -90,11 +93,12 @@ impl Memory {
     /// The effects of what may have run between `value` and what is being built.
     fn effects_since(&self, value: Value) -> Effects {
         let marks = [
-            (self.stale_below, Effects::WRITES),
-            (self.diverged_below, Effects::BARRIER),
-            (self.regrouped_below, Effects::REGROUPS),
+            (self.shared_at, Effects::WRITES),
+            (self.diverged_at, Effects::BARRIER),
+            (self.regrouped_at, Effects::REGROUPS),
         ];
-        let passed = marks.into_iter().filter(|&(below, _)| value.index() < below);
+        let made_at = self.made_at.get(value).copied().unwrap_or(0);
+        let passed = marks.into_iter().filter(|&(time, _)| made_at < time);
         passed.fold(Effects::NONE, |all, (_, effect)| all | effect)
     }
 
@@ -106,7 +110,6 @@ impl Memory {
 impl Simplifier<'_> {
     /// Notes a write, anywhere in `regions` unless it has a `pointer`.
     pub(crate) fn clobber(&mut self, regions: Regions, pointer: Option<Value>) {
-        let bound = self.body().value_bound();
         let memory = &mut self.state.memory;
         memory.writes.push((regions, pointer));
         for (bit, time) in memory.written_at.iter_mut().enumerate() {
@@ -115,10 +118,10 @@ impl Simplifier<'_> {
             }
         }
         if regions.intersects(Regions::SHARED) {
-            memory.stale_below = bound;
+            memory.shared_at = memory.writes.len() as u32;
         }
         if regions.contains(Regions::PLACE) {
-            memory.regrouped_below = bound;
+            memory.regrouped_at = memory.writes.len() as u32;
         }
     }
 
@@ -126,6 +129,16 @@ impl Simplifier<'_> {
     fn may_stand_for(&self, twin: Value, motion: Motion) -> bool {
         motion.may_pass(self.state.memory.effects_since(twin))
             && (motion.may_change_block() || self.body().block(twin) == self.builder.current_block())
+    }
+
+    /// Notes that `value`, which has this motion, is what it would be if it were computed here.
+    #[inline]
+    fn note_fresh(&mut self, value: Value, motion: Motion) -> Value {
+        let memory = &mut self.state.memory;
+        if !motion.is_pure() && !memory.writes.is_empty() {
+            *memory.made_at.entry(value) = memory.writes.len() as u32;
+        }
+        value
     }
 
     /// What `pointer` is known to point to.
@@ -213,7 +226,7 @@ impl Simplifier<'_> {
         };
         let motion = self.globals().motion(self.body(), &instruction);
         if !motion.may_remove() {
-            return self.emit_with_effects(instruction, motion).into();
+            return self.emit_with_effects(instruction, motion, None).into();
         }
         let is_table = space == AddressSpace::Constant
             || space == AddressSpace::Private
@@ -246,7 +259,8 @@ impl Simplifier<'_> {
                 let is_made =
                     || self.twin(Key::of(&whole), whole).is_some_and(|twin| self.is_available(twin));
                 if (space != AddressSpace::Uniform || is_made()) && self.context.fire("widen-load") {
-                    return self.number(whole, is_usable).lane(lane);
+                    let whole = self.number(whole, is_usable);
+                    return self.note_fresh(whole, motion).lane(lane);
                 }
             }
             let (operands, &[access, alignment, scope]) = ([pointer.into()], instruction.attributes) else {
@@ -255,7 +269,8 @@ impl Simplifier<'_> {
             let attributes = [access, alignment, scope];
             let load = Instruction::new(Operation::Intrinsic(Intrinsic::LOAD), instruction.ty, &operands);
             let load = load.with_flags(instruction.flags).with_attributes(&attributes);
-            return self.number_inline(load, is_usable).into();
+            let loaded = self.number_inline(load, None, is_usable);
+            return self.note_fresh(loaded, motion).into();
         }
         if forwards
             && let Some(known) = self.contents(pointer).or_else(|| {
@@ -278,7 +293,7 @@ impl Simplifier<'_> {
     pub(crate) fn emit_store(&mut self, instruction: Instruction<'_>) -> Value {
         let (pointer, stored) = (instruction.operand(0), instruction.operands[1]);
         if instruction.attribute(ACCESS).intersects(Access::ORDERED) {
-            return self.emit_observable(instruction, Effects::WRITES | Effects::BARRIER);
+            return self.emit_observable(instruction, Effects::WRITES | Effects::BARRIER, None);
         }
         let regions = Regions::of(self.body().ty(pointer));
         if self.features.contains(Features::DEAD_STORES) {
@@ -342,10 +357,15 @@ impl Simplifier<'_> {
         store
     }
 
-    /// Builds anything that is not a plain load or store, but has effects.
-    pub(super) fn emit_with_effects(&mut self, instruction: Instruction<'_>, motion: Motion) -> Value {
+    /// Builds, or [renews](Self::build), anything that is not a plain load or store.
+    pub(super) fn emit_with_effects(
+        &mut self,
+        instruction: Instruction<'_>,
+        motion: Motion,
+        renewed: Option<Value>,
+    ) -> Value {
         if !motion.may_remove() {
-            return self.emit_observable(instruction, motion.effects());
+            return self.emit_observable(instruction, motion.effects(), renewed);
         }
         let reads = !motion.may_pass(Effects::WRITES);
         if reads {
@@ -354,12 +374,20 @@ impl Simplifier<'_> {
         // Writes to private memory leave no mark, so a read through a pointer is never taken to be fresh.
         let reads_pointee = reads
             && instruction.operands.iter().any(|operand| self.body().ty(operand.value).pointer().is_some());
-        self.number(instruction, |this, twin| !reads_pointee && this.may_stand_for(twin, motion))
+        let value = self.number_inline(instruction, renewed, |this, twin| {
+            !reads_pointee && this.may_stand_for(twin, motion)
+        });
+        self.note_fresh(value, motion)
     }
 
-    fn emit_observable(&mut self, instruction: Instruction<'_>, effects: Effects) -> Value {
+    fn emit_observable(
+        &mut self,
+        instruction: Instruction<'_>,
+        effects: Effects,
+        renewed: Option<Value>,
+    ) -> Value {
         self.state.memory.unread.clear();
-        let value = self.builder.emit(instruction).value;
+        let value = self.build(instruction, renewed);
         let mut written = Regions::written(self.body(), &instruction, effects);
         let mut pointer = None;
         match instruction.operation {
@@ -375,7 +403,7 @@ impl Simplifier<'_> {
         }
         self.clobber(written, pointer);
         if effects.intersects(Effects::TERMINATES | Effects::BARRIER) {
-            self.state.memory.diverged_below = self.body().value_bound();
+            self.state.memory.diverged_at = self.state.memory.writes.len() as u32;
         }
         value
     }

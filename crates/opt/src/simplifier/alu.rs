@@ -202,30 +202,46 @@ impl Simplifier<'_> {
 
     #[inline(never)]
     pub(crate) fn emit_unary(&mut self, arithmetic: Arithmetic, operand: Source) -> Source {
-        self.simplify_alu(arithmetic, &mut [operand])
+        self.simplify_alu(arithmetic, &mut [operand], None)
     }
 
     #[inline(never)]
     pub(crate) fn emit_binary(&mut self, arithmetic: Arithmetic, first: Source, second: Source) -> Source {
-        self.simplify_alu(arithmetic, &mut [first, second])
+        self.simplify_alu(arithmetic, &mut [first, second], None)
     }
 
     #[inline(never)]
     pub(crate) fn emit_ternary(&mut self, arithmetic: Arithmetic, operands: &mut [Source; 3]) -> Source {
-        self.simplify_alu(arithmetic, operands)
+        self.simplify_alu(arithmetic, operands, None)
     }
 
     #[inline(never)]
     pub(crate) fn emit_many(&mut self, arithmetic: Arithmetic, operands: &mut [Source]) -> Source {
-        self.simplify_alu(arithmetic, operands)
+        self.simplify_alu(arithmetic, operands, None)
+    }
+
+    /// What the ALU instruction `value` comes to with these operands: itself, if nothing better.
+    #[inline(never)]
+    pub(crate) fn renew_alu(
+        &mut self,
+        value: Value,
+        arithmetic: Arithmetic,
+        operands: &mut [Source],
+    ) -> Source {
+        self.simplify_alu(arithmetic, operands, Some(value))
     }
 
     #[inline(always)]
-    fn simplify_alu(&mut self, arithmetic: Arithmetic, operands: &mut [Source]) -> Source {
+    fn simplify_alu(
+        &mut self,
+        arithmetic: Arithmetic,
+        operands: &mut [Source],
+        renewed: Option<Value>,
+    ) -> Source {
         let (Arithmetic { op, flags, .. }, traits) = (arithmetic, Traits::of(arithmetic.op));
         let constants = self.resolve_all(operands);
         if traits.contains(Traits::MOVES) {
-            return self.emit_move(arithmetic, operands);
+            return self.emit_move(arithmetic, operands, renewed);
         }
         // Whether an operand is known may differ between two shaders that must agree, say because only
         // one has unrolled its loop.
@@ -262,18 +278,18 @@ impl Simplifier<'_> {
         }
         let movable = !traits.intersects(Traits::IS_LIBRARY | Traits::HAS_CORNER)
             || !traits.contains(Traits::IS_LIBRARY) && self.context.target.speculate_undefined;
-        self.place(key, arithmetic.on(operands), twin, movable).into()
+        self.place(key, arithmetic.on(operands), [twin, renewed], movable).into()
     }
 
     #[inline(never)]
-    fn emit_move(&mut self, arithmetic: Arithmetic, operands: &[Source]) -> Source {
+    fn emit_move(&mut self, arithmetic: Arithmetic, operands: &[Source], renewed: Option<Value>) -> Source {
         if self.features.contains(Features::COPIES)
             && let Some(source) = if let [only] = *operands { Some(only) } else { self.gather(operands) }
             && self.context.fire("copy")
         {
             return source;
         }
-        self.number_inline(arithmetic.on(operands), |_, _| true).into()
+        self.number_inline(arithmetic.on(operands), renewed, |_, _| true).into()
     }
 
     /// What the facts or the rules make of an instruction.
@@ -297,7 +313,12 @@ impl Simplifier<'_> {
     }
 
     #[inline(never)]
-    fn apply_rules(&mut self, arithmetic: Arithmetic, operands: &[Source], candidates: Option<Candidates>) -> Option<Source> {
+    fn apply_rules(
+        &mut self,
+        arithmetic: Arithmetic,
+        operands: &[Source],
+        candidates: Option<Candidates>,
+    ) -> Option<Source> {
         if self.rule_depth == 0 {
             self.rules_fired = 0;
         }

@@ -32,10 +32,16 @@ impl Dominators {
 
     /// Takes in the blocks that are new, and makes the last of them current.
     pub(super) fn advance(&mut self, body: &Body) {
+        if let Some(last) = body.blocks().next_back().filter(|&last| body.is_reachable(last)) {
+            self.advance_to(body, last);
+        }
+    }
+
+    /// The same, for any block that is reachable.
+    pub(super) fn advance_to(&mut self, body: &Body, block: Block) {
         self.tree.catch_up(body);
         self.is_on_path.resize(body.blocks().len(), false);
-        let Some(last) = body.blocks().next_back().filter(|&last| body.is_reachable(last)) else { return };
-        let (mut old, mut new) = (self.current.replace(last).unwrap_or(Block::ENTRY), last);
+        let (mut old, mut new) = (self.current.replace(block).unwrap_or(Block::ENTRY), block);
         while old != new {
             let entered = new > old;
             let side = if entered { &mut new } else { &mut old };

@@ -5,6 +5,8 @@ mod accesses;
 mod alu;
 mod dominators;
 mod facts;
+mod in_place;
+mod narrow;
 mod numbering;
 mod phis;
 mod scalarize;
@@ -19,6 +21,7 @@ use self::accesses::Memory;
 pub(crate) use self::alu::{Arithmetic, Sources, unsized_bits};
 use self::dominators::Dominators;
 use self::facts::Fact;
+pub(crate) use self::narrow::Narrowing;
 use self::numbering::Numbered;
 use self::scalarize::Splitting;
 pub(crate) use self::traits::Traits;
@@ -67,11 +70,31 @@ impl<'a> Simplifier<'a> {
         state.uses.reset(expected_size, 0);
         state.memory.reset();
         let splitting = Splitting::new(features, &context.target);
-        Self { builder, state, survey, context, features, splitting, float_mode, rule_depth: 0, rules_fired: 0 }
+        Self {
+            builder,
+            state,
+            survey,
+            context,
+            features,
+            splitting,
+            float_mode,
+            rule_depth: 0,
+            rules_fired: 0,
+        }
     }
 
     pub(crate) fn finish(self) -> Body {
         self.builder.finish()
+    }
+
+    /// Adds an instruction as it is. With `renewed`, which differs from it at most in its operands and
+    /// stands where it would go, changes that instead.
+    #[inline(always)]
+    fn build(&mut self, instruction: Instruction<'_>, renewed: Option<Value>) -> Value {
+        match renewed {
+            Some(value) => self.renew_operands(value, instruction.operands),
+            None => self.builder.emit_inline(instruction),
+        }
     }
 
     /// The plain builder, for slots and jumps. Constructs are opened and closed through `self`.
@@ -212,10 +235,13 @@ impl Build for Simplifier<'_> {
         match instruction.operation {
             Operation::Alu(op) => {
                 let Instruction { ty, flags, operands, .. } = instruction;
-                return self.emit_alu(Arithmetic::new(op, ty, flags), operands.len(), |_, index| operands[index]);
+                return self
+                    .emit_alu(Arithmetic::new(op, ty, flags), operands.len(), |_, index| operands[index]);
             }
             Operation::Deref(Deref::Member(index)) => {
-                return self.emit_member(instruction.ty, instruction.flags, instruction.operand(0), index).into();
+                return self
+                    .emit_member(instruction.ty, instruction.flags, instruction.operand(0), index)
+                    .into();
             }
             Operation::Deref(Deref::Element) => {
                 let (parent, index) = (instruction.operand(0), instruction.operand(1));
@@ -239,7 +265,7 @@ impl Build for Simplifier<'_> {
         }
         match self.globals().motion(self.body(), &instruction) {
             motion if motion.is_pure() => self.emit_pure(instruction).into(),
-            motion => self.emit_with_effects(instruction, motion).into(),
+            motion => self.emit_with_effects(instruction, motion, None).into(),
         }
     }
 

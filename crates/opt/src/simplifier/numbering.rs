@@ -12,7 +12,9 @@
 use std::hash::{Hash, Hasher};
 
 use hashbrown::HashTable;
-use nacre_ir::{AluOp, Block, Body, Build, ConstructKind, Deref, Flags, Instruction, Operation, Source, Value, ValueType};
+use nacre_ir::{
+    AluOp, Block, Body, Build, ConstructKind, Deref, Flags, Instruction, Operation, Source, Value, ValueType,
+};
 
 use super::Simplifier;
 use crate::features::Features;
@@ -133,11 +135,23 @@ impl Simplifier<'_> {
     /// The latest instruction like this one, wherever it is.
     #[inline(always)]
     pub(super) fn twin(&self, key: Key, instruction: Instruction<'_>) -> Option<Value> {
-        if self.state.numbered.may_have(key) { self.find_twin(key, instruction) } else { None }
+        if !self.state.numbered.may_have(key) {
+            return None;
+        }
+        let Instruction { operation, ty, operands, attributes, .. } = instruction;
+        self.find_twin(key, (operation, ty), operands, attributes)
     }
 
+    /// Takes an instruction apart, or else [`twin`](Self::twin) would write it to memory in any case.
     #[inline(never)]
-    fn find_twin(&self, key: Key, instruction: Instruction<'_>) -> Option<Value> {
+    fn find_twin(
+        &self,
+        key: Key,
+        (operation, ty): (Operation, ValueType),
+        operands: &[Source],
+        attributes: &[u32],
+    ) -> Option<Value> {
+        let instruction = Instruction::new(operation, ty, operands).with_attributes(attributes);
         self.state.numbered.find(key, |value| is_same(self.body(), value, &instruction))
     }
 
@@ -164,14 +178,15 @@ impl Simplifier<'_> {
         instruction: Instruction<'_>,
         usable: impl Fn(&Self, Value) -> bool,
     ) -> Value {
-        self.number_inline(instruction, usable)
+        self.number_inline(instruction, None, usable)
     }
 
-    /// The same, for a hot caller that knows the instruction's shape.
+    /// The same, for a hot caller that knows the instruction's shape, or to [renew](Self::build) one.
     #[inline(always)]
     pub(super) fn number_inline(
         &mut self,
         instruction: Instruction<'_>,
+        renewed: Option<Value>,
         usable: impl Fn(&Self, Value) -> bool,
     ) -> Value {
         let key = Key::of(&instruction);
@@ -181,7 +196,7 @@ impl Simplifier<'_> {
         {
             return self.share(twin, instruction.flags);
         }
-        let value = self.builder.emit_inline(instruction);
+        let value = self.build(instruction, renewed);
         self.remember(key, value, twin);
         value
     }
@@ -196,7 +211,7 @@ impl Simplifier<'_> {
     pub(crate) fn emit_member(&mut self, ty: ValueType, flags: Flags, parent: Value, index: u32) -> Value {
         let operands = [parent.into()];
         let member = Instruction::new(Operation::Deref(Deref::Member(index)), ty, &operands);
-        self.number_inline(member.with_flags(flags), |_, _| true)
+        self.number_inline(member.with_flags(flags), None, |_, _| true)
     }
 
     /// The same for an element.
@@ -204,7 +219,7 @@ impl Simplifier<'_> {
     pub(crate) fn emit_element(&mut self, ty: ValueType, flags: Flags, parent: Value, index: Value) -> Value {
         let operands = [parent.into(), index.into()];
         let element = Instruction::new(Operation::Deref(Deref::Element), ty, &operands);
-        self.number_inline(element.with_flags(flags), |_, _| true)
+        self.number_inline(element.with_flags(flags), None, |_, _| true)
     }
 
     /// Builds arithmetic that has no twin at hand, as early as pays.
@@ -213,14 +228,14 @@ impl Simplifier<'_> {
         &mut self,
         key: Key,
         instruction: Instruction<'_>,
-        twin: Option<Value>,
+        [twin, renewed]: [Option<Value>; 2],
         movable: bool,
     ) -> Value {
         let movable = movable && self.features.contains(Features::HOIST);
         if let Some(twin) = twin.filter(|&twin| movable && self.hoist_twin(twin)) {
             return self.share(twin, instruction.flags);
         }
-        let value = self.builder.emit_inline(instruction);
+        let value = self.build(instruction, renewed);
         self.remember(key, value, twin);
         if !self.state.loop_headers.is_empty() && movable {
             self.hoist_invariant(value);
@@ -274,8 +289,7 @@ impl Simplifier<'_> {
     fn invariant_in(&self, operands: &[Source]) -> Option<Block> {
         let (body, headers) = (self.body(), &self.state.loop_headers);
         let base = |value| if is_offset(body, value) { body.operand(value, 0) } else { value };
-        let latest =
-            operands.iter().map(|operand| body.block(base(operand.value))).max().flatten();
+        let latest = operands.iter().map(|operand| body.block(base(operand.value))).max().flatten();
         headers.get(headers.partition_point(|&header| Some(header) < latest)).copied()
     }
 }

@@ -98,7 +98,8 @@ impl Simplifier<'_> {
         let scalar = |op| Arithmetic { op, lanes: 1, ..arithmetic };
         let Some((lane_op, join)) = reduction(arithmetic.op) else {
             for lane in 0..count {
-                let result = self.emit_alu(scalar(arithmetic.op), operands.len(), |_, index| lane_of(index, lane));
+                let result =
+                    self.emit_alu(scalar(arithmetic.op), operands.len(), |_, index| lane_of(index, lane));
                 results.push(result.lane(0));
             }
             return;

@@ -1,20 +1,21 @@
 //! Carrying one instruction over into the new body.
 
-use arrayvec::ArrayVec;
 use nacre_ir::{AluOp, Build, Instruction, Intrinsic, Operation, Source, Swizzle, Value};
 use smallvec::SmallVec;
 
 use super::Walk;
 use super::values::Mapped;
 use crate::features::Features;
-use crate::simplifier::{Arithmetic, Sources, Traits};
+use crate::simplifier::{Arithmetic, Narrowing, Sources, Traits};
 
 impl Walk<'_> {
     #[inline(always)]
     pub(super) fn instruction(&mut self, value: Value) {
         let body = self.body;
         match body.operation(value) {
-            Operation::Alu(op) => self.alu(value, Arithmetic::new(op, body.ty(value), body.flags(value)), body.operands(value)),
+            Operation::Alu(op) => {
+                self.alu(value, Arithmetic::new(op, body.ty(value), body.flags(value)), body.operands(value))
+            }
             Operation::Deref(step) => self.deref(value, step),
             _ => self.access_or_other(value),
         }
@@ -109,36 +110,13 @@ impl Walk<'_> {
         Some(self.values.join(&lanes))
     }
 
-    /// Builds only the lanes that are read.
-    ///
-    /// ```text
-    /// %a = fadd %x.xyzw, %y.xyzw            %a = fadd %x.yw, %y.yw
-    /// store @out, %a.yw              =>     store @out, %a
-    /// ```
+    /// Builds only the lanes that are read, if that is not all.
     #[inline(never)]
     fn narrow(&mut self, value: Value, arithmetic: Arithmetic, operands: &[Source]) -> Option<Source> {
         let live = *self.live_lanes.filter(|_| self.calls.depth() == 0)?.get(value)?;
-        let Arithmetic { op, lanes: count, .. } = arithmetic;
-        let is_per_lane = op.info().output().lanes() == 0 && op != AluOp::Imov;
-        if live.count_ones() as u8 >= count || live == 0 || count > 5 || !(is_per_lane || op.is_vec()) {
-            return None;
-        }
-        if !self.out.context.fire("narrow") {
-            return None;
-        }
-        let kept: ArrayVec<u8, 5> = (0..count).filter(|lane| live >> lane & 1 != 0).collect();
-        let narrowed = if op.is_vec() {
-            let scalars: Sources =
-                kept.iter().map(|&lane| self.source(operands[usize::from(lane)])).collect();
-            self.out.set_flags(arithmetic.flags);
-            self.out.vector(&scalars)
-        } else {
-            let swizzle = Swizzle::new(&kept)?;
-            let operands: Sources = operands.iter().map(|operand| operand.swizzled(swizzle)).collect();
-            self.emit_many(Arithmetic { lanes: swizzle.count(), ..arithmetic }, &operands)
-        };
-        let position = |lane: u8| kept.iter().position(|&other| other == lane).unwrap_or(0) as u8;
-        Some(narrowed.swizzled(Swizzle::new(&(0..count).map(position).collect::<ArrayVec<u8, 5>>())?))
+        let narrowing = Narrowing::new(arithmetic, live).filter(|_| self.out.context.fire("narrow"))?;
+        let mut sources: Sources = narrowing.operands(operands).map(|operand| self.source(operand)).collect();
+        Some(self.out.emit_narrowed(narrowing, &mut sources))
     }
 
     /// An operand of anything but arithmetic.

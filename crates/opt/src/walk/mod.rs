@@ -160,7 +160,7 @@ pub(crate) fn walk(
         threads: take(&mut scratch.threads),
         flattened: 0,
     };
-    walk.initialize(initialized);
+    walk.initialize(function, initialized);
     walk.run();
     debug_assert!(walk.unrollings.is_empty() && walk.guards.is_empty());
     let is_surely_new = walk.calls.have_been_made() || walk.places.have_been_made();
@@ -172,7 +172,8 @@ pub(crate) fn walk(
         loops.flat_map(|construct| body.phis(body.arms(construct)[0])).count()
     };
     let (loop_phis, unroll_budget) = (count_loop_phis(out.body()), unrollings.budget());
-    let body = out.finish();
+    let mut body = out.finish();
+    body.settle_instructions();
     let left = if count_loop_phis(&body) < loop_phis { Left::Gains } else { Left::Nothing };
     (scratch.values, scratch.phis, scratch.became) = (values, phis, became);
     (scratch.places, scratch.unrollings, scratch.threads) = (places, unrollings, threads);

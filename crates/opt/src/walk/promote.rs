@@ -7,14 +7,13 @@
 //! %r = load %p                        %r = phi %y, %x
 //! ```
 
-use hashbrown::HashSet;
 use nacre_ir::attribute::{
     ACCESS, ALIGNMENT, SCOPE, SOURCE_ACCESS, SOURCE_ALIGNMENT, SOURCE_SCOPE, of_access,
 };
 use nacre_ir::spirv::Scope;
 use nacre_ir::{
-    Access, AddressSpace, Build, Deref, Flags, Instruction, Intrinsic, Operation, Swizzle, Type, Value, ValueType,
-    Variable,
+    Access, AddressSpace, Body, Build, Deref, Flags, Function, Instruction, Intrinsic, Operation, Swizzle,
+    Type, Value, ValueType, Variable,
 };
 
 use super::Walk;
@@ -42,26 +41,26 @@ impl Walk<'_> {
         }
     }
 
-    /// Those of the module's `variables` that the function or its callees mention.
-    fn mentioned(&self, variables: &[Variable]) -> Vec<Variable> {
-        let (mut mentioned, mut bodies, mut seen) = (Vec::new(), vec![self.body], HashSet::new());
-        while let Some(body) = bodies.pop() {
-            mentioned
-                .extend(body.variables().map(|it| it.0).filter(|it| variables.binary_search(it).is_ok()));
-            let callees = body.callees().filter(|&callee| seen.insert(callee));
-            bodies.extend(callees.filter_map(|callee| self.functions[callee].body.as_ref()));
-        }
+    /// Those of the module's `variables` that `function` or its callees mention.
+    fn mentioned(&self, function: Function, variables: &[Variable]) -> Vec<Variable> {
+        let bodies = self
+            .functions
+            .reached_from(function)
+            .into_iter()
+            .filter_map(|it| self.functions[it].body.as_ref());
+        let used = bodies.flat_map(Body::variables).map(|it| it.0);
+        let mut mentioned: Vec<_> = used.filter(|it| variables.binary_search(it).is_ok()).collect();
         mentioned.sort_unstable();
         mentioned.dedup();
         mentioned
     }
 
     /// Gives the promoted variables that have initializers, which are in ascending order, their first values.
-    pub(super) fn initialize(&mut self, variables: &[Variable]) {
+    pub(super) fn initialize(&mut self, function: Function, variables: &[Variable]) {
         if variables.is_empty() {
             return;
         }
-        for variable in self.mentioned(variables) {
+        for variable in self.mentioned(function, variables) {
             let data = &self.out.globals()[variable];
             if let Some(initial) = data.initializer.map(|constant| Part::whole(constant, data.ty))
                 && let Mapped::Place(place) = self.map_variable(variable)
@@ -90,7 +89,9 @@ impl Walk<'_> {
         let (body, operands) = (self.body, self.body.operands(value));
         // Simplifying an operand may lose its mark.
         let flags = || match body.possible_flags().contains(Flags::NON_UNIFORM) {
-            true => operands.iter().fold(body.flags(value), |all, it| all | body.flags(it.value) & Flags::NON_UNIFORM),
+            true => operands
+                .iter()
+                .fold(body.flags(value), |all, it| all | body.flags(it.value) & Flags::NON_UNIFORM),
             false => body.flags(value),
         };
         let mapped = match (self.mapped(operands[0].value), step) {
@@ -145,7 +146,11 @@ impl Walk<'_> {
                 let Some((_, ty)) = self.body.ty(instruction.operand(0)).pointer() else { return };
                 let sides = [(ACCESS, ALIGNMENT, SCOPE), (SOURCE_ACCESS, SOURCE_ALIGNMENT, SOURCE_SCOPE)];
                 let sides = sides.map(|(access, alignment, scope)| {
-                    (instruction.attribute(access), instruction.attribute(alignment), instruction.attribute(scope))
+                    (
+                        instruction.attribute(access),
+                        instruction.attribute(alignment),
+                        instruction.attribute(scope),
+                    )
                 });
                 self.copy_parts(target, source, ty, &sides, true);
             }

@@ -304,7 +304,9 @@ impl Captures<'_> {
             Match::Literal(literal, class) => {
                 self.has_size(class, bits) && body.constant_splat(source) == Some(literal.pattern(bits))
             }
-            Match::Undef(class) => matches!(body.operation(value), Operation::Undef) && self.has_size(class, bits),
+            Match::Undef(class) => {
+                matches!(body.operation(value), Operation::Undef) && self.has_size(class, bits)
+            }
             Match::Once => rewriter.is_used_once(source),
             Match::Both => {
                 self.operand_matches(rewriter, steps, source) && self.operand_matches(rewriter, steps, source)
@@ -367,7 +369,9 @@ impl Captures<'_> {
                 let source = self.variables[usize::from(slot & 7)];
                 body.constant(source.value).map_or(0, |lanes| lanes[usize::from(source.swizzle.get(lane))])
             }
-            Some(&Make::Fact(Fact::Bits, slot)) => body.ty(self.variables[usize::from(slot & 7)].value).bits().into(),
+            Some(&Make::Fact(Fact::Bits, slot)) => {
+                body.ty(self.variables[usize::from(slot & 7)].value).bits().into()
+            }
             Some(&Make::Fact(fact, slot)) => {
                 self.fact(body, fact, self.variables[usize::from(slot & 7)].lane(lane))
             }
@@ -376,7 +380,13 @@ impl Captures<'_> {
     }
 
     #[inline(never)]
-    fn compute_step(&mut self, body: &Body, step: Option<&Make>, steps: &mut Steps<'_, Make>, lane: u8) -> u64 {
+    fn compute_step(
+        &mut self,
+        body: &Body,
+        step: Option<&Make>,
+        steps: &mut Steps<'_, Make>,
+        lane: u8,
+    ) -> u64 {
         match step {
             Some(&Make::Literal(literal, class)) => literal.pattern(self.size(class)),
             // Guards are mostly these, and lanes have no bits past their size.

@@ -23,7 +23,7 @@ use nacre_ir::{
     VariableData,
 };
 
-use crate::common::{Budget, path_of, reached_from, sweep, unsupported};
+use crate::common::{Budget, path_of, sweep, unsupported};
 use crate::graphics::common::{copy, follow, is_intrinsic, roots};
 
 /// The members and elements that lead to a part of a variable.
@@ -43,7 +43,7 @@ pub(crate) fn run(module: &mut Module) -> Result<bool, PassError> {
     module
         .entry_points()
         .iter()
-        .flat_map(|entry| reached_from(module, entry.function))
+        .flat_map(|entry| module.functions().reached_from(entry.function))
         .for_each(|it| users[it] += 1);
     for (index, entry) in module.entry_points().to_vec().iter().enumerate() {
         if !matches!(
@@ -61,8 +61,8 @@ pub(crate) fn run(module: &mut Module) -> Result<bool, PassError> {
             body.variables().any(|it| outputs.contains_key(&it.0.index()))
                 || body.values().any(|value| is_intrinsic(body, value, Intrinsic::EMIT_VERTEX))
         };
-        let mut functions = reached_from(module, entry.function);
-        functions.retain(|&it| {
+        let mut functions = module.functions().reached_from(entry.function);
+        functions.retain(|&mut it| {
             it == entry.function || module.functions()[it].body.as_ref().is_some_and(is_touched)
         });
         if functions.iter().any(|&function| users[function] > 1) {
@@ -105,7 +105,7 @@ fn returns(body: &Body) -> impl Iterator<Item = Block> {
 /// The outputs that an entry point uses, by their indices.
 fn survey(module: &Module, entry: &EntryPoint) -> BTreeMap<usize, Output> {
     let mut outputs = BTreeMap::new();
-    for function in reached_from(module, entry.function) {
+    for function in module.functions().reached_from(entry.function) {
         let Some(body) = &module.functions()[function].body else { continue };
         let (roots, exits) = (roots(body), returns(body).collect::<Vec<_>>());
         for block in body.blocks() {

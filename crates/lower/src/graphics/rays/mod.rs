@@ -15,7 +15,7 @@ mod part;
 use nacre_ir::{Block, Body, ConstructKind, Intrinsic, Operation, PassError, Shader, SideTable, Value};
 
 use self::frame::Frame;
-use crate::common::{Budget, reached_from, unsupported};
+use crate::common::{Budget, unsupported};
 use crate::memory::{copies, initializers};
 
 /// A shader, split at its calls.
@@ -44,7 +44,7 @@ const MOST_CALLS: usize = 1024;
 /// cannot be computed again lives across a call. Or past 1,024 calls, 2²⁰ instructions or 16 MiB of frame.
 pub fn split_at_calls(shader: &Shader) -> Result<ShaderParts, PassError> {
     let function = shader.entry_point().function;
-    let reached = reached_from(shader, function);
+    let reached = shader.functions().reached_from(function);
     let bodies = || reached.iter().filter_map(|&it| shader.functions()[it].body.as_ref());
     if bodies().any(|body| body.values().any(|value| runs_hit_object(body, value))) {
         return unsupported("a hit object that traces a ray or runs a shader, in a shader that is split");

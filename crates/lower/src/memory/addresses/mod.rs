@@ -465,7 +465,16 @@ impl Rebuild for Lowerer<'_> {
         value: Value,
         instruction: Instruction<'_>,
     ) -> Result<Edit, PassError> {
-        if matches!(instruction.operation, Operation::Alu(_)) {
+        let has_pointers = || {
+            self.lowers(&**rebuilder, value)
+                || self.old.operands(value).iter().any(|operand| self.pointers[operand.value].is_some())
+        };
+        let stays = match instruction.operation {
+            Operation::Alu(_) => true,
+            Operation::Call(_) => false,
+            _ => !has_pointers(),
+        };
+        if stays {
             return Ok(Edit::Keep);
         }
         self.lower(rebuilder, value, instruction).map(Edit::Replace)
