@@ -62,6 +62,7 @@ impl<N: DenseHandle + Eq> DominatorTree<N> {
     }
 
     /// A number above that of every node which has been added, and of the root.
+    #[doc(hidden)]
     #[inline]
     pub fn bound(&self) -> usize {
         self.links.bound().max(1)
@@ -117,6 +118,7 @@ impl<N: DenseHandle + Eq> DominatorTree<N> {
     }
 
     /// The dominator of `node` that has this depth, or `node` itself if it is no deeper.
+    #[doc(hidden)]
     #[inline]
     pub fn ancestor(&self, mut node: N, depth: u32) -> N {
         loop {
@@ -130,6 +132,7 @@ impl<N: DenseHandle + Eq> DominatorTree<N> {
 
     /// The highest dominator of `node` that `is_low` accepts, or `node` itself if there is none.
     /// `is_low` must accept all that lies between `node` and a dominator that it accepts.
+    #[doc(hidden)]
     #[inline]
     pub fn climb_while(&self, mut node: N, is_low: impl Fn(N) -> bool) -> N {
         loop {
@@ -164,6 +167,7 @@ impl<N: DenseHandle + Eq> DominatorTree<N> {
 impl DominatorTree<Block> {
     /// Adds the blocks that `body` has gained since the last call. The body may still be being
     /// built. A merge block that nothing reaches hangs below its construct's header.
+    #[doc(hidden)]
     pub fn catch_up(&mut self, body: &Body) {
         for block in (self.bound()..body.blocks().len()).map(Block::from_index) {
             match body.role(block) {

@@ -15,6 +15,7 @@ use crate::{
 };
 
 /// A place in a body: just after an instruction, or at the end of a block. Later places are greater.
+#[doc(hidden)]
 pub type Point = u32;
 
 /// How many 32-bit words are live at each point of a body. It is not updated as the body changes.
@@ -182,12 +183,14 @@ impl Pressure {
     }
 
     /// The words that are live at a point.
+    #[doc(hidden)]
     #[inline]
     pub fn at(&self, point: Point) -> u32 {
         self.live[point as usize]
     }
 
     /// The points at which `value` is live. They start at its own, even if nothing uses it.
+    #[doc(hidden)]
     #[inline]
     pub fn range(&self, value: Value) -> Range<Point> {
         let [start, end] = self.ranges[value];
@@ -195,6 +198,7 @@ impl Pressure {
     }
 
     /// The points of `block`: one after each instruction, and then its end.
+    #[doc(hidden)]
     #[inline]
     pub fn points(&self, block: Block) -> Range<Point> {
         let [first, last] = self.blocks[block];

@@ -47,6 +47,7 @@ impl Body {
     }
 
     /// Whether it may say anything of the values of variables.
+    #[doc(hidden)]
     #[inline]
     pub fn has_debug_values(&self) -> bool {
         self.notes().is_some()
@@ -57,6 +58,7 @@ impl Body {
     }
 
     /// Adds a note at the present end of `block`. A constant among its values is copied into it.
+    #[doc(hidden)]
     pub fn add_debug_value(&mut self, block: Block, mut note: DebugValue) {
         self.copy_constant(&mut note);
         let anchor = self.anchor(block, self.last(block));

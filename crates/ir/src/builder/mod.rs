@@ -128,6 +128,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Says what a variable of the source holds from here on.
+    #[doc(hidden)]
     pub fn add_debug_value(&mut self, note: DebugValue) {
         if let Some(block) = self.current {
             self.body.add_debug_value(block, note);

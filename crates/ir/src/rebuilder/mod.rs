@@ -275,6 +275,7 @@ impl<'a> Rebuilder<'a> {
     }
 
     /// Says which new construct stands for an old one that the pass has opened in its own way.
+    #[doc(hidden)]
     pub fn set_copy(&mut self, construct: Construct, copy: Construct) {
         self.constructs[construct] = Some(copy);
     }
@@ -298,6 +299,7 @@ impl<'a> Rebuilder<'a> {
     ///
     /// # Panics
     /// If that construct's copy is not the innermost that is open.
+    #[doc(hidden)]
     pub fn start_block(&mut self, block: Block) {
         let (old, builder) = (self.old, &mut self.builder);
         let role = old.role(block);
@@ -403,6 +405,7 @@ impl<'a> Rebuilder<'a> {
     ///
     /// # Errors
     /// The first that a hook gives.
+    #[doc(hidden)]
     pub fn end_block<H: Rebuild>(&mut self, block: Block, hooks: &mut H) -> Result<(), H::Error> {
         self.offer_terminator(block, hooks)?;
         self.copy_terminator(block, hooks)

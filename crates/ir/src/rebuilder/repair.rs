@@ -29,6 +29,7 @@ pub(super) struct Repairs {
 
 impl Rebuilder<'_> {
     /// What stands here for a source of the new body that was built anywhere earlier.
+    #[doc(hidden)]
     #[inline]
     pub fn repaired(&mut self, source: Source) -> Source {
         if self.is_at_hand(source.value) {

@@ -108,6 +108,7 @@ impl Types {
     }
 
     /// The scalar of a cooperative matrix; none for any other type.
+    #[doc(hidden)]
     #[inline]
     pub fn matrix_element(&self, ty: Type) -> Option<Scalar> {
         self[ty].as_cooperative_matrix().map(|(element, ..)| element)

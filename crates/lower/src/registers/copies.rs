@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 use nacre_ir::{Source, Swizzle};
 
-/// What a copy reads.
+/// What a copy reads. It is exhaustive, since a back end has to handle every kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CopySource {
     /// A value that has no register, such as a constant.
@@ -14,6 +14,7 @@ pub enum CopySource {
 
 /// A move at the end of a block. It reads all its lanes before it writes any.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct RegisterCopy {
     /// The register that it writes.
     pub to: u32,

@@ -39,6 +39,7 @@ impl Varying {
     }
 
     /// How many components each lane takes: two for 64 bits, and otherwise one.
+    #[doc(hidden)]
     pub fn lane_width(&self) -> u32 {
         self.scalar.bits().div_ceil(32).into()
     }
