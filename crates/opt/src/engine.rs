@@ -210,14 +210,19 @@ impl Engine {
         Ok(walked)
     }
 
-    /// Revisits every function, if each has been optimized and keeps its control flow. Returns whether it has.
+    /// Whether each function has been optimized, has kept its control flow since, and calls no other.
+    pub(crate) fn can_revisit(module: &Module) -> bool {
+        module.functions().bodies().all(|body| body.is_revisable() && body.callees().next().is_none())
+    }
+
+    /// Revisits every function, if it [can](Self::can_revisit). Returns whether it has.
     pub(crate) fn revisit(
         &mut self,
         module: &mut Module,
         context: &mut PassContext,
         features: Features,
     ) -> bool {
-        if !module.functions().bodies().all(|body| body.is_revisable() && body.callees().next().is_none()) {
+        if !Self::can_revisit(module) {
             return false;
         }
         self.note(true);

@@ -137,10 +137,12 @@ impl Run<'_> {
         {
             // A call that stays would make all arithmetic invariant, which costs more than it saves.
             let may_keep_calls = !precise::has_invariant_output(self.module.globals());
-            self.small_only_if(may_keep_calls, |run| {
-                run.survey(Features::PREPARE);
-                run.walk("prepare", Features::PREPARE, Wanted::Unsettled)
-            })?;
+            if !(self.follows && Engine::can_revisit(self.module)) {
+                self.small_only_if(may_keep_calls, |run| {
+                    run.survey(Features::PREPARE);
+                    run.walk("prepare", Features::PREPARE, Wanted::Unsettled)
+                })?;
+            }
             self.edit(Features::PRECISE, Engine::note_edit);
         }
         let mut is_surveyed = self.simplify()?;

@@ -173,7 +173,9 @@ pub(crate) fn walk(
     };
     let (loop_phis, unroll_budget) = (count_loop_phis(out.body()), unrollings.budget());
     let mut body = out.finish();
-    body.settle_instructions();
+    if features.intersects(Features::RULES | Features::LATE_RULES) {
+        body.settle_instructions();
+    }
     let left = if count_loop_phis(&body) < loop_phis { Left::Gains } else { Left::Nothing };
     (scratch.values, scratch.phis, scratch.became) = (values, phis, became);
     (scratch.places, scratch.unrollings, scratch.threads) = (places, unrollings, threads);
