@@ -1,8 +1,8 @@
 //! What several passes need.
 
 use nacre_ir::{
-    AluOp, Body, Build, Builder, Deref, Edit, Flags, Function, Globals, Instruction, Module, Operation,
-    PassError, Rebuild, Rebuilder, Relaxation, SideTable, Source, Value, ValueType, Variable,
+    AluOp, Body, Build, Builder, Deref, Edit, Flags, Function, Globals, Instruction, Intrinsic, Module,
+    Operation, PassError, Rebuild, Rebuilder, Relaxation, SideTable, Source, Value, ValueType, Variable,
 };
 use smallvec::SmallVec;
 
@@ -45,17 +45,21 @@ pub(crate) fn is_in_use(body: &Body, value: Value) -> bool {
     body.block(value).is_some() || body.use_count(value) > 0
 }
 
+/// False if no body has any of these intrinsics. It looks at no instruction.
+#[inline(always)]
+pub(crate) fn may_have(module: &Module, intrinsics: &[Intrinsic]) -> bool {
+    module.functions().bodies().any(|body| body.may_have_intrinsic(intrinsics))
+}
+
+/// Whether it is what most passes are about.
+#[inline(always)]
+pub(crate) fn is_intrinsic_or_texture(operation: Operation) -> bool {
+    matches!(operation, Operation::Intrinsic(_) | Operation::Texture(_))
+}
+
 /// Removes what a pass has left unused.
 pub(crate) fn sweep(globals: &Globals, body: &mut Body) {
-    for block in body.blocks().rev() {
-        let mut next = body.last(block);
-        while let Some(value) = next {
-            next = body.previous(value);
-            if body.use_count(value) == 0 && globals.motion(body, &body.instruction(value)).may_remove() {
-                body.remove(value);
-            }
-        }
-    }
+    globals.remove_unused(body);
 }
 
 /// Like [`nacre_ir::rewrite`], for an edit of intrinsics and texture instructions that can fail. What
@@ -70,9 +74,8 @@ pub(crate) fn try_rewrite(
     for (function, data) in functions.iter_mut() {
         let Some(body) = &mut data.body else { continue };
         let mut picked = SideTable::new();
-        for value in body.values() {
-            let is_offered = matches!(body.operation(value), Operation::Intrinsic(_) | Operation::Texture(_));
-            if is_offered && wanted(globals, body, &body.instruction(value)) {
+        for value in body.values_with(is_intrinsic_or_texture) {
+            if wanted(globals, body, &body.instruction(value)) {
                 *picked.entry(value) = true;
             }
         }
@@ -102,6 +105,10 @@ struct Editor<'a> {
 
 impl Rebuild for Editor<'_> {
     type Error = PassError;
+
+    fn edits_arithmetic(&self) -> bool {
+        false
+    }
 
     #[inline]
     fn instruction(

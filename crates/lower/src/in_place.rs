@@ -1,12 +1,12 @@
 //! Replacing instructions where they stand, which is far cheaper than rebuilding their body.
 
 use nacre_ir::{
-    Body, Build, Cursor, Edit, Flags, Function, Globals, Instruction, Module, Operation, PassError,
-    SideTable, Source, Swizzle, Value,
+    Body, Build, Cursor, Edit, Flags, Function, Globals, Instruction, Module, Operation, PassError, Source,
+    Swizzle, Value,
 };
 use smallvec::SmallVec;
 
-use crate::common::sweep;
+use crate::common::{is_intrinsic_or_texture, sweep};
 
 /// [`try_rewrite`](crate::common::try_rewrite) for an edit that adds no control flow.
 pub(crate) fn try_replace(
@@ -19,8 +19,7 @@ pub(crate) fn try_replace(
     for (function, data) in functions.iter_mut() {
         let Some(body) = &mut data.body else { continue };
         let picked = pick(body, |value| {
-            matches!(body.operation(value), Operation::Intrinsic(_) | Operation::Texture(_))
-                && wanted(globals, body, &body.instruction(value))
+            is_intrinsic_or_texture(body.operation(value)) && wanted(globals, body, &body.instruction(value))
         });
         if replace(globals, body, &picked, &mut |cursor, instruction| edit(cursor, function, instruction))? {
             sweep(globals, body);
@@ -34,7 +33,7 @@ pub(crate) fn try_replace(
 pub(crate) fn pick(body: &Body, is_wanted: impl Fn(Value) -> bool) -> Vec<Value> {
     let mut picked = Vec::new();
     for block in body.blocks() {
-        picked.extend(body.instructions(block).filter(|&value| is_wanted(value)));
+        body.instructions(block).filter(|&value| is_wanted(value)).for_each(|value| picked.push(value));
     }
     picked
 }
@@ -49,8 +48,11 @@ pub(crate) fn replace(
     picked: &[Value],
     edit: &mut EditFn<'_>,
 ) -> Result<bool, PassError> {
-    let (start, mut replacements) = (body.value_bound(), SideTable::<Value, Option<Source>>::new());
-    let mut replaced = Vec::new();
+    if picked.is_empty() {
+        return Ok(false);
+    }
+    let (start, mut replacements) = (body.value_bound(), body.value_table::<Option<Source>>(None));
+    let mut replaced = Vec::with_capacity(picked.len());
     for &value in picked {
         let (old, before) = (body.instruction(value), body.value_bound());
         debug_assert!(old.operation != Operation::Phi, "nothing can be built before a phi");
@@ -78,7 +80,7 @@ pub(crate) fn replace(
                 return Err(error);
             }
         };
-        *replacements.entry(value) = new;
+        replacements[value] = new;
         replaced.push(value);
     }
     if replaced.is_empty() {

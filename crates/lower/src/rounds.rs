@@ -53,7 +53,6 @@ pub fn rounds(target: &Target) -> Vec<Vec<Lowering>> {
             (Layout, addresses),
             (Addresses, addresses),
             (Descriptors, target.numeric_handles),
-            (FoldIds, interface && addresses),
         ],
         &[
             // Loads that meet before their loop can merge there.

@@ -158,13 +158,11 @@ impl Engine {
         // Callers first, so that what they inline is still what was surveyed.
         for &function in self.survey.order.iter().rev() {
             let progress = &mut self.progress[function];
-            let narrows =
-                features.contains(Features::NARROW) && progress.swept.is_some_and(|it| it.has_dead_lanes);
             let plan = Plan {
                 function,
                 features,
                 survey: &self.survey,
-                live_lanes: narrows.then_some(&progress.live_lanes),
+                live_lanes: progress.narrows(features).then_some(&progress.live_lanes),
                 drops_empty: progress.has_dead_constructs,
                 initialized: &self.initialized,
                 unroll_budget: progress.unroll_budget,
@@ -175,14 +173,14 @@ impl Engine {
                     Wanted::Unsettled => true,
                     Wanted::With(least) => {
                         progress.needs_walk(least, module, &plan, context)
-                            || progress.has_left(least, module, &plan, context)
+                            || progress.has_left(least, module, (function, features), context)
                     }
                     Wanted::Unfinished => progress.needs_walk(Left::Tidying, module, &plan, context),
                 };
             if let (Wanted::Unfinished, false) = (wanted, is_wanted)
                 && stays(function, progress)
                 && !progress.is_settled
-                && progress.has_left(Left::Tidying, module, &plan, context)
+                && progress.has_left(Left::Tidying, module, (function, features), context)
             {
                 progress.revisit(module, function, features, &mut self.revisits, context);
                 self.changed |= progress.original.is_none();
@@ -235,9 +233,29 @@ impl Engine {
         true
     }
 
-    /// Whether a revisit has left something to a walk.
+    /// Revisits each function in which there is anything to do to single instructions. Returns whether any was.
+    pub(crate) fn finish_in_place(
+        &mut self,
+        module: &mut Module,
+        context: &mut PassContext,
+        features: Features,
+    ) -> bool {
+        let (features, mut revisited) = (features.in_context(context), false);
+        for function in module.call_order() {
+            let progress = &mut self.progress[function];
+            if !progress.is_settled && progress.has_left(Left::Tidying, module, (function, features), context)
+            {
+                progress.revisit(module, function, features, &mut self.revisits, context);
+                revisited = true;
+            }
+        }
+        revisited
+    }
+
+    /// Whether a revisit or a sweep has left something to a walk.
     pub(crate) fn needs_walk(&self, module: &Module) -> bool {
-        module.functions().iter().any(|(function, _)| self.progress[function].needs_walk)
+        let mut all = module.functions().iter().map(|(function, _)| &self.progress[function]);
+        all.any(|progress| progress.needs_walk || progress.has_dead_constructs)
     }
 
     /// Sweeps each function that has changed since its last sweep.
@@ -260,9 +278,22 @@ impl Engine {
         }
         all
     }
+
+    /// The same at a fraction of the cost, for a run that another follows. It leaves dead lanes, cycles and constructs.
+    pub(crate) fn sweep_lightly(&mut self, module: &mut Module) -> Swept {
+        let (globals, functions) = module.parts_mut();
+        let changed =
+            functions.bodies_mut().fold(false, |changed, body| globals.remove_unused(body) | changed);
+        self.note(changed);
+        Swept { changed, ..Swept::default() }
+    }
 }
 
 impl Progress {
+    fn narrows(&self, features: Features) -> bool {
+        features.contains(Features::NARROW) && self.swept.is_some_and(|it| it.has_dead_lanes)
+    }
+
     fn revisit(
         &mut self,
         module: &mut Module,
@@ -274,8 +305,7 @@ impl Progress {
         let (globals, functions) = module.parts_mut();
         let data = &mut functions[function];
         let Some(body) = data.body.take() else { return };
-        let narrows = features.contains(Features::NARROW) && self.swept.is_some_and(|it| it.has_dead_lanes);
-        let live_lanes = narrows.then_some(&self.live_lanes);
+        let live_lanes = self.narrows(features).then_some(&self.live_lanes);
         let outcome =
             revisit::revisit(globals, (body, data.float_mode), (features, live_lanes), scratch, context);
         data.body = Some(outcome.body);
@@ -299,14 +329,20 @@ impl Progress {
     }
 
     /// Whether there is at least so much to do to single instructions.
-    fn has_left(&self, least: Left, module: &Module, plan: &Plan<'_>, context: &PassContext) -> bool {
+    fn has_left(
+        &self,
+        least: Left,
+        module: &Module,
+        (function, features): (Function, Features),
+        context: &PassContext,
+    ) -> bool {
         // On a scalar target the only vectors left are those that a load or a store needs.
-        let narrows = plan.live_lanes.is_some() && !context.target.scalar;
-        let data = &module.functions()[plan.function];
+        let narrows = self.narrows(features) && !context.target.scalar;
+        let data = &module.functions()[function];
         let has_late_rule =
             |body| probe::late_rule_matches(module.globals(), body, &context.target, data.float_mode);
         self.left >= least
             || narrows && least <= Left::Tidying
-            || plan.features.contains(Features::LATE_RULES) && data.body.as_ref().is_some_and(has_late_rule)
+            || features.contains(Features::LATE_RULES) && data.body.as_ref().is_some_and(has_late_rule)
     }
 }

@@ -41,10 +41,38 @@ type Observer<'a> = &'a mut dyn FnMut(&'static str, &Module, bool);
 pub struct Optimize {
     engine: Engine,
     skipped: Features,
-    /// What it leaves to a later run.
-    postponed: Features,
-    /// Whether an earlier run has had each module.
+    turn: Turn,
+}
+
+/// Where a run stands among those of a pipeline.
+#[derive(Clone, Copy, Debug, Default)]
+struct Turn {
+    /// An earlier run has had each module, so only what has changed since need be looked at.
     follows: bool,
+    /// A later run will have it too.
+    is_followed: bool,
+}
+
+impl Turn {
+    /// The steps that are another run's.
+    fn left_to_others(self) -> Features {
+        match (self.follows, self.is_followed) {
+            (false, false) => Features::empty(),
+            (false, true) => Features::PLACE,
+            (true, true) => Features::PLACE | Features::LATE_RULES,
+            // Sums were regrouped once they were addresses. Expansions leave next to nothing to share.
+            (true, false) => Features::REASSOCIATE,
+        }
+    }
+}
+
+/// Where the last survey stands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Surveyed {
+    Fresh,
+    Stale,
+    /// None has been taken, since control flow and variables stay as they are.
+    Needless,
 }
 
 /// One run of the optimizer.
@@ -53,7 +81,7 @@ struct Run<'a> {
     module: &'a mut Module,
     context: &'a mut PassContext,
     enabled: Features,
-    follows: bool,
+    turn: Turn,
     observer: Observer<'a>,
 }
 
@@ -83,9 +111,8 @@ impl Optimize {
     /// Says whether another run of the optimizer has had each module, so that only what has changed since
     /// need be looked at, and whether another will, so that instructions need not be fused and placed yet.
     #[doc(hidden)]
-    pub fn share_work(&mut self, follows: bool, is_interim: bool) {
-        self.follows = follows;
-        self.postponed = if is_interim { Features::PLACE | Features::LATE_RULES } else { Features::empty() };
+    pub fn share_work(&mut self, follows: bool, is_followed: bool) {
+        self.turn = Turn { follows, is_followed };
     }
 
     /// Runs the optimizer, and after each of its steps tells `observer` the step's name, the
@@ -107,14 +134,15 @@ impl Optimize {
         } else {
             Features::empty()
         });
-        let is_finished = !self.postponed.is_empty() && Conditions::new(context, enabled).are_met(module);
-        let enabled = enabled.difference(self.postponed);
+        let others = self.turn.left_to_others();
+        let is_finished = !others.is_empty() && Conditions::new(context, enabled).are_met(module);
+        let enabled = enabled.difference(others);
         let conditions = Conditions::new(context, enabled);
         if is_finished || conditions.are_met(module) {
             return Ok(module.remove_unreachable_functions() | passes::remove_unused_variables(module));
         }
         self.engine.begin(module, context, |function| conditions.is_settled(module, function));
-        Run { engine: &mut self.engine, module, context, enabled, follows: self.follows, observer }.run()?;
+        Run { engine: &mut self.engine, module, context, enabled, turn: self.turn, observer }.run()?;
         let changed = self.engine.end(module);
         module.functions_mut().bodies_mut().for_each(Body::settle_instructions);
         if context.fuel != Some(0) {
@@ -132,12 +160,13 @@ impl Run<'_> {
         {
             self.engine.note_edit(self.module);
         }
+        let has_news = || !self.turn.follows || precise::has_news(self.module);
         if self.enabled.contains(Features::PRECISE)
-            && (self.context.strict_floats || precise::is_wanted(self.module))
+            && (self.context.strict_floats || precise::is_wanted(self.module) && has_news())
         {
             // A call that stays would make all arithmetic invariant, which costs more than it saves.
             let may_keep_calls = !precise::has_invariant_output(self.module.globals());
-            if !(self.follows && Engine::can_revisit(self.module)) {
+            if !(self.turn.follows && Engine::can_revisit(self.module)) {
                 self.small_only_if(may_keep_calls, |run| {
                     run.survey(Features::PREPARE);
                     run.walk("prepare", Features::PREPARE, Wanted::Unsettled)
@@ -145,18 +174,41 @@ impl Run<'_> {
             }
             self.edit(Features::PRECISE, Engine::note_edit);
         }
-        let mut is_surveyed = self.simplify()?;
-        if self.context.legalizes && self.enabled.contains(Features::PREPARE) {
-            is_surveyed &= !self.legalize()?;
+        let mut surveyed = self.simplify()?;
+        if self.context.legalizes && self.enabled.contains(Features::PREPARE) && self.legalize()? {
+            surveyed = Surveyed::Stale;
         }
+        self.finish(surveyed)?;
+        if self.enabled.intersects(Features::PLACE) {
+            let changed = placement::place(self.module, self.context, self.enabled);
+            if changed {
+                self.engine.note_edit(self.module);
+            }
+            (self.observer)("sink", self.module, changed);
+        }
+        Ok(())
+    }
+
+    /// Regroups arithmetic, and brings it to its last form.
+    fn finish(&mut self, surveyed: Surveyed) -> Result<(), PassError> {
         // These leave what they have brought together to the last walk. They change no shape that it uses.
         for feature in [Features::NEGATIONS, Features::FACTOR, Features::REASSOCIATE] {
             self.edit(feature, Engine::note_opening);
         }
-        if !is_surveyed {
+        if surveyed == Surveyed::Stale {
             self.survey(Features::MAIN);
         }
-        if self.walk("finish", Features::LATE, Wanted::Unfinished)? {
+        let has_finished = if surveyed == Surveyed::Needless {
+            let revisited =
+                self.engine.finish_in_place(self.module, self.context, Features::LATE & self.enabled);
+            if revisited {
+                (self.observer)("finish", self.module, true);
+            }
+            revisited
+        } else {
+            self.walk("finish", Features::LATE, Wanted::Unfinished)?
+        };
+        if has_finished {
             let mut swept = self.sweep();
             if self.engine.needs_walk(self.module) {
                 self.survey(Features::LATE);
@@ -168,37 +220,40 @@ impl Run<'_> {
                 self.walk("finish", Features::empty(), Wanted::With(Left::Tidying))?;
             }
         }
-        if self.enabled.intersects(Features::PLACE) {
-            let changed = placement::place(self.module, self.context, self.enabled);
-            if changed {
-                self.engine.note_edit(self.module);
-            }
-            (self.observer)("sink", self.module, changed);
-        }
         Ok(())
     }
 
-    /// Simplifies until nothing is left to gain. Returns whether the last survey still holds.
-    fn simplify(&mut self) -> Result<bool, PassError> {
-        let opens = |body: &Body| body.touched().any(|value| algebra::may_open_regrouping(body, value));
-        let may_regroup = !self.follows || self.module.functions().bodies().any(opens);
-        if !(self.follows && self.engine.revisit(self.module, self.context, Features::MAIN & self.enabled)) {
+    /// Simplifies until nothing is left to gain.
+    fn simplify(&mut self) -> Result<Surveyed, PassError> {
+        let bodies = self.module.functions().bodies().filter(|_| self.turn.follows);
+        let opened = bodies.fold(Features::empty(), |all, body| {
+            body.touched().fold(all, |all, value| all | algebra::opened_by(body, value))
+        });
+        if !(self.turn.follows
+            && self.engine.revisit(self.module, self.context, Features::MAIN & self.enabled))
+        {
             // Code that arrives as scalars is then walked once, and in its shorter form.
             self.edit(Features::FACTOR, Engine::note_edit);
             return self.rounds(0);
         }
         // Lowering makes no product of matrices.
         self.enabled -= Features::FACTOR;
-        if !may_regroup {
-            self.enabled -= Features::NEGATIONS | Features::REASSOCIATE;
-        }
+        self.enabled -= (Features::NEGATIONS | Features::REASSOCIATE) - opened;
         (self.observer)("simplify", self.module, true);
         self.sweep();
+        // Addresses can make a construct cheap enough to flatten or unroll. What comes after them cannot.
+        let has_constructs = |body: &Body| body.constructs().len() > 0;
+        let may_restructure = self.engine.needs_walk(self.module)
+            || self.turn.is_followed && self.module.functions().bodies().any(has_constructs)
+            || self.module.globals().variables().any(|(_, data)| data.space.is_private());
+        if !may_restructure {
+            return Ok(Surveyed::Needless);
+        }
         self.rounds(1)
     }
 
     /// Walks and sweeps, from round `first` on. Round 0 walks every function that is not settled.
-    fn rounds(&mut self, first: usize) -> Result<bool, PassError> {
+    fn rounds(&mut self, first: usize) -> Result<Surveyed, PassError> {
         for round in first..ROUNDS {
             let survey = self.engine.survey(self.module, self.context, Features::MAIN & self.enabled);
             let keeps_calls = survey.keeps_any();
@@ -218,11 +273,11 @@ impl Run<'_> {
                 Features::MAIN,
                 if round == 0 { Wanted::Unsettled } else { Wanted::With(Left::Gains) },
             )? {
-                return Ok(true);
+                return Ok(Surveyed::Fresh);
             }
             self.sweep();
         }
-        Ok(false)
+        Ok(Surveyed::Stale)
     }
 
     /// Takes each step of legalization that is needed, and cleans up after it. Returns whether any was.
@@ -264,8 +319,14 @@ impl Run<'_> {
     }
 
     fn sweep(&mut self) -> Swept {
-        let sweeps = self.enabled.contains(Features::DEAD_CODE);
-        let swept = if sweeps { self.engine.sweep(self.module, self.context) } else { Swept::default() };
+        let Turn { follows, is_followed } = self.turn;
+        // Dead lanes matter to what comes before the last run only if the target has vectors.
+        let is_light = follows && is_followed && self.context.target.scalar && self.context.fuel != Some(0);
+        let swept = match self.enabled.contains(Features::DEAD_CODE) {
+            true if is_light => self.engine.sweep_lightly(self.module),
+            true => self.engine.sweep(self.module, self.context),
+            false => Swept::default(),
+        };
         let removed = passes::remove_unused_variables(self.module);
         self.engine.note(removed);
         (self.observer)("sweep", self.module, swept.changed || removed);

@@ -46,6 +46,20 @@ pub(crate) fn is_wanted(module: &Module) -> bool {
             && module.functions().bodies().any(|body| body.possible_flags().contains(Flags::NO_CONTRACTION))
 }
 
+/// Whether what has changed since the optimizer had the module may lack a restriction that the rest asks for.
+pub(crate) fn has_news(module: &Module) -> bool {
+    let has_news = |body: &Body| {
+        let is_free =
+            |value| works_on_floats(body.operation(value)) && !body.flags(value).contains(Flags::PRECISE);
+        let is_seed = |&value: &Value| body.flags(value).contains(Flags::NO_CONTRACTION);
+        // What lowering expands is exact, but asks nothing of its inputs.
+        body.touched().any(is_free)
+            && body.values().filter(is_seed).count() > body.touched().filter(is_seed).count()
+    };
+    has_invariant_output(module.globals())
+        || module.functions().bodies().any(|body| !body.is_revisable() || has_news(body))
+}
+
 /// Whether `pointer` may point to an invariant output, or into one.
 fn is_invariant(globals: &Globals, body: &Body, mut pointer: Value) -> bool {
     let Some((AddressSpace::Output, ty)) = body.ty(pointer).pointer() else { return false };

@@ -1,8 +1,6 @@
 //! Finds out whether a late rule would fire, which is much cheaper than a walk that applies them.
 
-use nacre_ir::{
-    Body, Build, Flags, FloatMode, Globals, Instruction, Operation, Rewriter, Source, Target, Value,
-};
+use nacre_ir::{Body, Build, Flags, FloatMode, Globals, Instruction, Operation, Rewriter, Source, Target};
 
 use crate::algebra;
 
@@ -22,8 +20,9 @@ pub(crate) fn late_rule_matches(
     float_mode: FloatMode,
 ) -> bool {
     let mut probe = Probe { globals, body, target, float_mode, asked: false };
-    let has_rules = |&value: &Value| matches!(body.operation(value), Operation::Alu(op) if algebra::has_late_rules(target, op));
-    body.values().filter(has_rules).any(|value| {
+    let has_rules =
+        |operation| matches!(operation, Operation::Alu(op) if algebra::has_late_rules(target, op));
+    body.values_with(has_rules).any(|value| {
         algebra::simplify_late(&mut probe, &body.instruction(value));
         probe.asked
     })

@@ -22,16 +22,25 @@ use crate::simplifier::{self, Arithmetic, Narrowing, Simplifier, Sources, Traits
 use crate::survey::Survey;
 use crate::sweep::LiveLanes;
 
-/// How many levels of users are simplified again after arithmetic or a constant that is new to them.
-/// Few rules look deeper. They see nothing in any other value, so one level will do after that.
-const RULE_REACH: u8 = 2;
+/// What the users of a value need.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Reach {
+    #[default]
+    Nothing,
+    /// Only to read its replacement, which tells them nothing new.
+    Operands,
+    Users,
+    /// Their users have to be simplified again too. Few rules look deeper.
+    UsersOfUsers,
+}
 
 /// What has become of a value that the body had at the start.
 #[derive(Clone, Copy, Debug, Default)]
 struct News {
     replacement: Option<Source>,
-    /// How many levels of its users are to be simplified again. At least 1 if it has a replacement.
-    reach: u8,
+    /// At least [`Reach::Operands`] if it has a replacement.
+    reach: Reach,
+    is_touched: bool,
 }
 
 /// The memory of a revisit, which is kept from one to the next to save allocating it.
@@ -67,7 +76,10 @@ pub(crate) fn revisit(
     let Scratch { simplifier, news, survey } = scratch;
     let (bound, blocks) = (body.value_bound(), body.blocks());
     news.reset(bound, News::default());
-    body.touched().for_each(|value| news[value].reach = reach_of(&body, value));
+    body.touched().for_each(|value| {
+        let reach = if is_known_to_rules(&body, value) { Reach::UsersOfUsers } else { Reach::Nothing };
+        news[value] = News { replacement: None, reach, is_touched: true };
+    });
     let out = Simplifier::new(
         Builder::resume(globals, body),
         simplifier,
@@ -88,11 +100,11 @@ pub(crate) fn revisit(
 }
 
 #[inline]
-fn reach_of(body: &Body, value: Value) -> u8 {
-    match body.operation(value) {
-        Operation::Alu(_) | Operation::Constant | Operation::Undef | Operation::Extension(_) => RULE_REACH,
-        _ => 1,
-    }
+fn is_known_to_rules(body: &Body, value: Value) -> bool {
+    matches!(
+        body.operation(value),
+        Operation::Alu(_) | Operation::Constant | Operation::Undef | Operation::Extension(_)
+    )
 }
 
 impl Revisit<'_> {
@@ -108,14 +120,20 @@ impl Revisit<'_> {
             let (operation, uses) = (body.operation(value), body.use_count(value));
             let result = if let Operation::Phi = operation {
                 self.needs_walk |= self.out.wants_scalar_phis(body.ty(value));
-                // A copy of a body has new phis, and no rule looks into one.
-                self.news[value].reach = 0;
+                self.news[value].reach = Reach::Nothing;
                 value
             } else {
-                let reach =
-                    body.operands(value).iter().fold(0, |most, it| self.news[it.value].reach.max(most));
-                let is_due = reach > 0 || self.news[value].reach > 0 || self.has_late_work(value, operation);
-                if !is_due && self.out.keep(value) { value } else { self.renew(block, value, reach) }
+                let reach = body
+                    .operands(value)
+                    .iter()
+                    .fold(Reach::Nothing, |most, it| self.news[it.value].reach.max(most));
+                let is_due = reach > Reach::Operands
+                    || self.news[value].is_touched
+                    || self.has_late_work(value, operation);
+                let is_kept = !is_due
+                    && (reach == Reach::Nothing || self.pass_on(value, operation))
+                    && self.out.keep(value);
+                if is_kept { value } else { self.renew(block, value, reach) }
             };
             self.out.add_uses(result, uses);
         }
@@ -133,34 +151,78 @@ impl Revisit<'_> {
                 .is_some_and(|live| live[value].trailing_ones() < self.out.body().ty(value).lanes().into())
     }
 
+    /// Gives `value` its new operands, if it is arithmetic that needs no more than that.
+    #[inline(always)]
+    fn pass_on(&mut self, value: Value, operation: Operation) -> bool {
+        if !matches!(operation, Operation::Alu(op) if !Traits::of(op).contains(Traits::MOVES)) {
+            return false;
+        }
+        for index in 0..self.out.body().operands(value).len() {
+            let old = self.out.body().operands(value)[index];
+            if let Some(new) = self.news[old.value].replacement {
+                self.out.body_mut().set_operand(value, index, new.swizzled(old.swizzle));
+            }
+        }
+        true
+    }
+
     #[inline(always)]
     fn source(&self, operand: Source) -> Source {
-        self.news[operand.value].replacement.map_or(operand, |new| new.swizzled(operand.swizzle))
+        self.news
+            .get(operand.value)
+            .and_then(|news| news.replacement)
+            .map_or(operand, |new| new.swizzled(operand.swizzle))
     }
 
     /// Simplifies `value` again, whose operands have this reach. Gives the value that gets its uses.
     #[inline(never)]
-    fn renew(&mut self, block: Block, value: Value, reach: u8) -> Value {
-        let location = self.out.body().location(value);
+    fn renew(&mut self, block: Block, value: Value, reach: Reach) -> Value {
         self.out.plain().move_before(block, Some(value));
-        self.out.plain().set_location(location);
-        let (result, has_new_operand) = match self.out.body().operation(value) {
+        if self.out.body().has_locations() {
+            let location = self.out.body().location(value);
+            self.out.plain().set_location(location);
+        }
+        let operation = self.out.body().operation(value);
+        let (result, has_new_operand) = match operation {
             Operation::Alu(op) => self.renew_alu(value, op),
             _ => (self.renew_other(value), false),
         };
+        let news = &mut self.news[value];
         if result != value.into() {
-            self.news[value] =
-                News { replacement: Some(result), reach: reach_of(self.out.body(), result.value) };
+            let is_copy = matches!(operation, Operation::Alu(op) if Traits::of(op).contains(Traits::MOVES));
+            news.replacement = Some(result);
+            news.reach = match (is_known_to_rules(self.out.body(), result.value), is_copy) {
+                (true, _) => Reach::UsersOfUsers,
+                (false, true) => Reach::Operands,
+                // They may find that two of their operands are one.
+                (false, false) => Reach::Users,
+            };
             self.out.body_mut().remove(value);
-        } else if matches!(self.out.body().operation(value), Operation::Alu(_)) {
-            let own = &mut self.news[value].reach;
-            *own = reach.saturating_sub(1).max(*own).max(has_new_operand.into());
+        } else if matches!(operation, Operation::Alu(_)) && (reach == Reach::UsersOfUsers || has_new_operand)
+        {
+            news.reach = news.reach.max(Reach::Users);
         }
         result.value
     }
 
     /// Also tells whether it is a copy that has been given other operands, which its users read through.
+    #[inline(always)]
     fn renew_alu(&mut self, value: Value, op: AluOp) -> (Source, bool) {
+        let body = self.out.body();
+        if let (&[first, second], None) = (body.operands(value), self.live_lanes)
+            && !Traits::of(op).contains(Traits::COPIES)
+        {
+            let arithmetic = Arithmetic::new(op, body.ty(value), body.flags(value));
+            return (
+                self.out.renew_binary(value, arithmetic, [self.source(first), self.source(second)]),
+                false,
+            );
+        }
+        self.renew_any_alu(value, op)
+    }
+
+    #[inline(never)]
+    fn renew_any_alu(&mut self, value: Value, op: AluOp) -> (Source, bool) {
         let body = self.out.body();
         let (arithmetic, mut operands) =
             (Arithmetic::new(op, body.ty(value), body.flags(value)), Sources::new());
@@ -174,11 +236,15 @@ impl Revisit<'_> {
         (self.out.renew_alu(value, arithmetic, &mut operands), is_new_copy)
     }
 
+    #[inline(never)]
     fn renew_other(&mut self, value: Value) -> Source {
         let old = self.out.body().instruction(value);
-        let (mut bare, attributes) =
-            (Instruction::new(old.operation, old.ty, &[]), SmallVec::<[u32; 12]>::from_slice(old.attributes));
-        let mut operands = SmallVec::<[Source; 8]>::from_slice(old.operands);
+        let (mut bare, mut attributes) =
+            (Instruction::new(old.operation, old.ty, &[]), SmallVec::<[u32; 12]>::new());
+        let mut operands = SmallVec::<[Source; 8]>::new();
+        // There are too few for a call that copies them to pay.
+        old.attributes.iter().for_each(|&word| attributes.push(word));
+        old.operands.iter().for_each(|&operand| operands.push(operand));
         bare.flags = old.flags;
         for operand in &mut operands {
             // Simplifying an operand may lose its mark.

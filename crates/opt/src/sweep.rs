@@ -26,6 +26,8 @@ pub(crate) struct Sweep {
     pending: Vec<Value>,
     needed: SideTable<Construct, bool>,
     pending_blocks: Vec<Block>,
+    /// The instructions that had a lane unread when the scan passed them, the first last.
+    doubtful: Vec<Value>,
 }
 
 /// What a sweep has found.
@@ -99,13 +101,14 @@ impl Marker<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn need_construct(&mut self, construct: Construct) {
         if !std::mem::replace(&mut self.sweep.needed[construct], true) {
             self.need_control_of(construct);
         }
     }
 
+    #[inline(never)]
     fn need_control_of(&mut self, construct: Construct) {
         let body = self.body;
         let header = body.header(construct);
@@ -165,6 +168,32 @@ fn is_observable(globals: &Globals, body: &Body, value: Value) -> bool {
         && !globals.motion(body, &body.instruction(value)).may_remove()
 }
 
+/// Whether the lanes of `value` come from outside, and so are right whether or not they are read.
+fn is_given(body: &Body, value: Value) -> bool {
+    match body.operation(value) {
+        Operation::Alu(_) | Operation::Phi => false,
+        Operation::Intrinsic(Intrinsic::LOAD) => {
+            body.has(value)
+                && body.ty(body.operand(value, 0)).pointer().is_none_or(|(space, _)| !space.is_private())
+        }
+        _ => true,
+    }
+}
+
+/// Makes the operands of a vector undefined, but for those of these `lanes`. Returns whether any has changed.
+fn clear_dead_lanes(body: &mut Body, vector: Value, lanes: u16, context: &mut PassContext) -> bool {
+    let (ty, mut changed) = (body.ty(vector), false);
+    let undef = body.add_floating(Operation::Undef, ValueType::number(ty.bits(), 1));
+    for lane in (0..usize::from(ty.lanes())).filter(|lane| lanes >> lane & 1 == 0) {
+        let operand = body.operand(vector, lane);
+        if operand != undef && (body.block(operand).is_some() || context.fire("dead-lane")) {
+            body.set_operand(vector, lane, undef.lane(0));
+            changed = true;
+        }
+    }
+    changed
+}
+
 impl Sweep {
     /// Sweeps `body`, and leaves in `live` the lanes of each value that are read.
     pub(crate) fn run(
@@ -176,6 +205,7 @@ impl Sweep {
     ) -> Swept {
         live.reset(body.value_bound(), 0);
         self.needed.reset(body.constructs().len(), false);
+        self.doubtful.clear();
         self.mark(globals, body, live);
 
         let mut swept = Swept::default();
@@ -189,10 +219,8 @@ impl Sweep {
         }
         // A lane that nothing reads may come to hold anything, unless it is read from outside.
         body.forget_debug_values(|body, source| {
-  let is_given = match body.operation(source.value) { Operation::Alu(_) | Operation::Phi => false,
-   Operation::Intrinsic(Intrinsic::LOAD) => body.has(source.value) && !matches!(body.ty(body.operand(source.value, 0)).pointer(), Some((space, _)) if space.is_private()),
-   _ => true, };
-  !is_given && source.swizzle.mask() & !live[source.value] != 0 });
+            !is_given(body, source.value) && source.swizzle.mask() & !live[source.value] != 0
+        });
         for construct in body.constructs().filter(|&construct| !self.needed[construct]) {
             swept.has_dead_constructs = true;
             let header = body.header(construct);
@@ -203,34 +231,16 @@ impl Sweep {
                 body.set_block_operand(header, Some(zero));
             }
         }
-        for block in body.blocks() {
-            let mut next = body.first(block);
-            while let Some(value) = next {
-                next = body.next(value);
-                let (lanes, count) = (live[value], body.ty(value).lanes());
-                if lanes == 0 {
-                    body.remove(value);
-                    swept.changed = true;
-                } else if count > 1
-                    && lanes.trailing_ones() < count.into()
-                    && let Operation::Alu(op) = body.operation(value)
-                {
-                    swept.has_dead_lanes = true;
-                    if op.is_vec() {
-                        let undef =
-                            body.add_floating(Operation::Undef, ValueType::number(body.ty(value).bits(), 1));
-                        let dead = (0..usize::from(count)).filter(|lane| lanes >> lane & 1 == 0);
-                        for lane in dead {
-                            if body.operand(value, lane) != undef
-                                && (body.block(body.operand(value, lane)).is_some()
-                                    || context.fire("dead-lane"))
-                            {
-                                body.set_operand(value, lane, undef.lane(0));
-                                swept.changed = true;
-                            }
-                        }
-                    }
-                }
+        for &value in self.doubtful.iter().rev() {
+            let (lanes, count) = (live[value], body.ty(value).lanes());
+            if lanes == 0 {
+                body.remove(value);
+                swept.changed = true;
+            } else if lanes.trailing_ones() < count.into()
+                && let Operation::Alu(op) = body.operation(value)
+            {
+                swept.has_dead_lanes = true;
+                swept.changed |= op.is_vec() && clear_dead_lanes(body, value, lanes, context);
             }
         }
         swept
@@ -254,13 +264,16 @@ impl Sweep {
                 _ => {}
             }
             for value in std::iter::successors(body.last(block), |&value| body.previous(value)) {
-                if is_observable(globals, body, value) {
+                if marker.live[value] != ALL_LANES && is_observable(globals, body, value) {
                     marker.need::<true>(value, ALL_LANES);
                 }
                 if marker.live[value] != 0 {
                     is_needed = true;
                     marker.visit::<true>(value);
                     marker.need_choice_of(value, block);
+                }
+                if marker.live[value].trailing_ones() < body.ty(value).lanes().max(1).into() {
+                    marker.sweep.doubtful.push(value);
                 }
             }
             if is_needed {

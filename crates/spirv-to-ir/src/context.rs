@@ -106,8 +106,21 @@ impl<'a> Context<'a> {
     }
 
     /// Any value, however it is held.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn operand(&mut self, id: u32) -> Result<(Held, Ty)> {
+        match self.tables.entries.dense(id) {
+            Some(entry)
+                if entry.stamp == self.tables.stamp
+                    && (Some(entry.block) == self.builder.current_block() || entry.block == Block::ENTRY) =>
+            {
+                Ok((entry.held, entry.ty))
+            }
+            _ => self.distant_operand(id),
+        }
+    }
+
+    #[inline(never)]
+    fn distant_operand(&mut self, id: u32) -> Result<(Held, Ty)> {
         match &self.tables.entries[id as usize] {
             entry if entry.stamp == self.tables.stamp => {
                 let Entry { block, ty, held, .. } = *entry;
@@ -198,7 +211,7 @@ impl<'a> Context<'a> {
         self.pointer_of(id, held, ty)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn pointer_of(&mut self, id: u32, held: Held, ty: Ty) -> Result<Pointer> {
         if ty.sort != Sort::Pointer {
             return Err(mismatch(id, ty, &"a pointer"));

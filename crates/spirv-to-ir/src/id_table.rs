@@ -23,6 +23,12 @@ impl<T: Copy> IdTable<T> {
         self.dense.len()
     }
 
+    /// The entry of `id`, unless it is one of the high ones.
+    #[inline(always)]
+    pub(crate) fn dense(&self, id: u32) -> Option<&T> {
+        self.dense.get(id as usize)
+    }
+
     #[cold]
     #[inline(never)]
     fn high(&self, id: usize) -> &T {

@@ -60,6 +60,9 @@ impl<'a> Formula<'a> {
 
     fn add(&'a self, node: Node, bits: u8) -> Term<'a> {
         let mut nodes = self.nodes.borrow_mut();
+        if nodes.is_empty() {
+            nodes.reserve(32);
+        }
         nodes.push((node, bits));
         Term { formula: self, node: nodes.len() as u32 - 1, bits }
     }

@@ -89,11 +89,6 @@ impl Cache {
         self.of_control_flow().instructions.get_or_init(Box::default)
     }
 
-    #[inline]
-    pub(crate) fn is_empty(&mut self) -> bool {
-        self.results.get_mut().is_none()
-    }
-
     /// Called for every instruction that is added or changed, so it must cost next to nothing.
     #[inline]
     pub(crate) fn instructions_changed(&mut self) {

@@ -22,43 +22,9 @@ impl Body {
         self.add(block, before, instruction)
     }
 
-    /// [`insert`](Self::insert) for a builder, which mostly adds to the end. What would take a call is
-    /// tested for first, so that the compiler keeps the rest in registers.
+    /// [`insert`](Self::insert) for a hot caller.
     #[inline(always)]
-    pub(crate) fn append(
-        &mut self,
-        block: Block,
-        before: Option<Value>,
-        instruction: Instruction<'_>,
-    ) -> Value {
-        let has_room = self.records.len() != self.records.capacity()
-            && matches!(instruction.operands.len(), 1..=4)
-            && self.operands.capacity() - self.operands.len() >= 4
-            && match instruction.attributes.len() {
-                0 => true,
-                count => count == 3 && self.attributes.capacity() - self.attributes.len() >= 3,
-            };
-        if has_room && before.is_none() && self.analyses.is_empty() {
-            return self.add(block, None, instruction);
-        }
-        let Instruction { operation, ty, flags, operands, attributes } = instruction;
-        self.insert_parts((block, before), (operation, ty, flags), operands, attributes)
-    }
-
-    /// Takes an instruction apart, or else [`append`](Self::append) would write it to memory in any case.
-    #[inline(never)]
-    fn insert_parts(
-        &mut self,
-        (block, before): (Block, Option<Value>),
-        (operation, ty, flags): (Operation, ValueType, Flags),
-        operands: &[Source],
-        attributes: &[u32],
-    ) -> Value {
-        self.add(block, before, Instruction { operation, ty, flags, operands, attributes })
-    }
-
-    #[inline(always)]
-    fn add(&mut self, block: Block, before: Option<Value>, instruction: Instruction<'_>) -> Value {
+    pub(crate) fn add(&mut self, block: Block, before: Option<Value>, instruction: Instruction<'_>) -> Value {
         let Instruction { operation, ty, flags, operands, attributes } = instruction;
         debug_assert!(!operation.floats(), "{operation:?} belongs in no block");
         let value = Value::from_index(self.records.len());
@@ -74,11 +40,7 @@ impl Body {
         match *attributes {
             [] => {}
             // Loads and stores have three, which are copied without a call.
-            [a, b, c] => {
-                self.attributes.push(a);
-                self.attributes.push(b);
-                self.attributes.push(c);
-            }
+            [a, b, c] => self.attributes.extend([a, b, c]),
             _ => self.attributes.extend_from_slice(attributes),
         }
         self.contents.add(value, operation, flags);
@@ -102,10 +64,9 @@ impl Body {
 
     #[inline(always)]
     fn add_operands<const COUNT: usize>(&mut self, operands: [Source; COUNT]) {
-        for &operand in &operands {
-            self.operands.push(operand);
-            self.records[operand.value.index()].uses += 1;
-        }
+        self.operands.extend(operands);
+        let records = &mut self.records[..];
+        operands.iter().for_each(|operand| records[operand.value.index()].uses += 1);
     }
 
     /// Points the neighbours of a place at `value`, and gives the one before it.
@@ -290,7 +251,8 @@ impl Body {
     }
 
     /// Replaces all the attributes of an instruction.
-    pub(crate) fn set_attributes(&mut self, value: Value, attributes: &[u32]) {
+    #[doc(hidden)]
+    pub fn set_attributes(&mut self, value: Value, attributes: &[u32]) {
         self.analyses.instructions_changed();
         self.touch(value);
         let start = self.attributes.len() as u32;

@@ -2,6 +2,7 @@
 
 use arrayvec::ArrayVec;
 use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
 
 use super::{Body, Record, State};
 use crate::{Flags, Operation, Source, Value, ValueType, Variable};
@@ -91,7 +92,12 @@ impl Body {
                 (_, Operation::Constant | Operation::Variable(_)) => false,
                 (known, wanted) => known == wanted,
             };
-            is_same_operation && record.ty == ty && lanes_of(pool, record).iter().eq(lanes)
+            let has_same_lanes = || match *lanes {
+                [] => true,
+                [lane] => pool[record.extra_start as usize] == lane,
+                _ => lanes_of(pool, record).iter().eq(lanes),
+            };
+            is_same_operation && record.ty == ty && has_same_lanes()
         };
         let value = Value::from_index(records.len());
         if floating.capacity() == 0 && records.len() <= SEARCHED {
@@ -103,12 +109,11 @@ impl Body {
                 *floating = table_of(records, pool);
             }
             let key = hash(operation, ty, lanes);
-            let found =
-                floating.find(wide(key), |entry| entry.1 == key && is_same(&records[entry.0.index()]));
-            if let Some(&(known, _)) = found {
-                return known;
+            let fits = |entry: &(Value, u32)| entry.1 == key && is_same(&records[entry.0.index()]);
+            match floating.entry(wide(key), fits, |entry| wide(entry.1)) {
+                Entry::Occupied(known) => return known.get().0,
+                Entry::Vacant(free) => _ = free.insert((value, key)),
             }
-            insert(floating, value, key);
         }
         records.push(Record {
             operation,
@@ -124,7 +129,11 @@ impl Body {
             previous: None,
             next: None,
         });
-        lanes.iter().for_each(|&lane| pool.push(lane));
+        match *lanes {
+            [] => {}
+            [lane] => pool.push(lane),
+            _ => pool.extend_from_slice(lanes),
+        }
         if let Operation::Variable(_) = operation {
             self.variables.push(value);
         }

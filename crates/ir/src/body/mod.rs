@@ -111,6 +111,23 @@ impl Body {
             .map(|(index, _)| Value::from_index(index))
     }
 
+    /// Those of the [`values`](Self::values) whose operation `is_wanted` accepts. It is the cheapest scan.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn values_with(&self, is_wanted: impl Fn(Operation) -> bool) -> impl Iterator<Item = Value> {
+        let records = self.records.iter().enumerate();
+        let wanted =
+            records.filter(move |(_, record)| is_wanted(record.operation) && record.state != State::Removed);
+        wanted.map(|(index, _)| Value::from_index(index))
+    }
+
+    /// The instructions in blocks that nothing uses.
+    pub(crate) fn unused(&self) -> impl Iterator<Item = Value> {
+        let unused =
+            self.records.iter().enumerate().filter(|(_, record)| record.uses == 0 && record.block.is_some());
+        unused.map(|(index, _)| Value::from_index(index))
+    }
+
     /// Whether `value` is an instruction of this body that has not been removed.
     pub fn has(&self, value: Value) -> bool {
         self.records.get(value.index()).is_some_and(|record| record.state != State::Removed)

@@ -93,6 +93,29 @@ pub trait Build {
     /// stores: see [`Source`]. Only an ALU instruction's result may be swizzled.
     fn emit(&mut self, instruction: Instruction<'_>) -> Source;
 
+    /// A load or a store with these operands, which need no move, and attributes.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn access(
+        &mut self,
+        intrinsic: Intrinsic,
+        ty: ValueType,
+        operands: &[Source],
+        attributes: [u32; 3],
+    ) -> Value {
+        debug_assert!(operands.iter().all(|operand| operand.swizzle == Swizzle::WHOLE));
+        let instruction =
+            Instruction::new(Operation::Intrinsic(intrinsic), ty, operands).with_attributes(&attributes);
+        self.emit_shaped(flagged(instruction, self.flags().without(Flags::EXACT))).value
+    }
+
+    /// [`emit`](Self::emit) for a hot caller that knows the instruction's shape.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn emit_shaped(&mut self, instruction: Instruction<'_>) -> Source {
+        self.emit(instruction)
+    }
+
     /// The type of what `source` reads.
     #[inline]
     fn ty(&self, source: impl Into<Source>) -> ValueType {
@@ -365,7 +388,7 @@ fn arithmetic(builder: &mut (impl Build + ?Sized), op: AluOp, operands: &mut [So
     let ty = infer(builder.body(), (output.bits(), output.lanes()), shape, operands);
     let has_floats = output.base() == BaseType::Float || inputs[0].base() == BaseType::Float;
     let flags = if has_floats { builder.flags() } else { builder.flags().without(Flags::EXACT) };
-    builder.emit(flagged(Instruction::new(Operation::Alu(op), ty, operands), flags))
+    builder.emit_shaped(flagged(Instruction::new(Operation::Alu(op), ty, operands), flags))
 }
 
 /// `instruction` with a builder's `flags`, but relaxed only if their type fits its operation.
@@ -394,7 +417,7 @@ fn deref(builder: &mut (impl Build + ?Sized), step: Deref, ty: ValueType, operan
     let flags = builder.flags() & Flags::NON_UNIFORM;
     let instruction = Instruction::new(Operation::Deref(step), ty, operands).with_flags(flags);
     if operands.iter().all(|operand| operand.swizzle == Swizzle::WHOLE) {
-        builder.emit(instruction).value
+        builder.emit_shaped(instruction).value
     } else {
         builder.instruction(instruction).value
     }

@@ -140,7 +140,7 @@ impl<'a> Builder<'a> {
     #[inline(always)]
     pub fn emit_inline(&mut self, instruction: Instruction<'_>) -> Value {
         let Some(block) = self.current else { return self.unreached_result(instruction.ty) };
-        let value = self.body.append(block, self.before, instruction);
+        let value = self.body.add(block, self.before, instruction);
         if self.location.is_some() {
             self.locate(value);
         }
@@ -202,6 +202,11 @@ impl Build for Builder<'_> {
 
     #[inline(never)]
     fn emit(&mut self, instruction: Instruction<'_>) -> Source {
+        self.emit_inline(instruction).into()
+    }
+
+    #[inline(always)]
+    fn emit_shaped(&mut self, instruction: Instruction<'_>) -> Source {
         self.emit_inline(instruction).into()
     }
 }

@@ -38,6 +38,27 @@ impl Globals {
         let is_arithmetic = matches!(instruction.operation, Operation::Alu(_));
         Motion { effects: self.effects(body, instruction), is_arithmetic }
     }
+
+    /// Removes the instructions that have no use and may go, and then those that only they used.
+    /// Returns whether there were any. Cycles of phis stay.
+    #[doc(hidden)]
+    pub fn remove_unused(&self, body: &mut Body) -> bool {
+        let may_go = |body: &Body, value| self.motion(body, &body.instruction(value)).may_remove();
+        let mut pending: Vec<_> = body.unused().filter(|&value| may_go(body, value)).collect();
+        let has_any = !pending.is_empty();
+        let mut operands = Vec::new();
+        while let Some(value) = pending.pop() {
+            // It may have been two operands of one user.
+            if body.block(value).is_none() {
+                continue;
+            }
+            operands.extend(body.operands(value).iter().map(|operand| operand.value));
+            body.remove(value);
+            let is_unused = |&operand: &_| body.use_count(operand) == 0 && body.block(operand).is_some();
+            pending.extend(operands.drain(..).filter(is_unused).filter(|&operand| may_go(body, operand)));
+        }
+        has_any
+    }
 }
 
 impl Motion {

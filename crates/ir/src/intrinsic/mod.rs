@@ -90,7 +90,28 @@ pub struct Intrinsic {
     row: u8,
 }
 
+const _: () = {
+    let mut family = 0;
+    while family < FAMILIES.len() {
+        assert!(FAMILIES[family].len() <= 64, "a set of intrinsics has one word for each family");
+        family += 1;
+    }
+};
+
 impl Intrinsic {
+    /// How many words a set of intrinsics has.
+    pub(crate) const WORDS: usize = FAMILIES.len();
+
+    #[inline(always)]
+    pub(crate) fn word(self) -> usize {
+        self.family.into()
+    }
+
+    #[inline(always)]
+    pub(crate) fn bit(self) -> u64 {
+        1 << self.row
+    }
+
     /// Its description.
     #[inline]
     pub fn info(self) -> &'static IntrinsicInfo {

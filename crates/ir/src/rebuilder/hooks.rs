@@ -50,6 +50,13 @@ pub trait Rebuild {
     /// Why a hook may give up: [`Infallible`] if none does.
     type Error;
 
+    /// False if [`instruction`](Self::instruction) keeps all arithmetic, which is then copied faster.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn edits_arithmetic(&self) -> bool {
+        true
+    }
+
     /// Builds what goes before all of the old code.
     fn start(&mut self, rebuilder: &mut Rebuilder<'_>) -> Result<(), Self::Error> {
         Ok(())
@@ -131,4 +138,8 @@ pub trait Rebuild {
 
 impl Rebuild for () {
     type Error = Infallible;
+
+    fn edits_arithmetic(&self) -> bool {
+        false
+    }
 }

@@ -17,8 +17,8 @@ use self::repair::Repairs;
 pub use self::rewrite::{rebuild, rewrite};
 use crate::debug::Content;
 use crate::{
-    Block, Body, Build, Builder, Construct, ConstructKind, Flags, Globals, Role, SideTable, Source, Swizzle,
-    Terminator, Value,
+    AluOp, Block, Body, Build, Builder, Construct, ConstructKind, Flags, Globals, Instruction, Operation,
+    Role, SideTable, Source, Swizzle, Terminator, Value,
 };
 
 /// Copies a body into a new one, and lets [hooks](Rebuild) change it on the way.
@@ -339,8 +339,16 @@ impl<'a> Rebuilder<'a> {
         if has_notes {
             self.copy_notes(block, None);
         }
+        let is_plain = !hooks.edits_arithmetic() && !has_locations && !has_notes;
         while let Some(value) = next.filter(|_| self.builder.is_reachable()) {
             next = old.next(value);
+            if is_plain
+                && self.further_parts.is_empty()
+                && let Operation::Alu(op) = old.operation(value)
+                && self.copy_arithmetic(value, op)
+            {
+                continue;
+            }
             let original = old.instruction(value);
             self.builder.set_flags(original.flags.without(Flags::PERMISSIONS));
             if has_locations {
@@ -358,7 +366,7 @@ impl<'a> Rebuilder<'a> {
                 }
             }
             let instruction = original.with_operands(copies);
-            self.copies[value] = match hooks.instruction(self, value, instruction)? {
+            self.copies[value] = match self.offer(hooks, value, instruction)? {
                 Edit::Keep => {
                     self.expect_whole(original.operands.iter().map(|operand| operand.value));
                     let copy = self.builder.emit(instruction);
@@ -380,6 +388,42 @@ impl<'a> Rebuilder<'a> {
         self.operands = operands;
         self.builder.set_flags(Flags::NONE);
         Ok(())
+    }
+
+    #[inline(always)]
+    fn offer<H: Rebuild>(
+        &mut self,
+        hooks: &mut H,
+        value: Value,
+        instruction: Instruction<'_>,
+    ) -> Result<Edit, H::Error> {
+        if !hooks.edits_arithmetic() && matches!(instruction.operation, Operation::Alu(_)) {
+            return Ok(Edit::Keep);
+        }
+        hooks.instruction(self, value, instruction)
+    }
+
+    /// Copies arithmetic on two or three operands, which most instructions are. Returns whether it is that.
+    #[inline(never)]
+    fn copy_arithmetic(&mut self, value: Value, op: AluOp) -> bool {
+        let old = self.old;
+        let bare = Instruction::new(Operation::Alu(op), old.ty(value), &[]).with_flags(old.flags(value));
+        let copy = match *old.operands(value) {
+            [first, second] => {
+                let operands = [self.get(first), self.get(second)];
+                self.builder.emit_inline(bare.with_operands(&operands))
+            }
+            [first, second, third] => {
+                let operands = [self.get(first), self.get(second), self.get(third)];
+                self.builder.emit_inline(bare.with_operands(&operands))
+            }
+            _ => return false,
+        };
+        if !old.is_touched(value) {
+            self.builder.body_mut().settle(copy);
+        }
+        self.copies[value] = Some(copy.into());
+        true
     }
 
     /// It builds nothing for them, so a value that would take a phi or a move is gone.

@@ -115,6 +115,10 @@ impl Translation<'_> {
 impl Rebuild for Translation<'_> {
     type Error = Infallible;
 
+    fn edits_arithmetic(&self) -> bool {
+        false
+    }
+
     fn floating(&mut self, new: &mut Rebuilder<'_>, value: Value) -> Result<Edit, Infallible> {
         let (operation, ty) = (new.old().operation(value), new.old().ty(value));
         Ok(match operation {
@@ -141,6 +145,9 @@ impl Rebuild for Translation<'_> {
             }
         }
         let ty = self.value_type(instruction.ty);
+        if ty == instruction.ty && *attributes == *instruction.attributes {
+            return Ok(Edit::Keep);
+        }
         Ok(new.emit(Instruction { ty, attributes: &attributes, ..instruction }).into())
     }
 

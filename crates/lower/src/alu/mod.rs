@@ -68,7 +68,8 @@ pub(crate) fn run(module: &mut Module, target: &Target, only: Option<Family>) ->
     let (globals, functions) = module.parts_mut();
     let mut changed = false;
     for (_, function) in functions.iter_mut() {
-        let Some(body) = &mut function.body else { continue };
+        let may_lack = |body: &&mut Body| body.may_have_arithmetic(|op| !target.has_at_every_size(op));
+        let Some(body) = function.body.as_mut().filter(may_lack) else { continue };
         let picked = in_place::pick(body, |value| {
             matches!(body.operation(value), Operation::Alu(op) if !target.has_at_every_size(op))
                 && is_missing(body, &body.instruction(value))

@@ -42,12 +42,11 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassErro
         let Some(body) = &mut function.body else { continue };
         let mut touched = split_phis(globals, target, body);
         let has_lanes = |&value: &Value| {
-            matches!(body.operation(value), Operation::Alu(_) | Operation::Extension(_))
-                && (body.ty(value).lanes() > 1
-                    || body.operands(value).iter().any(|it| it.swizzle.count() > 1))
+            body.ty(value).lanes() > 1
+                || !matches!(body.operation(value), Operation::Alu(op) if !is_reduction(op))
         };
         if body
-            .values()
+            .values_with(|operation| matches!(operation, Operation::Alu(_) | Operation::Extension(_)))
             .filter(has_lanes)
             .any(|value| limit(globals, target, body, &body.instruction(value)).is_some())
         {

@@ -231,10 +231,8 @@ pub(super) fn choices(
     target: &Target,
 ) -> Result<Vec<(Value, Choice)>, PassError> {
     let (finder, mut choices) = (Finder { globals, body, target, divergence: OnceCell::new() }, Vec::new());
-    for (block, user) in
-        body.blocks().flat_map(|block| body.instructions(block).map(move |user| (block, user)))
-    {
-        let Some(mut choice) = finder.choice(user) else { continue };
+    for user in body.values_with(|it| !it.floats() && !matches!(it, Operation::Alu(_))) {
+        let (Some(block), Some(mut choice)) = (body.block(user), finder.choice(user)) else { continue };
         if choice.steps.len() > MOST_STEPS {
             let what = "the number of instructions that lead to a non-uniform descriptor";
             return Err(PassError::Limit { what, limit: MOST_STEPS as u64 });

@@ -95,13 +95,14 @@ pub(crate) fn declare(module: &mut Module) -> bool {
     let mut changed = false;
     for index in 0..module.entry_points().len() {
         let entry = &module.entry_points()[index];
-        let (function, resources) = (entry.function, module.shader_info(entry).resources);
+        let (function, resources) = (entry.function, module.resources_of(entry));
         let (globals, functions) = module.parts_mut();
         let Some(body) = &mut functions[function].body else { continue };
         let is_declaration =
             |&value: &_| body.operation(value) == Operation::Intrinsic(Intrinsic::DECLARE_RESOURCE);
-        let declared: hashbrown::HashSet<_> = body
-            .instructions(Block::ENTRY)
+        let first =
+            body.first(Block::ENTRY).filter(|_| body.may_have_intrinsic(&[Intrinsic::DECLARE_RESOURCE]));
+        let declared: hashbrown::HashSet<_> = std::iter::successors(first, |&value| body.next(value))
             .filter(is_declaration)
             .map(|it| body.operation(body.operand(it, 0)))
             .collect();

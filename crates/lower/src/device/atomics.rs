@@ -18,7 +18,7 @@ use nacre_ir::{
 };
 
 use super::uniform::{can_repeat, repeated};
-use crate::common::{lane_of, path_of, workgroup_sizes};
+use crate::common::{lane_of, may_have, path_of, workgroup_sizes};
 
 const ORDERING: u32 = MemorySemantics::Acquire.0
     | MemorySemantics::Release.0
@@ -129,6 +129,9 @@ fn combine(builder: &mut Builder<'_>, atomic: Instruction<'_>, is_uniform: bool,
 }
 
 pub(crate) fn run(module: &mut Module, target: &Target) -> bool {
+    if !may_have(module, &[Intrinsic::ATOMIC]) {
+        return false;
+    }
     let has_any = |body: &Body| body.values().any(|it| is_candidate(body, &body.instruction(it)));
     if !target.combine_atomics || !module.functions().bodies().any(has_any) {
         return false;

@@ -10,11 +10,11 @@ use nacre_ir::attribute::BUILT_IN;
 use nacre_ir::spirv::BuiltIn;
 use nacre_ir::{Build, Edit, Intrinsic, Module, Operation, PassError, Stage, Target, ValueType};
 
-use crate::common::resize;
+use crate::common::{may_have, resize};
 use crate::in_place::try_replace;
 
 pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassError> {
-    if !target.base_workgroup {
+    if !target.base_workgroup || !may_have(module, &[Intrinsic::LOAD_SYSTEM_VALUE]) {
         return Ok(false);
     }
     let mut is_compute = module.functions().table(false);

@@ -15,21 +15,26 @@ use nacre_ir::{
 };
 use smallvec::SmallVec;
 
-use super::ranges::{Ranges, unsigned_form};
-use crate::common::{sweep, workgroup_sizes};
+use super::ranges::{Range, Ranges, unsigned_form};
+use crate::common::{may_have, sweep, workgroup_sizes};
 
 fn is_built_in(body: &Body, value: Value) -> bool {
-    matches!(
-        body.operation(value),
-        Operation::Intrinsic(Intrinsic::LOAD_SYSTEM_VALUE | Intrinsic::LOAD_BUILT_IN_INPUT)
-    )
+    reads_built_in(body.operation(value))
 }
 
-/// Something simpler for a scalar, which is built before it.
+fn reads_built_in(operation: Operation) -> bool {
+    matches!(operation, Operation::Intrinsic(Intrinsic::LOAD_SYSTEM_VALUE | Intrinsic::LOAD_BUILT_IN_INPUT))
+}
+
+/// Something simpler for a scalar without effects, which is built before it.
 fn simpler(globals: &mut Globals, body: &mut Body, ranges: &Ranges, value: Value) -> Option<Value> {
     let (operation, bits) = (body.operation(value), body.ty(value).bits());
-    let is_removable = matches!(operation, Operation::Alu(_) | Operation::Phi) || is_built_in(body, value);
-    if let Some(known) = ranges.get(body, value.into()).known().filter(|_| is_removable) {
+    let range = if reads_built_in(operation) {
+        Some(ranges.get(body, value.into()))
+    } else {
+        ranges.of_scalar(value)
+    };
+    if let Some(known) = range.and_then(Range::known) {
         return Some(body.add_constant(bits, &[known]));
     }
     let (Operation::Alu(op), &[left, right]) = (operation, body.operands(value)) else { return None };
@@ -81,17 +86,22 @@ fn fold_lanes(globals: &mut Globals, body: &mut Body, ranges: &Ranges, user: Val
 }
 
 pub(crate) fn run(module: &mut Module, target: &Target) -> bool {
+    if !may_have(module, &[Intrinsic::LOAD_SYSTEM_VALUE, Intrinsic::LOAD_BUILT_IN_INPUT]) {
+        return false;
+    }
     let sizes = workgroup_sizes(module);
     let (globals, functions) = module.parts_mut();
     let mut changed = false;
     for (function, data) in functions.iter_mut() {
         let Some(body) = &mut data.body else { continue };
-        if !body.values().any(|value| is_built_in(body, value) && is_id(body, value)) {
+        if !body.values_with(reads_built_in).any(|value| is_id(body, value)) {
             continue;
         }
         let (ranges, mut has_changed, mut replacements) =
             (Ranges::of(globals, body, target, sizes[function]), false, body.value_table(None));
-        let values: Vec<Value> = body.blocks().flat_map(|block| body.instructions(block)).collect();
+        let values: Vec<Value> = body
+            .values_with(|it| matches!(it, Operation::Alu(_) | Operation::Phi) || reads_built_in(it))
+            .collect();
         for value in values {
             if body.ty(value).lanes() == 1 && body.use_count(value) > 0 {
                 replacements[value] = simpler(globals, body, &ranges, value);

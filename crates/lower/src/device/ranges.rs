@@ -93,22 +93,33 @@ impl Ranges {
             ),
             is_kernel: globals.types().is_physical(),
         };
-        for value in
-            body.blocks().flat_map(|block| body.instructions(block)).filter(|&it| body.ty(it).lanes() == 1)
-        {
+        let values = body.blocks().flat_map(|block| body.instructions(block));
+        values.filter(|&it| body.ty(it).lanes() == 1).for_each(|value| {
             ranges.scalars[value] = match body.operation(value) {
                 Operation::Alu(op) if op.info().output().lanes() == 0 => {
                     ranges.of_arithmetic(body, op, value)
                 }
                 Operation::Phi => ranges.of_phi(body, value),
                 _ => None,
-            };
-        }
+            }
+            .filter(|range| range.most <= mask(body.ty(value).bits()));
+        });
         ranges
     }
 
+    /// The range of scalar arithmetic or a phi, if anything is known of it.
+    #[inline]
+    pub(crate) fn of_scalar(&self, value: Value) -> Option<Range> {
+        self.scalars.get(value).copied().flatten()
+    }
+
     /// The range of the first lane of `source`, a number.
+    #[inline(always)]
     pub(crate) fn get(&self, body: &Body, source: Source) -> Range {
+        self.of_scalar(source.value).unwrap_or_else(|| self.find(body, source))
+    }
+
+    fn find(&self, body: &Body, source: Source) -> Range {
         let source = lane_of(body, source, 0);
         let found = match body.operation(source.value) {
             Operation::Constant => body.constant_splat(source).map(|known| Range::between(known, known)),
@@ -121,7 +132,7 @@ impl Ranges {
                     .filter(|it| matches!(*it, BuiltIn::SubgroupSize | BuiltIn::SubgroupLocalInvocationId))
                     .and_then(|built_in| self.of_built_in(built_in, 0))
             }
-            _ => self.scalars.get(source.value).copied().flatten(),
+            _ => self.of_scalar(source.value),
         };
         let any = Range::any(body.ty(source.value).bits());
         found.filter(|range| range.most <= any.most).unwrap_or(any)

@@ -104,12 +104,15 @@ pub(super) fn repeated(builder: &mut impl Build, op: AluOp, group: GroupOperatio
 }
 
 pub(crate) fn run(module: &mut Module, target: &Target) -> bool {
+    if !crate::stage::subgroups::may_have_any(module) {
+        return false;
+    }
     let (globals, functions) = module.parts_mut();
     let mut changed = false;
     for body in functions.bodies_mut() {
         let old: &Body = body;
         let candidates: Vec<_> = old
-            .values()
+            .values_with(|operation| matches!(operation, Operation::Intrinsic(_)))
             .filter_map(|it| Some((it, old.block(it)?, outcome(&old.instruction(it))?)))
             .collect();
         if candidates.is_empty() {

@@ -14,6 +14,10 @@ use crate::common::path_of;
 
 pub(crate) fn run(module: &mut Module) -> Result<bool, PassError> {
     let (globals, functions) = module.parts_mut();
+    if !globals.variables().any(|(_, data)| data.space == AddressSpace::Private && data.initializer.is_some())
+    {
+        return Ok(false);
+    }
     let mut moves = globals.variable_table(false);
     let is_plain = super::layout::plain_types(globals.types());
     for (variable, data) in globals.variables() {
@@ -30,7 +34,7 @@ pub(crate) fn run(module: &mut Module) -> Result<bool, PassError> {
     }
     for body in functions.bodies() {
         let returned = body.blocks().filter_map(|block| body.block_operand(block));
-        let written = body.values().flat_map(|user| {
+        let written = body.values_with(|it| !matches!(it, Operation::Alu(_))).flat_map(|user| {
             let operands = body.operands(user).iter().enumerate();
             operands.filter(move |it| !only_reads(body.operation(user), it.0)).map(|it| it.1.value)
         });
@@ -62,6 +66,10 @@ struct Respace;
 impl Rebuild for Respace {
     type Error = PassError;
 
+    fn edits_arithmetic(&self) -> bool {
+        false
+    }
+
     fn floating(&mut self, rebuilder: &mut Rebuilder<'_>, value: Value) -> Result<Edit, PassError> {
         Ok(match rebuilder.old().operation(value) {
             Operation::Variable(variable) => rebuilder.variable(variable).into(),
@@ -77,10 +85,13 @@ impl Rebuild for Respace {
     ) -> Result<Edit, PassError> {
         if let (Operation::Deref(Deref::Member(_) | Deref::Element), ValueType::Pointer { space, .. }) =
             (it.operation, &mut it.ty)
+            && let Some((moved, _)) =
+                rebuilder.ty(it.operands[0]).pointer().filter(|parent| parent.0 != *space)
         {
-            *space = rebuilder.ty(it.operands[0]).pointer().map_or(*space, |parent| parent.0);
+            *space = moved;
+            return Ok(rebuilder.emit(it).into());
         }
-        Ok(rebuilder.emit(it).into())
+        Ok(Edit::Keep)
     }
 }
 

@@ -17,7 +17,7 @@ use nacre_ir::{
     Value, ValueType,
 };
 
-use crate::common::{Budget, aligned_after, count_up, try_rewrite, unsupported};
+use crate::common::{Budget, aligned_after, count_up, may_have, try_rewrite, unsupported};
 
 /// The most values of an array that are moved without a loop.
 pub(super) const MOST_UNROLLED: u64 = 16;
@@ -46,6 +46,9 @@ impl Side {
 }
 
 pub(crate) fn run(module: &mut Module) -> Result<bool, PassError> {
+    if !may_have(module, &[Intrinsic::COPY, Intrinsic::COPY_BYTES]) {
+        return Ok(false);
+    }
     let mut budget = Budget::new();
     try_rewrite(
         module,

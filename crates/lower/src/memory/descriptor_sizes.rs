@@ -103,10 +103,12 @@ impl Unresolved {
     }
 
     fn is_in_body(&self, body: &Body) -> bool {
-        body.values().any(|value| {
-            body.operation(value) == Operation::Intrinsic(Intrinsic::DESCRIPTOR_SIZE)
-                || self.is_in_type(body.ty(value)) && is_in_use(body, value)
-        })
+        let may_be = self.types.bound() > 0 || body.may_have_intrinsic(&[Intrinsic::DESCRIPTOR_SIZE]);
+        may_be
+            && body.values().any(|value| {
+                body.operation(value) == Operation::Intrinsic(Intrinsic::DESCRIPTOR_SIZE)
+                    || self.is_in_type(body.ty(value)) && is_in_use(body, value)
+            })
     }
 }
 

@@ -57,7 +57,8 @@ impl<'a> Hoister<'a> {
             is_uniform[value] = divergence.as_ref().is_some_and(|it| !it.is_divergent(value));
         }
         let pressures = [false, true].map(|kind| {
-            body.pressure_by(|it| if is_uniform[it] == kind { globals.words(body, it) } else { 0 })
+            let words = |it| if is_uniform[it] == kind { globals.words(body, it) } else { 0 };
+            (!kind || target.uniform_registers).then(|| body.pressure_by(words))
         });
         let (mut loops, mut effects) =
             (body.construct_table(Loop::default()), body.block_table(Effects::NONE));
@@ -65,7 +66,10 @@ impl<'a> Hoister<'a> {
             let Some(repeat) = body.loops().innermost(block) else { continue };
             body.instructions(block)
                 .for_each(|value| effects[block] |= globals.effects(body, &body.instruction(value)));
-            loops[repeat].include(effects[block], pressures.each_ref().map(|it| it.peak_in(block)));
+            loops[repeat].include(
+                effects[block],
+                pressures.each_ref().map(|it| it.as_ref().map_or(0, |it| it.peak_in(block))),
+            );
         }
         // Inner loops come after outer ones.
         for repeat in body.loops().iter().rev() {
@@ -233,10 +237,10 @@ pub(crate) fn run(module: &mut Module, context: &mut PassContext) -> bool {
     for body in
         functions.bodies_mut().filter(|body| body.constructs().any(|it| body.kind(it) == ConstructKind::Loop))
     {
-        let target = context.target.clone();
-        if !has_invariant_load(globals, body, &target) {
+        if !has_invariant_load(globals, body, &context.target) {
             continue;
         }
+        let target = context.target.clone();
         let mut hoister = Hoister::new(globals, body, &target);
         for (block, value) in
             body.blocks().flat_map(|block| body.instructions(block).map(move |value| (block, value)))

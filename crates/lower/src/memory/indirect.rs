@@ -10,13 +10,16 @@
 //! for the lanes of inputs and outputs. An index that is out of range reads the first element, and
 //! writes nothing.
 
+use std::cell::Cell;
+
 use nacre_ir::{
-    AddressSpace, Body, Build, Builder, Deref, Edit, Globals, Instruction, Intrinsic, Module, Operation,
-    PassError, Source, Target, TypeKind, Value, ValueType,
+    AddressSpace, Body, Build, Deref, Edit, Globals, Instruction, Intrinsic, Module, Operation, PassError,
+    Source, Target, TypeKind, Value, ValueType,
 };
 use smallvec::SmallVec;
 
 use crate::common::{in_place_of, path_of, try_rewrite};
+use crate::in_place::try_replace;
 
 /// A deref, and the number of elements to select among if it is to be resolved.
 type Step = (Value, Option<u32>);
@@ -35,6 +38,13 @@ fn plan(
         }
         _ => return None,
     };
+    // Far more accesses come here than are lowered.
+    let (space, _) = body.ty(access.operand(0)).pointer()?;
+    if !(space.is_private() || matches!(space, AddressSpace::Input | AddressSpace::Output))
+        || body.operation(access.operand(0)).floats()
+    {
+        return None;
+    }
     let (variable, steps) = path_of(body, access.operand(0)).filter(|_| moved.is_number())?;
     let (space, types) = (globals[variable].space, globals.types());
     let is_interface = matches!(space, AddressSpace::Input | AddressSpace::Output);
@@ -51,25 +61,55 @@ fn plan(
     (is_interface || space.is_private() && count <= target.select_elements).then_some(steps)
 }
 
+/// Builds a store to an output if a condition holds.
+type StoreIf<B> = fn(&mut B, Source, Instruction<'_>) -> Source;
+
 pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassError> {
+    let has_branches = Cell::new(false);
+    let changed = try_replace(
+        module,
+        |globals, body, access| {
+            let is_wanted = plan(globals, target, body, access).is_some();
+            let branches = is_wanted && access.ty == ValueType::Void && !is_private(body, access.operand(0));
+            has_branches.set(has_branches.get() || branches);
+            is_wanted && !branches
+        },
+        |cursor, _, access| {
+            Ok(lower(cursor, target, &access, |_, _, _| unreachable!("such a store is not picked")))
+        },
+    )?;
+    if !has_branches.get() {
+        return Ok(changed);
+    }
     try_rewrite(
         module,
         |globals, body, access| plan(globals, target, body, access).is_some(),
         |builder, _, access| {
-            let Some(steps) = plan(builder.globals(), target, builder.body(), &access) else {
-                return Ok(Edit::Keep);
-            };
-            let root = builder.body().operand(steps[0].0, 0);
-            let result = follow(builder, &access, root, &steps, None);
-            Ok(if access.ty == ValueType::Void { Edit::Remove } else { result.into() })
+            Ok(lower(builder, target, &access, |builder, chosen, store| {
+                builder.open_if(chosen);
+                let store = builder.instruction(store);
+                builder.close();
+                store
+            }))
         },
     )
 }
 
+fn is_private(body: &Body, pointer: Value) -> bool {
+    body.ty(pointer).pointer().is_some_and(|(space, _)| space.is_private())
+}
+
+fn lower<B: Build>(builder: &mut B, target: &Target, access: &Instruction<'_>, store_if: StoreIf<B>) -> Edit {
+    let Some(steps) = plan(builder.globals(), target, builder.body(), access) else { return Edit::Keep };
+    let root = builder.body().operand(steps[0].0, 0);
+    let result = follow(builder, (access, store_if), root, &steps, None);
+    if access.ty == ValueType::Void { Edit::Remove } else { result.into() }
+}
+
 /// Makes the access at the end of `steps` from `pointer`; a store only if `chosen` is true.
-fn follow(
-    builder: &mut Builder<'_>,
-    access: &Instruction<'_>,
+fn follow<B: Build>(
+    builder: &mut B,
+    access: (&Instruction<'_>, StoreIf<B>),
     pointer: Value,
     steps: &[Step],
     chosen: Option<Source>,
@@ -94,8 +134,8 @@ fn follow(
         let all_here = chosen.map_or(is_here, |chosen| builder.iand(chosen, is_here));
         let value = follow(builder, access, element, rest, Some(all_here));
         result = Some(match result {
-            Some(others) if access.ty != ValueType::Void => {
-                in_place_of(builder, access, |builder| builder.bcsel(is_here, value, others))
+            Some(others) if access.0.ty != ValueType::Void => {
+                in_place_of(builder, access.0, |builder| builder.bcsel(is_here, value, others))
             }
             _ => value,
         });
@@ -103,27 +143,21 @@ fn follow(
     result.expect("an array has an element")
 }
 
-fn finish(
-    builder: &mut Builder<'_>,
-    access: &Instruction<'_>,
+fn finish<B: Build>(
+    builder: &mut B,
+    (access, store_if): (&Instruction<'_>, StoreIf<B>),
     pointer: Value,
     chosen: Option<Source>,
 ) -> Source {
     let mut operands: SmallVec<[Source; 2]> = access.operands.into();
     operands[0] = pointer.into();
-    let is_private = builder.ty(pointer).pointer().is_some_and(|(space, _)| space.is_private());
     match chosen.filter(|_| access.ty == ValueType::Void) {
-        Some(chosen) if is_private => {
+        Some(chosen) if is_private(builder.body(), pointer) => {
             let old = builder.load(pointer);
             operands[1] = builder.bcsel(chosen, operands[1], old);
         }
         // Another invocation may be writing the other lanes of an output.
-        Some(chosen) => {
-            builder.open_if(chosen);
-            let store = builder.instruction(access.with_operands(&operands));
-            builder.close();
-            return store;
-        }
+        Some(chosen) => return store_if(builder, chosen, access.with_operands(&operands)),
         None => {}
     }
     builder.instruction(access.with_operands(&operands))

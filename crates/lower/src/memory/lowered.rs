@@ -111,11 +111,22 @@ pub(super) struct Lowered {
 }
 
 impl Lowered {
+    #[inline(always)]
     pub(super) fn of(target: &Target, body: &Body, instruction: &Instruction<'_>) -> Option<Self> {
         let Operation::Intrinsic(intrinsic) = instruction.operation else { return None };
         let find = |rows: &'static Rows| Some((rows, rows.iter().position(|&it| it == intrinsic)?));
-        let (rows, row) = [&LOADS, &STORES, &ATOMICS, &EXCHANGES].into_iter().find_map(find)?;
-        let (position, writes) = (POSITIONS[row], *rows != LOADS);
+        let place =
+            find(&LOADS).or_else(|| find(&STORES)).or_else(|| find(&ATOMICS)).or_else(|| find(&EXCHANGES))?;
+        Self::at(place, target, body, instruction)
+    }
+
+    fn at(
+        (rows, row): (&'static Rows, usize),
+        target: &Target,
+        body: &Body,
+        instruction: &Instruction<'_>,
+    ) -> Option<Self> {
+        let (position, writes) = (POSITIONS[row], rows[0] != LOADS[0]);
         let space = match row {
             BY_OFFSET => body.ty(instruction.operand(0)).pointer()?.0,
             BY_DESCRIPTOR | BOUNDED => instruction.find_attribute(SPACE).unwrap_or(AddressSpace::Storage),
@@ -138,8 +149,9 @@ impl Lowered {
     }
 
     /// The same, unless it is an atomic.
+    #[inline(always)]
     pub(super) fn plain(target: &Target, body: &Body, instruction: &Instruction<'_>) -> Option<Self> {
-        Self::of(target, body, instruction).filter(|it| *it.rows == LOADS || *it.rows == STORES)
+        Self::of(target, body, instruction).filter(|it| [LOADS[0], STORES[0]].contains(&it.rows[0]))
     }
 
     /// An access to the same memory, at an offset or address of this alignment.

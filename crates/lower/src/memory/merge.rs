@@ -20,14 +20,17 @@ use nacre_ir::{
     Operation, PassContext, Robustness, SideTable, Source, Target, Value, ValueType,
 };
 
-use super::lowered::{BY_DESCRIPTOR, BY_OFFSET, Lowered, decompose};
+use super::lowered::{BY_DESCRIPTOR, BY_OFFSET, LOADS, Lowered, STORES, decompose};
+use super::pointer::MOST_ALIGNMENT;
 use super::split::split;
-use crate::common::{add_constant, aligned_after, lane_of, sweep, workgroup_sizes};
+use crate::common::{add_constant, aligned_after, lane_of, may_have, sweep, workgroup_sizes};
 use crate::device::ranges::{Range, Ranges};
 use crate::formula::Formula;
 
 /// The most accesses that are compared with each other.
 const WINDOW: usize = 256;
+/// The most that become one.
+const MOST_PARTS: usize = 32;
 
 /// What accesses must share to be merged: the intrinsic, the variable or descriptor, the part of the
 /// position that is not constant, the bit size and the other attributes.
@@ -67,6 +70,9 @@ fn candidate(target: &Target, body: &Body, value: Value, order: usize) -> Option
 }
 
 pub(crate) fn run(module: &mut Module, context: &mut PassContext) -> bool {
+    if !may_have(module, &LOADS) && !may_have(module, &STORES) {
+        return false;
+    }
     let sizes = workgroup_sizes(module);
     let (globals, functions) = module.parts_mut();
     let mut changed = false;
@@ -80,7 +86,7 @@ pub(crate) fn run(module: &mut Module, context: &mut PassContext) -> bool {
         let (mut loads, mut stores) = (Vec::new(), Vec::<Candidate>::new());
         for block in body.blocks() {
             for (order, value) in body.instructions(block).enumerate() {
-                if let Operation::Alu(_) = body.operation(value) {
+                if let Operation::Alu(_) | Operation::Phi = body.operation(value) {
                     continue;
                 }
                 let (effects, candidate) = (
@@ -133,12 +139,17 @@ fn find_runs(
     window.sort_by(|one, other| (&one.key, one.offset).cmp(&(&other.key, other.offset)));
     let mut rest = &window[..];
     while let [first, ..] = rest {
-        let (target, mut first, mut lanes, mut count) = (&context.target, *first, 0, 1);
-        for (index, next) in rest.iter().enumerate().take(16) {
-            lanes += next.lowered.access.lanes;
-            if lanes > 16 || index > 0 && (next.key != first.key || rest[index - 1].end() != next.offset) {
+        let (target, mut first, mut end, mut count) = (&context.target, *first, first.offset, 1);
+        let size = i64::from(first.lowered.access.bits / 8);
+        for (index, next) in rest.iter().enumerate().take(MOST_PARTS) {
+            // Loads may overlap, lane for lane. Stores that do are never in one window.
+            let joins =
+                next.key == first.key && next.offset <= end && (next.offset - first.offset) % size == 0;
+            end = end.max(next.end());
+            if !joins || end - first.offset > 16 * size {
                 break;
             }
+            let lanes = ((end - first.offset) / size) as u8;
             if index == 0 || !ValueType::is_lane_count(lanes) {
                 continue;
             }
@@ -149,11 +160,15 @@ fn find_runs(
             };
             // The arithmetic may show more alignment than the types did.
             let better = || {
-                let known =
-                    aligned_after(range_of(target, &first).alignment(), first.lowered.displacement.into());
-                let is_offset = matches!(first.lowered.row, BY_OFFSET | BY_DESCRIPTOR);
-                (is_offset && known > first.lowered.alignment)
-                    .then_some(Lowered { alignment: known, ..first.lowered })
+                let aligned = |alignment| Lowered { alignment, ..first.lowered };
+                // Asking is dear, and a constant offset has been given all its alignment already.
+                let may_help = matches!(first.lowered.row, BY_OFFSET | BY_DESCRIPTOR)
+                    && first.key.2.is_some()
+                    && fits(aligned(MOST_ALIGNMENT));
+                let known = may_help.then(|| range_of(target, &first).alignment())?;
+                Some(aligned_after(known, first.lowered.displacement.into()))
+                    .filter(|&known| known > first.lowered.alignment)
+                    .map(aligned)
             };
             if let Some(start) =
                 Some(first.lowered).filter(|&it| fits(it)).or_else(|| better().filter(|&it| fits(it)))
@@ -238,7 +253,8 @@ fn merge(
         Some(rest) => add_constant(&mut cursor, rest, constant),
         None => cursor.integer(cursor.ty(operands[first.lowered.position]).bits(), constant).into(),
     };
-    let ty = ValueType::number(access.bits, run.iter().map(|it| it.lowered.access.lanes).sum());
+    let lane_at = |offset: i64| ((offset - first.offset) / i64::from(access.bits / 8)) as u8;
+    let ty = ValueType::number(access.bits, run.iter().map(|it| lane_at(it.end())).max().unwrap_or(1));
     let stored = access.writes.then(|| {
         let body = cursor.body();
         let lanes_of = |part: &Candidate| {
@@ -255,12 +271,11 @@ fn merge(
         (ty, stored),
     );
     let merged = in_native_lanes(&mut cursor, target, merged);
-    let mut lane = 0;
     for part in run.iter().filter(|_| !access.writes) {
         cursor.set_flags(cursor.body().flags(part.value) & Flags::NON_UNIFORM);
-        let lanes = crate::common::slice(&mut cursor, merged, lane, part.lowered.access.lanes);
+        let lanes =
+            crate::common::slice(&mut cursor, merged, lane_at(part.offset), part.lowered.access.lanes);
         let mov = cursor.imov(lanes);
         replacements[part.value] = Some(mov.value);
-        lane += part.lowered.access.lanes;
     }
 }

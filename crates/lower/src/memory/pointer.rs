@@ -32,7 +32,10 @@ pub(super) enum Form {
 /// A pointer that has become a number.
 #[derive(Clone, Copy)]
 pub(super) struct Pointer {
-    pub(super) number: Source,
+    /// The offset or the address.
+    pub(super) position: Source,
+    /// For [`Form::Buffer`] alone.
+    pub(super) descriptor: Option<Source>,
     pub(super) form: Form,
     /// The offset or address is `residue` more than a multiple of `modulus`, a power of two.
     pub(super) modulus: u32,
@@ -47,22 +50,17 @@ pub(super) struct Pointer {
 }
 
 impl Pointer {
-    pub(super) fn unknown(number: Source, form: Form) -> Self {
-        Self {
-            number,
-            form,
-            modulus: 1,
-            residue: 0,
-            may_be_null: true,
-            is_packed: false,
-            is_non_uniform: false,
-            apart: None,
-        }
+    /// What `number`, which is as [`number`](Self::number) gives it, stands for.
+    pub(super) fn unknown(builder: &impl Build, number: Source, form: Form) -> Self {
+        let (lane, is_buffer) = (|lane| lane_of(builder.body(), number, lane), form == Form::Buffer);
+        let start = Self::start(lane(is_buffer.into()), form, 1);
+        Self { descriptor: is_buffer.then(|| lane(0)), may_be_null: true, ..start }
     }
 
-    pub(super) fn start(number: Source, form: Form, alignment: u32) -> Self {
+    pub(super) fn start(position: Source, form: Form, alignment: u32) -> Self {
         Self {
-            number,
+            position,
+            descriptor: None,
             form,
             modulus: alignment,
             residue: 0,
@@ -73,54 +71,59 @@ impl Pointer {
         }
     }
 
+    pub(super) fn start_of_buffer(builder: &mut impl Build, descriptor: Source) -> Self {
+        let start = Self::start(builder.integer(32, 0).into(), Form::Buffer, MOST_ALIGNMENT);
+        Self { descriptor: Some(descriptor), ..start }
+    }
+
     pub(super) fn alignment(self) -> u32 {
         aligned_after(self.modulus, self.residue)
     }
 
-    /// The offset or the address.
-    pub(super) fn position(self, builder: &impl Build) -> Source {
-        lane_of(builder.body(), self.number, u8::from(self.form == Form::Buffer))
+    pub(super) fn descriptor(self) -> Source {
+        self.descriptor.expect("a pointer into a buffer has one")
     }
 
-    pub(super) fn descriptor(self, builder: &impl Build) -> Source {
-        lane_of(builder.body(), self.number, 0)
+    /// The pointer as one value.
+    pub(super) fn number(self, builder: &mut impl Build) -> Source {
+        self.descriptor.map_or(self.position, |descriptor| builder.vec2(descriptor, self.position))
     }
 
-    fn at(self, builder: &mut impl Build, position: Source) -> Self {
-        let number = if self.form == Form::Buffer {
-            builder.vec2(self.descriptor(builder), position)
-        } else {
-            position
-        };
-        Self { number, ..self }
+    /// The same place in a form that has no descriptor.
+    pub(super) fn moved(self, position: Source, form: Form) -> Self {
+        debug_assert!(form != Form::Buffer);
+        Self { position, descriptor: None, form, apart: None, ..self }
     }
 
     /// The same pointer, whose constant steps from here on are kept apart from the others. A variable
     /// step must then not be negative, unless this is a 64-bit address.
-    pub(super) fn keeping_apart(self, builder: &impl Build) -> Self {
-        Self { apart: self.apart.or_else(|| Some((self.position(builder), 0))), ..self }
+    pub(super) fn keeping_apart(self) -> Self {
+        Self { apart: self.apart.or(Some((self.position, 0))), ..self }
     }
 
     pub(super) fn plus(self, builder: &mut impl Build, bytes: i64) -> Self {
+        if bytes == 0 {
+            return self;
+        }
         let apart = self
             .apart
             .and_then(|(rest, constant)| Some((rest, constant.checked_add(bytes.try_into().ok()?)?)));
         let position = match apart {
             Some((rest, constant)) => add_constant(builder, rest, constant.into()),
-            None => add_constant(builder, self.position(builder), bytes),
+            None => add_constant(builder, self.position, bytes),
         };
-        Self { residue: self.residue.wrapping_add(bytes as u64), apart, ..self.at(builder, position) }
+        Self { residue: self.residue.wrapping_add(bytes as u64), position, apart, ..self }
     }
 
     pub(super) fn indexed(self, builder: &mut impl Build, index: Source, stride: u64) -> Self {
         if let Some(index) = builder.body().constant_signed(index) {
             return self.plus(builder, index.wrapping_mul(stride as i64));
         }
-        let (start, constant) = self.apart.unwrap_or((self.position(builder), 0));
+        let (start, constant) = self.apart.unwrap_or((self.position, 0));
         let rest = add_scaled(builder, start, index, stride);
         let position = add_constant(builder, rest, constant.into());
         let apart = self.apart.map(|_| (rest, constant));
-        Self { modulus: aligned_after(self.modulus, stride), apart, ..self.at(builder, position) }
+        Self { modulus: aligned_after(self.modulus, stride), position, apart, ..self }
     }
 }
 
@@ -255,9 +258,9 @@ impl Memory<'_> {
             if !pointer.may_be_null {
                 return converted;
             }
-            let from = Build::integer(builder, Build::ty(builder, pointer.number).bits(), from);
+            let from = Build::integer(builder, Build::ty(builder, pointer.position).bits(), from);
             let to = Build::integer(builder, Build::ty(builder, converted).bits(), to);
-            let is_null = Build::ieq(builder, pointer.number, from);
+            let is_null = Build::ieq(builder, pointer.position, from);
             Build::bcsel(builder, is_null, to, converted)
         };
         let number = match (pointer.form, form) {
@@ -267,28 +270,28 @@ impl Memory<'_> {
             }
             (Form::Offset(base), Form::Global | Form::Generic) => {
                 let (start, offset) =
-                    (self.window(builder, base), resize(builder, pointer.number, false, self.address_bits));
+                    (self.window(builder, base), resize(builder, pointer.position, false, self.address_bits));
                 let address = builder.iadd(start, offset);
                 keep_null(builder, address, (NULL, 0))
             }
             (Form::Global | Form::Generic, Form::Offset(base)) => {
                 let start = self.window(builder, base);
                 let (start, address) =
-                    (resize(builder, start, false, 32), resize(builder, pointer.number, false, 32));
+                    (resize(builder, start, false, 32), resize(builder, pointer.position, false, 32));
                 let offset = builder.isub(address, start);
                 keep_null(builder, offset, (0, NULL))
             }
             (Form::Buffer, Form::Global | Form::Generic) => {
-                let descriptor = [pointer.descriptor(builder)];
+                let descriptor = [pointer.descriptor()];
                 let start =
                     builder.intrinsic(Intrinsic::BUFFER_ADDRESS, ValueType::number(64, 1), &descriptor, &[]);
-                let offset = resize(builder, pointer.position(builder), false, 64);
+                let offset = resize(builder, pointer.position, false, 64);
                 builder.iadd(start, offset)
             }
             _ => return unsupported("a pointer that is cast between unrelated address spaces"),
         };
         // Buffers and pools are promised to start this well aligned, at least.
-        Ok(Pointer { number, form, modulus: pointer.modulus.min(16), apart: None, ..pointer })
+        Ok(Pointer { modulus: pointer.modulus.min(16), ..pointer.moved(number, form) })
     }
 
     /// A deref of type `ty` again, for an instruction that has no lowered form.
@@ -296,13 +299,13 @@ impl Memory<'_> {
         let (space, pointee) = ty.pointer().expect("a pointer");
         let byte = builder.globals_mut().types_mut().vector(Scalar::U8, 1);
         let start = match pointer.form {
-            Form::Global | Form::Generic => return builder.cast(pointer.number, space, pointee, 0).into(),
+            Form::Global | Form::Generic => return builder.cast(pointer.position, space, pointee, 0).into(),
             Form::Offset(base) => {
                 let (own_space, base) = (builder.globals()[base].space, builder.variable(base));
                 builder.cast(base, own_space, byte, 0)
             }
             Form::Buffer => {
-                let descriptor = [pointer.descriptor(builder)];
+                let descriptor = [pointer.descriptor()];
                 builder.intrinsic(
                     Intrinsic::BUFFER_START,
                     ValueType::Pointer { space, pointee: byte },
@@ -311,7 +314,7 @@ impl Memory<'_> {
                 )
             }
         };
-        let place = builder.offset(start, pointer.position(builder), 1);
+        let place = builder.offset(start, pointer.position, 1);
         builder.cast(place, space, pointee, 0).into()
     }
 }

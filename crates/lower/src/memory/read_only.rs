@@ -17,6 +17,7 @@ use nacre_ir::{
 };
 
 use super::lowered::{BY_OFFSET, Lowered};
+use crate::common::is_intrinsic_or_texture;
 
 fn is_device_memory(ty: ValueType) -> bool {
     use AddressSpace::*;
@@ -29,14 +30,16 @@ fn origins(globals: &Globals, body: &Body) -> SideTable<Value, Option<Variable>>
     for (variable, pointer) in body.variables().filter(|it| globals[it.0].decorations.binding().is_some()) {
         origins[pointer] = Some(variable);
     }
-    for value in body.blocks().flat_map(|block| body.instructions(block)) {
+    body.blocks().flat_map(|block| body.instructions(block)).for_each(|value| {
         let is_step = match body.operation(value) {
             Operation::Deref(_) | Operation::Intrinsic(Intrinsic::TEXEL_POINTER) => true,
             Operation::Intrinsic(Intrinsic::LOAD) => matches!(body.ty(value), ValueType::Opaque(_)),
             _ => false,
         };
-        origins[value] = is_step.then(|| origins[body.operand(value, 0)]).flatten();
-    }
+        if is_step {
+            origins[value] = origins[body.operand(value, 0)];
+        }
+    });
     origins
 }
 
@@ -63,7 +66,9 @@ impl Writes {
 
     fn add_body(&mut self, module: &Module, target: &Target, body: &Body) {
         let (globals, origins) = (module.globals(), origins(module.globals(), body));
-        for value in body.blocks().flat_map(|block| body.instructions(block)) {
+        for value in
+            body.values_with(|it| !it.floats() && !matches!(it, Operation::Alu(_) | Operation::Deref(_)))
+        {
             let instruction = body.instruction(value);
             let effects = globals.effects(body, &instruction);
             let written = match instruction.operation {
@@ -128,9 +133,8 @@ fn read_by(body: &Body, instruction: &Instruction<'_>) -> Option<(Value, Key<Acc
 
 pub(crate) fn run(module: &mut Module, target: &Target) -> bool {
     let reads = |body: &Body| {
-        let may_read =
-            |&value: &Value| matches!(body.operation(value), Operation::Intrinsic(_) | Operation::Texture(_));
-        body.values().filter(may_read).any(|value| read_by(body, &body.instruction(value)).is_some())
+        body.values_with(is_intrinsic_or_texture)
+            .any(|value| read_by(body, &body.instruction(value)).is_some())
     };
     if !module.functions().bodies().any(reads) {
         return false;
@@ -151,7 +155,7 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> bool {
         bodies().for_each(|(_, body)| writes.add_body(module, target, body));
         for (function, body) in bodies() {
             let origins = origins(globals, body);
-            for value in body.blocks().flat_map(|block| body.instructions(block)) {
+            for value in body.values_with(is_intrinsic_or_texture) {
                 let instruction = body.instruction(value);
                 let Some((operand, key)) = read_by(body, &instruction) else { continue };
                 // These are meant to see what other shaders write meanwhile, and so is a read of an attachment.

@@ -15,12 +15,15 @@ use nacre_ir::{
     ValueType,
 };
 
-use super::lowered::{ATOMICS, BY_OFFSET, LOADS, Lowered};
-use crate::common::{add_constant, aligned_after, unsupported};
+use super::lowered::{ATOMICS, BY_OFFSET, LOADS, Lowered, STORES};
+use crate::common::{add_constant, aligned_after, may_have, unsupported};
 use crate::formula::{Formula, Term, mask};
 use crate::in_place::try_replace;
 
 pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassError> {
+    if !may_have(module, &LOADS) && !may_have(module, &STORES) {
+        return Ok(false);
+    }
     let anything = Target::generic();
     try_replace(
         module,

@@ -46,14 +46,10 @@ impl Memory<'_> {
             (Form::Buffer, AddressFormat::BoundedGlobal) => {
                 let moved = transfer.data.first().map_or(transfer.ty, |&data| builder.ty(data));
                 let extra = builder.integer(32, i64::from(moved.bits() / 8 * moved.lanes()) - 1);
-                let size = builder.intrinsic(
-                    Intrinsic::BUFFER_SIZE,
-                    ValueType::WORD,
-                    &[pointer.descriptor(builder)],
-                    &[],
-                );
+                let size =
+                    builder.intrinsic(Intrinsic::BUFFER_SIZE, ValueType::WORD, &[pointer.descriptor()], &[]);
                 let bound = builder.usub_sat(size, extra);
-                let is_within = builder.ult(pointer.position(builder), bound);
+                let is_within = builder.ult(pointer.position, bound);
                 let pointer = self.convert(builder, pointer, Form::Global)?;
                 builder.open_if(is_within);
                 let result = self.emit(builder, pointer, transfer);
@@ -92,13 +88,9 @@ impl Memory<'_> {
         let Some(base) = self.base(pool) else {
             return self.transfer_anywhere(builder, pointer, transfer, others);
         };
-        let (is_inside, number) = self.locate(builder, pointer.number, base);
+        let (is_inside, number) = self.locate(builder, pointer.position, base);
         builder.open_if(is_inside);
-        let inside = self.emit(
-            builder,
-            Pointer { number, form: Form::Offset(base), apart: None, ..pointer },
-            transfer,
-        );
+        let inside = self.emit(builder, pointer.moved(number, Form::Offset(base)), transfer);
         builder.open_else();
         let outside = self.transfer_anywhere(builder, pointer, transfer, others)?;
         Ok(close(builder, transfer.ty, inside, outside))
@@ -107,7 +99,7 @@ impl Memory<'_> {
     fn emit(&self, builder: &mut Builder<'_>, pointer: Pointer, transfer: Transfer<'_>) -> Source {
         let (row, mut operands): (_, SmallVec<[Source; 4]>) = match pointer.form {
             Form::Offset(base) => (BY_OFFSET, smallvec![builder.variable(base).into()]),
-            Form::Buffer => (BY_DESCRIPTOR, smallvec![pointer.descriptor(builder)]),
+            Form::Buffer => (BY_DESCRIPTOR, smallvec![pointer.descriptor()]),
             Form::Global | Form::Generic => (BY_ADDRESS, smallvec![]),
         };
         let most = self.target.most_displacement(asked_space(self.target, row, transfer.space));
@@ -115,14 +107,14 @@ impl Memory<'_> {
         let apart = pointer
             .apart
             .filter(|&(rest, constant)| constant <= most && builder.body().constant(rest.value).is_none());
-        let (position, displacement) = apart.unwrap_or((pointer.position(builder), 0));
+        let (position, displacement) = apart.unwrap_or((pointer.position, 0));
         operands.push(position);
         operands.extend_from_slice(transfer.data);
         let mut attributes = (Attributes::new(transfer.rows[row]).like(&transfer.attributes))
             .with_if_listed(SPACE, transfer.space)
             .with(DISPLACEMENT, displacement);
         if let (Some(access), Some(alignment)) = (attributes.get(ACCESS), attributes.get(ALIGNMENT)) {
-            let is_constant = transfer.rows == LOADS && transfer.space.is_read_only();
+            let is_constant = transfer.rows[0] == LOADS[0] && transfer.space.is_read_only();
             attributes = (attributes.with(ALIGNMENT, alignment.max(pointer.alignment())))
                 .with(ACCESS, if is_constant { access | Access::READ_ONLY } else { access });
         }

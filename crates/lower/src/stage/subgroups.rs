@@ -16,7 +16,7 @@ use nacre_ir::{
     Stage, Target, ValueType,
 };
 
-use crate::common::try_rewrite;
+use crate::common::{may_have, try_rewrite};
 use crate::formula::{Formula, Term};
 
 /// Word `word` of the mask of the invocations below `count`.
@@ -51,6 +51,11 @@ pub(crate) fn place_in_subgroup<'a>(
 /// Whether values go between invocations one word at a time.
 fn moves_words(target: &Target) -> bool {
     target.scalar || target.short_ballots && target.phi_lanes(32) == 1
+}
+
+/// False if nothing in the module can be a subgroup operation that these passes know.
+pub(crate) fn may_have_any(module: &Module) -> bool {
+    may_have(module, &EXPANDED) || may_have(module, &[Intrinsic::BALLOT, Intrinsic::SHUFFLE])
 }
 
 fn is_wanted(target: &Target, instruction: &Instruction<'_>) -> bool {
@@ -101,6 +106,9 @@ pub(crate) const EXPANDED: [Intrinsic; 27] = {
 };
 
 pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassError> {
+    if !may_have_any(module) {
+        return Ok(false);
+    }
     let anything = Target::generic();
     let may_regroup = module.entry_points().iter().any(|entry| {
         matches!(

@@ -13,11 +13,14 @@ use nacre_ir::{
 };
 
 use super::subgroups::{bits_below, place_in_subgroup};
-use crate::common::workgroup_sizes;
+use crate::common::{may_have, workgroup_sizes};
 use crate::formula::{Formula, Term};
 use crate::in_place::try_replace;
 
 pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassError> {
+    if !may_have(module, &[Intrinsic::LOAD_SYSTEM_VALUE, Intrinsic::LOAD_BUILT_IN_INPUT]) {
+        return Ok(false);
+    }
     let sizes = workgroup_sizes(module);
     let is_kernel = module.entry_points().iter().any(|entry| entry.stage == Stage::Kernel);
     let anything = Target::generic();

@@ -17,7 +17,7 @@ use super::Access;
 use crate::common::unsupported;
 use crate::formula::Formula;
 
-fn tests_bounds(target: &Target) -> bool {
+pub(super) fn tests_bounds(target: &Target) -> bool {
     target.texture_changes.contains(Changes::BOUNDS)
         && target.robustness(AddressSpace::Image) != Robustness::Unchecked
 }

@@ -24,6 +24,9 @@ use nacre_ir::{
 use crate::common::try_rewrite;
 
 pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassError> {
+    if !bounds::tests_bounds(target) && !module.functions().bodies().any(Body::may_have_texture) {
+        return Ok(false);
+    }
     let (mut is_reached, mut has_quads) = (module.functions().table(false), module.functions().table(false));
     for entry in module.entry_points() {
         let modes = [ExecutionMode::DerivativeGroupQuadsKHR, ExecutionMode::DerivativeGroupLinearKHR];

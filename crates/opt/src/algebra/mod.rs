@@ -14,6 +14,9 @@ mod signs;
 use nacre_ir::matcher::{Candidates, RuleSet};
 use nacre_ir::{AluOp, Body, Flags, Instruction, Operation, Rewriter, Source, Target, Value};
 
+use nacre_ir_opcodes::BaseType;
+
+use crate::features::Features;
 use division::Division;
 pub(crate) use division::{divide_by_constants, is_division};
 pub(crate) use factor::factor_all;
@@ -83,10 +86,14 @@ pub(crate) fn simplify_late(rewriter: &mut impl Rewriter, instruction: &Instruct
         .or_else(|| if rewriter.target().fuse_ffma { FUSE.apply(rewriter, instruction) } else { None })
 }
 
-/// Whether `value`, which is new, may give the steps that regroup arithmetic something to do.
-pub(crate) fn may_open_regrouping(body: &Body, value: Value) -> bool {
+/// The steps that regroup arithmetic to which `value`, which is new, may give something to do.
+pub(crate) fn opened_by(body: &Body, value: Value) -> Features {
     match body.operation(value) {
-        Operation::Alu(op) => !op.is_vec() && op != AluOp::Imov,
-        operation => operation == Operation::Constant,
+        Operation::Alu(op) if op.info().output().base() == BaseType::Float => {
+            Features::NEGATIONS | Features::REASSOCIATE
+        }
+        Operation::Alu(op) if !op.is_vec() && op != AluOp::Imov => Features::REASSOCIATE,
+        Operation::Constant => Features::REASSOCIATE,
+        _ => Features::empty(),
     }
 }

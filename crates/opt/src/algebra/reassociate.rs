@@ -258,7 +258,10 @@ fn share_pairs(body: &Body, trees: &mut [Tree], taken: &SideTable<Value, bool>) 
                 table.entry(pair(tree.op, tree.terms[a], tree.terms[b]).0).or_default().0 += 1;
             }
         }
-        let others = (round == 0).then(|| body.values()).into_iter().flatten();
+        let others = (round == 0)
+            .then(|| body.values_with(|it| matches!(it, Operation::Alu(_))))
+            .into_iter()
+            .flatten();
         for value in others.filter(|&value| taken.get(value) == Some(&false)) {
             if let (Operation::Alu(op), &[a, b]) = (body.operation(value), body.operands(value))
                 && is_term[a.value]

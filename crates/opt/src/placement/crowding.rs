@@ -72,7 +72,7 @@ impl Crowding {
         let points = body.blocks().next_back().map_or(0, |block| pressure.points(block).end);
         let mut scales = Scales::new(globals, body, target, &pressure);
         let mut count = Count { points: vec![[0; 4]; points as usize + 1], live: [0; 4], peaks: [0; 4] };
-        for value in body.values().filter(|&value| matches!(body.operation(value), Operation::Parameter(_))) {
+        for value in body.values_with(|operation| matches!(operation, Operation::Parameter(_))) {
             count.start(scales.add_parameter(value));
         }
         count.pass(0);

@@ -35,6 +35,7 @@ use nacre_ir::{
 
 use self::crowding::Crowding;
 use self::sites::Sites;
+use self::worth::SHORT_LIFE;
 use crate::features::Features;
 
 /// How many levels of nesting an instruction is moved through.
@@ -63,7 +64,11 @@ struct Placer<'a> {
 pub(crate) fn place(module: &mut Module, context: &mut PassContext, features: Features) -> bool {
     let (globals, functions) = module.parts_mut();
     let mut changed = false;
-    for body in functions.bodies_mut() {
+    // No value of a short block lives long enough to be moved.
+    let is_tiny = |body: &Body| {
+        body.blocks().len() == 1 && body.instructions(Block::ENTRY).nth(SHORT_LIFE - 1).is_none()
+    };
+    for body in functions.bodies_mut().filter(|body| !is_tiny(body)) {
         let crowding = Crowding::find(globals, body, &context.target);
         if crowding.is_err() && body.blocks().len() == 1 {
             continue;

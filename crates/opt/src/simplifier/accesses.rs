@@ -13,7 +13,7 @@
 use nacre_ir::attribute::{ACCESS, ALIGNMENT, SOURCE_ACCESS};
 use nacre_ir::{
     Access, AddressSpace, Block, Build, Deref, Effects, Flags, Instruction, Intrinsic, Motion, Operation,
-    SideTable, Source, TypeKind, Value,
+    SideTable, Source, TypeKind, Value, ValueType,
 };
 
 use super::Simplifier;
@@ -105,6 +105,12 @@ impl Memory {
     pub(super) fn leave_block(&mut self) {
         self.unread.clear();
     }
+}
+
+/// The attributes of a load or a store, in a shape that lets the compiler unroll what copies them.
+#[inline(always)]
+fn three(attributes: &[u32]) -> [u32; 3] {
+    attributes.try_into().expect("a load and a store have three attributes")
 }
 
 impl Simplifier<'_> {
@@ -219,14 +225,14 @@ impl Simplifier<'_> {
     }
 
     /// A load, whose result may be lanes of an older value.
-    pub(crate) fn emit_load(&mut self, instruction: Instruction<'_>) -> Source {
+    pub(crate) fn emit_load(&mut self, instruction: Instruction<'_>, renewed: Option<Value>) -> Source {
         let pointer = instruction.operand(0);
         let Some((space, _)) = self.body().ty(pointer).pointer() else {
             return self.builder.emit(instruction);
         };
         let motion = self.globals().motion(self.body(), &instruction);
         if !motion.may_remove() {
-            return self.emit_with_effects(instruction, motion, None).into();
+            return self.emit_with_effects(instruction, motion, renewed).into();
         }
         let is_table = space == AddressSpace::Constant
             || space == AddressSpace::Private
@@ -240,6 +246,9 @@ impl Simplifier<'_> {
         {
             return number.add_to(self.body_mut()).into();
         }
+        let (operands, attributes) = ([pointer.into()], three(instruction.attributes));
+        let load = Instruction::new(Operation::Intrinsic(Intrinsic::LOAD), instruction.ty, &operands);
+        let load = load.with_flags(instruction.flags).with_attributes(&attributes);
         let forwards = self.features.contains(Features::FORWARD);
         let lane = if forwards && instruction.ty.lanes() == 1 { self.lane_pointer(pointer) } else { None };
         if is_table || motion.may_pass(Effects::WRITES) {
@@ -263,13 +272,7 @@ impl Simplifier<'_> {
                     return self.note_fresh(whole, motion).lane(lane);
                 }
             }
-            let (operands, &[access, alignment, scope]) = ([pointer.into()], instruction.attributes) else {
-                unreachable!("a load has three attributes")
-            };
-            let attributes = [access, alignment, scope];
-            let load = Instruction::new(Operation::Intrinsic(Intrinsic::LOAD), instruction.ty, &operands);
-            let load = load.with_flags(instruction.flags).with_attributes(&attributes);
-            let loaded = self.number_inline(load, None, is_usable);
+            let loaded = self.number_inline(load, renewed, is_usable);
             return self.note_fresh(loaded, motion).into();
         }
         if forwards
@@ -285,15 +288,15 @@ impl Simplifier<'_> {
         let mut unread = std::mem::take(&mut self.state.memory.unread);
         unread.retain(|&store| !self.may_alias(self.body().operand(store, 0), pointer));
         self.state.memory.unread = unread;
-        let loaded = self.builder.emit(instruction);
+        let loaded = self.build(load, renewed).into();
         self.set_contents(pointer, Known::Whole(loaded));
         loaded
     }
 
-    pub(crate) fn emit_store(&mut self, instruction: Instruction<'_>) -> Value {
+    pub(crate) fn emit_store(&mut self, instruction: Instruction<'_>, renewed: Option<Value>) -> Value {
         let (pointer, stored) = (instruction.operand(0), instruction.operands[1]);
         if instruction.attribute(ACCESS).intersects(Access::ORDERED) {
-            return self.emit_observable(instruction, Effects::WRITES | Effects::BARRIER, None);
+            return self.emit_observable(instruction, Effects::WRITES | Effects::BARRIER, renewed);
         }
         let regions = Regions::of(self.body().ty(pointer));
         if self.features.contains(Features::DEAD_STORES) {
@@ -339,9 +342,11 @@ impl Simplifier<'_> {
         {
             let after = self.build_known(after);
             let operands = [vector.into(), self.value(after).into()];
-            return self.emit_store(instruction.with_operands(&operands));
+            return self.emit_store(instruction.with_operands(&operands), None);
         }
-        let store = self.builder.emit(instruction).value;
+        let (operands, attributes) = ([pointer.into(), stored], three(instruction.attributes));
+        let store = Instruction::new(Operation::Intrinsic(Intrinsic::STORE), ValueType::Void, &operands);
+        let store = self.build(store.with_flags(instruction.flags).with_attributes(&attributes), renewed);
         self.clobber(regions, Some(pointer));
         if !self.is_checked(pointer) {
             self.set_contents(pointer, Known::Whole(stored));

@@ -231,6 +231,16 @@ impl Simplifier<'_> {
         self.simplify_alu(arithmetic, operands, Some(value))
     }
 
+    #[inline(never)]
+    pub(crate) fn renew_binary(
+        &mut self,
+        value: Value,
+        arithmetic: Arithmetic,
+        mut operands: [Source; 2],
+    ) -> Source {
+        self.simplify_alu(arithmetic, &mut operands, Some(value))
+    }
+
     #[inline(always)]
     fn simplify_alu(
         &mut self,

@@ -1,6 +1,8 @@
 //! The simplifier's part in a [revisit](crate::revisit), where instructions already stand in a body.
 
-use nacre_ir::{Block, Body, Build, ConstructKind, Instruction, Intrinsic, Operation, Role, Source, Value};
+use nacre_ir::{
+    Block, Body, Build, ConstructKind, Deref, Instruction, Intrinsic, Operation, Role, Source, Value,
+};
 
 use super::Simplifier;
 use super::numbering::Key;
@@ -51,6 +53,27 @@ impl Simplifier<'_> {
     #[inline(always)]
     pub(crate) fn keep(&mut self, value: Value) -> bool {
         let body = self.builder.body();
+        // With a known shape, most of the work below is done by the compiler.
+        if let (Operation::Alu(op), &[first, second]) = (body.operation(value), body.operands(value)) {
+            return self
+                .keep_plain(value, Instruction::new(Operation::Alu(op), body.ty(value), &[first, second]));
+        }
+        self.keep_other(value)
+    }
+
+    #[inline(always)]
+    fn keep_plain(&mut self, value: Value, instruction: Instruction<'_>) -> bool {
+        let key = Key::of(&instruction);
+        let is_new = self.twin(key, instruction).is_none();
+        if is_new {
+            self.remember(key, value, None);
+        }
+        is_new
+    }
+
+    #[inline(never)]
+    fn keep_other(&mut self, value: Value) -> bool {
+        let body = self.builder.body();
         let instruction = body.instruction(value);
         let is_plain = match instruction.operation {
             Operation::Alu(_) | Operation::Deref(_) => true,
@@ -72,9 +95,14 @@ impl Simplifier<'_> {
     /// What `value`, which is no arithmetic, comes to as `instruction`: itself, if nothing better.
     pub(crate) fn renew(&mut self, value: Value, instruction: Instruction<'_>) -> Source {
         match instruction.operation {
+            Operation::Deref(Deref::Member(_) | Deref::Element)
+                if self.body().flags(value) == instruction.flags =>
+            {
+                self.number_inline(instruction, Some(value), |_, _| true).into()
+            }
             Operation::Deref(_) | Operation::Extension(_) => self.emit(instruction),
-            Operation::Intrinsic(Intrinsic::LOAD) => self.emit_load(instruction),
-            Operation::Intrinsic(Intrinsic::STORE) => self.emit_store(instruction).into(),
+            Operation::Intrinsic(Intrinsic::LOAD) => self.emit_load(instruction, Some(value)),
+            Operation::Intrinsic(Intrinsic::STORE) => self.emit_store(instruction, Some(value)).into(),
             _ => {
                 let motion = self.globals().motion(self.body(), &instruction);
                 let simpler = self.cancel(&instruction);

@@ -248,10 +248,10 @@ impl Build for Simplifier<'_> {
                 return self.emit_element(instruction.ty, instruction.flags, parent, index).into();
             }
             Operation::Intrinsic(Intrinsic::LOAD) => {
-                let loaded = self.emit_load(instruction);
+                let loaded = self.emit_load(instruction, None);
                 return self.value(loaded).into();
             }
-            Operation::Intrinsic(Intrinsic::STORE) => return self.emit_store(instruction).into(),
+            Operation::Intrinsic(Intrinsic::STORE) => return self.emit_store(instruction, None).into(),
             Operation::Extension(extension) => {
                 if let Some(folded) = self.fold_extension(extension, &instruction) {
                     return folded.into();

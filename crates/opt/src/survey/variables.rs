@@ -182,11 +182,15 @@ impl Survey {
     /// Returns whether the body calls anything that is not inlined.
     fn survey_body(&mut self, module: &Module, function: Function, body: &Body, inlines: bool) -> bool {
         let (globals, mut has_calls) = (module.globals(), false);
-        for value in body.values() {
+        let is_plain = |operation: Operation| {
+            operation.floats()
+                || matches!(
+                    operation,
+                    Operation::Alu(_) | Operation::Deref(Deref::Member(_) | Deref::Element)
+                )
+        };
+        for value in body.values_with(|operation| !is_plain(operation)) {
             let operation = body.operation(value);
-            if matches!(operation, Operation::Alu(_) | Operation::Deref(Deref::Member(_) | Deref::Element)) {
-                continue;
-            }
             has_calls |= match operation {
                 Operation::Call(callee) => {
                     self.counts_on_inlining |=

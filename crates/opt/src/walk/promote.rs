@@ -117,7 +117,7 @@ impl Walk<'_> {
         match pointer {
             Mapped::Place(place) => self.places.read(&mut self.out, &mut self.values, place, like.ty),
             Mapped::Source(pointer) if !self.is_overrun(pointer.value) => {
-                Mapped::Source(self.out.emit_load(like.with_operands(&[pointer.value.into()])))
+                Mapped::Source(self.out.emit_load(like.with_operands(&[pointer.value.into()]), None))
             }
             _ => Mapped::Source(self.out.undef(like.ty).into()),
         }
@@ -130,7 +130,7 @@ impl Walk<'_> {
             Mapped::Source(pointer) if !self.is_overrun(pointer.value) => {
                 let stored = self.values.source(&mut self.out, stored, Swizzle::WHOLE);
                 let stored = self.out.value(stored);
-                self.out.emit_store(like.with_operands(&[pointer.value.into(), stored.into()]));
+                self.out.emit_store(like.with_operands(&[pointer.value.into(), stored.into()]), None);
             }
             _ => {}
         }

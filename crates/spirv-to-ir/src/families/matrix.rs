@@ -133,7 +133,7 @@ fn place(
     };
     let (memory, _) = context.memory_operands(rest.get(2..).unwrap_or_default())?;
     let memory = memory.with_marks(pointer.marks);
-    let memory = if intrinsic == Intrinsic::MATRIX_LOAD { memory.reading() } else { memory.writing() };
+    let memory = memory.for_intrinsic(Intrinsic::LOAD, intrinsic != Intrinsic::MATRIX_LOAD);
     let attributes = Attributes::new(intrinsic).like(&memory).with(LAYOUT, CooperativeMatrixLayout(layout));
     Ok(([start.into(), stride], attributes))
 }

@@ -102,9 +102,11 @@ impl Context<'_> {
             (Sort::Float, ..) => self.builder.flags(),
             _ => self.builder.flags().without(Flags::EXACT),
         };
-        Ok(self.builder.emit(
-            Instruction::new(Operation::Alu(simple.op), ty.number(), &operands[..count]).with_flags(flags),
-        ))
+        let instruction = Instruction::new(Operation::Alu(simple.op), ty.number(), &[]).with_flags(flags);
+        Ok(match count {
+            2 => self.builder.emit_shaped(instruction.with_operands(&operands[..2])),
+            _ => self.builder.emit(instruction.with_operands(&operands[..count])),
+        })
     }
 
     fn shift_count(&mut self, id: u32, ty: Ty) -> Result<Source> {

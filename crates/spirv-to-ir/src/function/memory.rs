@@ -4,7 +4,7 @@
 //! if need be, and a constant table is copied from a private variable, so that it stays data.
 
 use nacre_ir::attribute::{
-    ACCESS, ALIGNMENT, Attributes, SCOPE, SOURCE_ACCESS, SOURCE_ALIGNMENT, SOURCE_SCOPE,
+    ACCESS, ALIGNMENT, Attributes, SCOPE, SOURCE_ACCESS, SOURCE_ALIGNMENT, SOURCE_SCOPE, of_access,
 };
 use nacre_ir::{Access, Build, Flags, Intrinsic, Source, Type, TypeKind, Types, Value, ValueType};
 use nacre_spirv::{MemoryAccess, Op, Scope};
@@ -46,23 +46,29 @@ impl MemoryOperands {
 
     /// The attributes of a load.
     #[inline]
-    pub(crate) fn reading(self) -> Attributes {
-        Attributes::new(Intrinsic::LOAD)
-            .with(ACCESS, self.access.without(Access::MAKE_AVAILABLE))
-            .with(ALIGNMENT, self.alignment)
-            .with(SCOPE, Scope(self.visible_from))
+    pub(crate) fn reading(self) -> [u32; 3] {
+        of_access(self.access.without(Access::MAKE_AVAILABLE), self.alignment, Scope(self.visible_from))
     }
 
-    /// The attributes of a store.
+    /// The same for a store.
     #[inline]
-    pub(crate) fn writing(self) -> Attributes {
-        Attributes::new(Intrinsic::STORE)
-            .with(ACCESS, self.access.without(Access::MAKE_VISIBLE | Access::READ_ONLY))
-            .with(ALIGNMENT, self.alignment)
-            .with(SCOPE, Scope(self.available_to))
+    pub(crate) fn writing(self) -> [u32; 3] {
+        of_access(
+            self.access.without(Access::MAKE_VISIBLE | Access::READ_ONLY),
+            self.alignment,
+            Scope(self.available_to),
+        )
     }
 
-    /// Plain accesses at this alignment.
+    /// Either of the two, for `intrinsic`, which has other attributes too.
+    pub(crate) fn for_intrinsic(self, intrinsic: Intrinsic, writes: bool) -> Attributes {
+        let [access, alignment, scope] = if writes { self.writing() } else { self.reading() };
+        Attributes::new(intrinsic)
+            .with(ACCESS, Access::from_attribute(access))
+            .with(ALIGNMENT, alignment)
+            .with(SCOPE, Scope(scope))
+    }
+
     pub(crate) fn aligned(alignment: u32) -> Self {
         Self { alignment, ..Self::default() }
     }
@@ -384,8 +390,8 @@ impl Context<'_> {
         [target, source]: [MemoryOperands; 2],
     ) -> Result<()> {
         self.check_writable(operands[0].value)?;
-        let attributes = Attributes::new(intrinsic)
-            .like(&target.writing())
+        let attributes = target
+            .for_intrinsic(intrinsic, true)
             .with(SOURCE_ACCESS, source.access.without(Access::MAKE_AVAILABLE))
             .with(SOURCE_ALIGNMENT, source.alignment)
             .with(SOURCE_SCOPE, Scope(source.visible_from));
@@ -440,7 +446,7 @@ impl Context<'_> {
         if ty.is_number() {
             return Ok(Held::Leaf(
                 self.builder
-                    .intrinsic(Intrinsic::LOAD, ty.number(), &[pointer.into()], &operands.reading())
+                    .access(Intrinsic::LOAD, ty.number(), &[pointer.into()], operands.reading())
                     .into(),
             ));
         }
@@ -483,12 +489,8 @@ impl Context<'_> {
         if !ty.is_number() {
             source = self.conform(source, self.stored_type(pointer)?)?;
         }
-        self.builder.intrinsic(
-            Intrinsic::STORE,
-            ValueType::Void,
-            &[pointer.into(), source],
-            &operands.writing(),
-        );
+        let stored = [pointer.into(), self.builder.value(source).into()];
+        self.builder.access(Intrinsic::STORE, ValueType::Void, &stored, operands.writing());
         Ok(())
     }
 

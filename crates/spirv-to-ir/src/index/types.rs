@@ -104,8 +104,19 @@ impl Index<'_> {
     }
 
     /// The type of member, element, column or lane `position`. Only a member's position is checked.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn part_type(&self, ty: Ty, position: u32) -> Result<Ty> {
+        if !matches!(ty.sort, Sort::Struct | Sort::Pointer)
+            && let Some(element) =
+                self.definitions.dense(self.facts(ty).element).filter(|it| it.kind == Kind::Type)
+        {
+            return Ok(element.ty);
+        }
+        self.other_part_type(ty, position)
+    }
+
+    #[inline(never)]
+    fn other_part_type(&self, ty: Ty, position: u32) -> Result<Ty> {
         let id = match ty.sort {
             Sort::Struct => self.words_of(ty.id)[2..].get(position as usize).copied().ok_or_else(|| {
                 invalid!("the {ty} has {} members, and so no member {position}", self.part_count(ty))

@@ -188,10 +188,7 @@ impl Module {
             let instances = usage.variables[&variable].instances;
             std::iter::repeat_n(data.ty, if data.space == AddressSpace::Function { instances } else { 1 })
         });
-        let mut resources: Vec<_> =
-            used().filter_map(|(variable, _)| resource(globals, variable, &usage)).collect();
-        resources.sort_by_key(|resource| resource.binding);
-        let stage = entry.stage;
+        let (resources, stage) = (resources(globals, &usage), entry.stage);
         let is_tessellation = matches!(stage, Stage::TessellationControl | Stage::TessellationEvaluation);
         ShaderInfo {
             stage,
@@ -226,6 +223,12 @@ impl Module {
             outputs_read: usage.outputs_read,
         }
     }
+
+    /// The [`resources`](ShaderInfo::resources) alone, which take a fraction of the time.
+    #[doc(hidden)]
+    pub fn resources_of(&self, entry: &EntryPoint) -> Vec<Resource> {
+        resources(self.globals(), &Usage::of_resources(self, entry))
+    }
 }
 
 impl Shader {
@@ -250,6 +253,13 @@ fn innermost(types: &Types, mut ty: Type) -> (Type, Option<u32>) {
         (ty, count) = (element, count.zip(length).map(|(count, length)| count.saturating_mul(length)));
     }
     (ty, count)
+}
+
+fn resources(globals: &Globals, usage: &Usage) -> Vec<Resource> {
+    let mut resources: Vec<_> =
+        usage.used(globals).filter_map(|(variable, _)| resource(globals, variable, usage)).collect();
+    resources.sort_by_key(|resource| resource.binding);
+    resources
 }
 
 fn resource(globals: &Globals, variable: Variable, usage: &Usage) -> Option<Resource> {

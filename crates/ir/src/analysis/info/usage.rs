@@ -6,6 +6,7 @@ use std::ops::Range;
 use hashbrown::HashSet;
 use nacre_spirv::BuiltIn;
 
+use super::ResourceKind;
 use super::interface::{Interface, Layouts, Part, locations_of};
 use crate::attribute::{BUILT_IN, COMPONENT, LOCATION, READS, STREAM, WRITES};
 use crate::text::syntax;
@@ -66,18 +67,28 @@ impl Usage {
             .map(|(&variable, _)| (variable, &globals[variable]))
     }
 
+    /// Only the variables that are resources, with all else left empty.
+    pub(super) fn of_resources(module: &Module, entry: &EntryPoint) -> Self {
+        let (globals, functions) = (module.globals(), module.functions());
+        let mut walk = Walk::new(globals, entry.stage, &[]);
+        for body in
+            functions.reached_from(entry.function).into_iter().filter_map(|it| functions[it].body.as_ref())
+        {
+            walk.variables(body, |variable| ResourceKind::of(globals, variable).is_some());
+        }
+        walk.usage
+    }
+
     pub(super) fn of(module: &Module, entry: &EntryPoint) -> Self {
         let (globals, functions) = (module.globals(), module.functions());
-        let mut walk = Walk::new(globals, entry);
-        let (mut reached, mut pending) = (functions.table(false), vec![entry.function]);
-        while let Some(function) = pending.pop() {
-            if std::mem::replace(&mut reached[function], true) {
-                continue;
-            }
+        let mut walk = Walk::new(globals, entry.stage, &entry.interface);
+        for function in functions.reached_from(entry.function) {
             match &functions[function].body {
                 Some(body) => {
-                    walk.body(body);
-                    pending.extend(body.callees());
+                    walk.variables(body, |_| true);
+                    for value in body.values_with(|it| !it.floats() && !matches!(it, Operation::Alu(_))) {
+                        walk.note(body, &body.instruction(value));
+                    }
                 }
                 None => walk.usage.writes_memory = true,
             }
@@ -100,40 +111,43 @@ impl Usage {
 }
 
 impl<'a> Walk<'a> {
-    fn new(globals: &'a Globals, entry: &EntryPoint) -> Self {
+    fn new(globals: &'a Globals, stage: Stage, interface: &[Variable]) -> Self {
         let layouts = Layouts::new(globals.types());
         let mut declared = [Vec::new(), Vec::new()];
-        for &variable in &entry.interface {
+        for &variable in interface {
             let (data, mut interface) = (&globals[variable], Interface::default());
             if matches!(data.space, AddressSpace::Input | AddressSpace::Output) {
-                layouts.add(layouts.variable(data, entry.stage), &mut interface);
+                layouts.add(layouts.variable(data, stage), &mut interface);
                 declared[usize::from(data.space == AddressSpace::Output)]
                     .extend_from_slice(interface.locations());
             }
         }
-        Self { globals, layouts, usage: Usage::default(), stage: entry.stage, declared, seen: HashSet::new() }
+        Self { globals, layouts, usage: Usage::default(), stage, declared, seen: HashSet::new() }
     }
 
     fn whole(&self, variable: Variable) -> Part {
         self.layouts.variable(&self.globals[variable], self.stage)
     }
 
-    fn body(&mut self, body: &Body) {
+    /// Notes how `body` uses the wanted variables.
+    fn variables(&mut self, body: &Body, is_wanted: impl Fn(Variable) -> bool) {
         let mut origins = body.value_table::<Option<Origin>>(None);
-        for (variable, pointer) in body.variables() {
+        for (variable, pointer) in body.variables().filter(|&(variable, _)| is_wanted(variable)) {
             self.usage.variables.entry(variable).or_default().instances += 1;
             origins[pointer] = Some((variable, self.whole(variable)));
         }
-        let values = || body.blocks().flat_map(|block| body.instructions(block));
-        for value in values() {
-            let instruction = body.instruction(value);
-            let first = instruction.operands.first().and_then(|operand| origins[operand.value]);
-            origins[value] = first.and_then(|first| self.derive(body, &instruction, first));
+        for block in body.blocks() {
+            for value in
+                body.instructions(block).filter(|&it| !matches!(body.operation(it), Operation::Alu(_)))
+            {
+                if let Some(first) = body.operands(value).first().and_then(|operand| origins[operand.value]) {
+                    origins[value] = self.derive(body, &body.instruction(value), first);
+                }
+            }
         }
         // Only now, since a phi may read what comes after it.
-        for value in values() {
+        for value in body.values_with(|it| !it.floats() && !matches!(it, Operation::Alu(_))) {
             let instruction = body.instruction(value);
-            self.note(body, &instruction);
             let derived = usize::from(origins[value].is_some());
             for (index, operand) in instruction.operands.iter().enumerate().skip(derived) {
                 if let Some(origin) = origins[operand.value] {

@@ -10,7 +10,7 @@
 
 use nacre_ir::attribute::{BUILT_IN, CLIPS, MERGED};
 use nacre_ir::spirv::BuiltIn;
-use nacre_ir::{AddressSpace, Build, Edit, Instruction, Module, PassError, StageOptions};
+use nacre_ir::{AddressSpace, Body, Build, Edit, Instruction, Module, Operation, PassError, StageOptions};
 
 use super::Kind;
 use crate::common::{add_constant, try_rewrite};
@@ -23,8 +23,11 @@ pub(crate) fn run(module: &mut Module, options: &StageOptions) -> Result<bool, P
             && matches!(access.find_attribute(BUILT_IN), Some(BuiltIn::ClipDistance | BuiltIn::CullDistance))
             && !access.attribute(MERGED)
     };
-    if !module.functions().bodies().any(|body| body.values().any(|value| is_wanted(&body.instruction(value))))
-    {
+    let has_any = |body: &Body| {
+        body.values_with(|it| matches!(it, Operation::Intrinsic(_)))
+            .any(|value| is_wanted(&body.instruction(value)))
+    };
+    if !module.functions().bodies().any(has_any) {
         return Ok(false);
     }
     let owners = Owners::of(module);

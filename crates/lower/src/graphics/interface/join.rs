@@ -109,7 +109,7 @@ fn describe(body: &Body, value: Value, kind: Kind) -> Option<(Quad, Manner, Acce
 fn groups(globals: &Globals, body: &Body, block: Block) -> Vec<Vec<Access>> {
     let mut loads = BTreeMap::<(Quad, Manner), Vec<Access>>::new();
     let (mut stores, mut done) = (BTreeMap::<Quad, (Manner, Vec<Access>)>::new(), Vec::new());
-    for value in body.instructions(block) {
+    for value in body.instructions(block).filter(|&it| !matches!(body.operation(it), Operation::Alu(_))) {
         let instruction = body.instruction(value);
         let kind = Kind::of(&instruction);
         let is_input = kind.is_some_and(|kind| kind.space == AddressSpace::Input);

@@ -7,15 +7,13 @@
 //! ```
 
 use hashbrown::HashMap;
-use nacre_ir::analysis::Varying;
 use nacre_ir::attribute::{
     Attributes, BUILT_IN, COMPONENT, FLAT, LOCATION, MASK, PATCH, PER_PRIMITIVE, STREAM,
 };
 use nacre_ir::spirv::BuiltIn;
-use nacre_ir::{AddressSpace, Body, Build, Edit, Instruction, Module, PassError};
+use nacre_ir::{AddressSpace, Body, EntryPoint, Instruction, Module, Operation, PassError};
 
 use super::{Kind, mask_of};
-use crate::common::try_rewrite;
 use crate::graphics::common::Owners;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -25,48 +23,68 @@ enum Port {
     BuiltIn(BuiltIn),
 }
 
+#[derive(Clone, Copy)]
+struct Marks {
+    is_patch: bool,
+    is_per_primitive: bool,
+    is_flat: bool,
+    stream: u32,
+}
+
 /// What one entry point declares at each port.
-type Declared = HashMap<(AddressSpace, Port), Varying>;
+type Declared = HashMap<(AddressSpace, Port), Marks>;
+
+fn declared(module: &Module, entry: &EntryPoint) -> Result<Declared, PassError> {
+    let mut declared = Declared::with_capacity(4 * entry.interface.len());
+    for space in [AddressSpace::Input, AddressSpace::Output] {
+        for varying in module.varyings(entry, space)? {
+            let marks = Marks {
+                is_patch: varying.is_patch(),
+                is_per_primitive: varying.is_per_primitive(),
+                is_flat: varying.is_flat(),
+                stream: varying.stream(),
+            };
+            let ports = varying
+                .components()
+                .map(|(location, component, _)| Port::Component(location, component, marks.is_patch));
+            ports
+                .chain(varying.built_in().map(Port::BuiltIn))
+                .for_each(|port| _ = declared.insert((space, port), marks));
+        }
+    }
+    Ok(declared)
+}
 
 pub(crate) fn run(module: &mut Module) -> Result<bool, PassError> {
-    let (owners, mut declared) = (Owners::of(module), Vec::<Declared>::new());
-    for entry in module.entry_points() {
-        let mut own = Declared::new();
-        for space in [AddressSpace::Input, AddressSpace::Output] {
-            for varying in module.varyings(entry, space)? {
-                let ports = varying
-                    .components()
-                    .map(|(location, component, _)| Port::Component(location, component, varying.is_patch()));
-                own.extend(
-                    ports
-                        .chain(varying.built_in().map(Port::BuiltIn))
-                        .map(|port| ((space, port), varying.clone())),
-                );
+    let declared: Vec<Declared> =
+        module.entry_points().iter().map(|entry| declared(module, entry)).collect::<Result<_, _>>()?;
+    let (owners, mut changes) = (Owners::of(module), Vec::new());
+    for (function, data) in module.functions().iter() {
+        let Some(body) = &data.body else { continue };
+        for value in body.values_with(|operation| matches!(operation, Operation::Intrinsic(_))) {
+            let access = body.instruction(value);
+            if Kind::of(&access).is_some()
+                && let Some((entry, _)) = owners.get(function)?
+                && let Some(new) =
+                    marked(body, &access, &declared[entry]).filter(|new| **new != *access.attributes)
+            {
+                changes.push((function, value, new));
             }
         }
-        declared.push(own);
     }
-    try_rewrite(
-        module,
-        |_, _, access| Kind::of(access).is_some(),
-        |builder, function, access| {
-            let Some((entry, _)) = owners.get(function)? else { return Ok(Edit::Keep) };
-            Ok(
-                match marked(builder.body(), &access, &declared[entry])
-                    .filter(|new| **new != *access.attributes)
-                {
-                    Some(attributes) => builder.instruction(access.with_attributes(&attributes)).into(),
-                    None => Edit::Keep,
-                },
-            )
-        },
-    )
+    for (function, value, attributes) in &changes {
+        module.functions_mut()[*function]
+            .body
+            .iter_mut()
+            .for_each(|body| body.set_attributes(*value, attributes));
+    }
+    Ok(!changes.is_empty())
 }
 
 fn marked(body: &Body, access: &Instruction<'_>, declared: &Declared) -> Option<Attributes> {
     let (kind, mut attributes) = (Kind::of(access)?, access.copy_attributes());
     let find = |port| declared.get(&(kind.space, port));
-    let varying = match access.find_attribute(LOCATION) {
+    let marks = match access.find_attribute(LOCATION) {
         Some(location) => {
             let (ty, component) = (
                 if kind.is_store { body.ty(access.operand(0)) } else { access.ty },
@@ -86,11 +104,11 @@ fn marked(body: &Body, access: &Instruction<'_>, declared: &Declared) -> Option<
             built_in => find(Port::BuiltIn(built_in)),
         },
     };
-    Some(varying.map_or(attributes, |varying| {
+    Some(marks.map_or(attributes, |marks| {
         attributes
-            .with_if_listed(PATCH, varying.is_patch())
-            .with_if_listed(PER_PRIMITIVE, varying.is_per_primitive())
-            .with_if_listed(FLAT, varying.is_flat())
-            .with_if_listed(STREAM, varying.stream())
+            .with_if_listed(PATCH, marks.is_patch)
+            .with_if_listed(PER_PRIMITIVE, marks.is_per_primitive)
+            .with_if_listed(FLAT, marks.is_flat)
+            .with_if_listed(STREAM, marks.stream)
     }))
 }

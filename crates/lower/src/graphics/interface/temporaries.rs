@@ -113,7 +113,7 @@ fn survey(module: &Module, entry: &EntryPoint) -> BTreeMap<usize, Output> {
             let is_end = function == entry.function && entry.stage != Stage::Geometry && exits == [block];
             let mut ahead = is_end.then(HashSet::new);
             for value in std::iter::successors(body.last(block), |&value| body.previous(value))
-                .filter(|&it| roots[it].is_none())
+                .filter(|&it| roots[it].is_none() && !matches!(body.operation(it), Operation::Alu(_)))
             {
                 if is_intrinsic(body, value, Intrinsic::EMIT_VERTEX) {
                     ahead = Some(HashSet::new());
@@ -219,6 +219,10 @@ impl Redirect<'_> {
 
 impl Rebuild for Redirect<'_> {
     type Error = PassError;
+
+    fn edits_arithmetic(&self) -> bool {
+        false
+    }
 
     fn instruction(
         &mut self,

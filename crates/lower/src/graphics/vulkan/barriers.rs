@@ -7,6 +7,7 @@
 //!                            semantics=AcquireRelease|UniformMemory|WorkgroupMemory]
 //! ```
 
+use crate::common::may_have;
 use nacre_ir::attribute::{EXECUTION, MEMORY, SEMANTICS};
 use nacre_ir::spirv::{MemorySemantics as Semantics, Scope};
 use nacre_ir::{Body, Effects, Intrinsic, Module, Operation, PassContext, Value};
@@ -39,6 +40,9 @@ fn union(one: Semantics, other: Semantics) -> Semantics {
 }
 
 pub(crate) fn run(module: &mut Module, context: &mut PassContext) -> bool {
+    if !may_have(module, &[Intrinsic::MEMORY_BARRIER, Intrinsic::CONTROL_BARRIER]) {
+        return false;
+    }
     let (globals, functions) = module.parts_mut();
     let mut changed = false;
     for body in functions.bodies_mut() {

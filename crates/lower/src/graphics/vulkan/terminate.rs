@@ -14,13 +14,16 @@ use nacre_ir::{
     Operation, PassError, Rebuild, Rebuilder, Scalar, SideTable, Value, ValueType, Variable, VariableData,
 };
 
-use crate::common::unsupported;
+use crate::common::{may_have, unsupported};
 
 fn terminates(body: &Body, value: Value) -> bool {
     matches!(body.operation(value), Operation::Intrinsic(Intrinsic::TERMINATE | Intrinsic::KILL))
 }
 
 pub(crate) fn run(module: &mut Module) -> Result<bool, PassError> {
+    if !may_have(module, &[Intrinsic::TERMINATE, Intrinsic::KILL]) {
+        return Ok(false);
+    }
     let (order, mut may_end) = (module.call_order(), module.functions().table(false));
     let mut is_called = false;
     for &function in &order {

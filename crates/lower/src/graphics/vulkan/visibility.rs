@@ -84,6 +84,15 @@ fn may_synchronize(globals: &Globals, body: &Body, instruction: &Instruction<'_>
     }
 }
 
+/// Whether there is anything to [`strip`].
+fn has_work(body: &Body) -> bool {
+    body.values_with(|operation| !operation.listed_attributes().is_empty()).any(|value| {
+        let access = body.instruction(value);
+        SIDES.iter().any(|side| access.find_attribute(side.0).is_some_and(|it| it.intersects(MAKES)))
+            || ordering(&access).is_some()
+    })
+}
+
 pub(crate) fn run(module: &mut Module) -> bool {
     // A kernel's atomics name no kind of memory that its barriers would take.
     if module.globals().types().is_physical() {
@@ -91,12 +100,15 @@ pub(crate) fn run(module: &mut Module) -> bool {
     }
     let (globals, functions) = module.parts_mut();
     let mut changed = false;
-    for body in functions.bodies_mut() {
+    for body in functions.bodies_mut().filter(|body| has_work(body)) {
         for block in body.blocks() {
             // Since the last instruction that may synchronize: the barriers that were made, and those that are owed.
             let (mut made, mut owed, mut next) = (Vec::new(), Vec::new(), body.first(block));
             while let Some(value) = next {
                 next = body.next(value);
+                if let Operation::Alu(_) | Operation::Deref(_) | Operation::Phi = body.operation(value) {
+                    continue;
+                }
                 let synchronizes = may_synchronize(globals, body, &body.instruction(value));
                 if synchronizes {
                     insert(globals, body, (block, Some(value)), owed.drain(..));

@@ -61,8 +61,14 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> Result<bool, PassErro
         let Some(old) = &data.body else { continue };
         let (memory, takes_numbers, is_internal) = (&memory, is_internal[function], &is_internal);
         if (Work { memory, globals, body: old, takes_numbers, is_internal }).is_left() {
-            let mut lowerer =
-                Lowerer { memory, old, pointers: old.value_table(None), takes_numbers, is_internal };
+            let mut lowerer = Lowerer {
+                memory,
+                old,
+                pointers: old.value_table(None),
+                takes_numbers,
+                stand_in: None,
+                is_internal,
+            };
             let mut body = Rebuilder::new(globals, old).run(&mut lowerer)?;
             sweep(globals, &mut body);
             bodies.push((function, body));
@@ -118,15 +124,14 @@ fn add_bases(
                 .max(size);
             alignment = layout::alignment(module.globals(), &memory.layouts, member).max(alignment);
         }
+        let may_give_pointer = |operation| !matches!(operation, Operation::Alu(_));
         let points_here = |ty: ValueType| {
-            memory.lowers(module.globals().types(), ty)
-                && ty.pointer().is_some_and(|it| pool_of(it.0) == Some(pool))
+            ty.pointer().is_some_and(|it| pool_of(it.0) == Some(pool))
+                && memory.lowers(module.globals().types(), ty)
         };
-        if module
-            .functions()
-            .bodies()
-            .any(|body| body.values().any(|it| points_here(body.ty(it)) && is_in_use(body, it)))
-        {
+        if module.functions().bodies().any(|body| {
+            body.values_with(may_give_pointer).any(|it| points_here(body.ty(it)) && is_in_use(body, it))
+        }) {
             let (globals, length) = (module.globals_mut(), u32::try_from(size.div_ceil(4)).ok());
             let element = globals.types_mut().vector(Scalar::U32, 1);
             let ty = globals.types_mut().add(TypeKind::Array { element, length, stride: Extent::Natural });
@@ -140,8 +145,8 @@ fn add_bases(
     }
     for &space in AddressSpace::ALL.iter().filter(|&&space| pool_of(space).is_none()) {
         let mut variables = module.globals().variables().filter(|it| it.1.space == space);
-        if let (AddressFormat::Offset, Some((only, _)), None) =
-            (memory.format(space), variables.next(), variables.next())
+        if memory.format(space) == AddressFormat::Offset
+            && let (Some((only, _)), None) = (variables.next(), variables.next())
         {
             memory.bases.push((space, only));
         }
@@ -159,14 +164,16 @@ struct Lowerer<'a> {
     pointers: SideTable<Value, Option<Pointer>>,
     /// Whether this function's own signature changes.
     takes_numbers: bool,
+    stand_in: Option<Value>,
     is_internal: &'a SideTable<Function, bool>,
 }
 
 impl Lowerer<'_> {
-    fn define(&mut self, old: Value, mut pointer: Pointer) -> Source {
+    /// Notes what has become of `old`. Gives a stand-in for it, since its users all look it up here.
+    fn define(&mut self, builder: &mut impl Build, old: Value, mut pointer: Pointer) -> Source {
         pointer.is_non_uniform |= pointer.form == Form::Buffer && self.is_non_uniform(old);
         self.pointers[old] = Some(pointer);
-        pointer.number
+        (*self.stand_in.get_or_insert_with(|| builder.undef(ValueType::BOOL))).into()
     }
 
     /// Whether `old` is marked as non-uniform, or takes a pointer into a buffer that is.
@@ -202,9 +209,10 @@ impl Lowerer<'_> {
     }
 
     /// Notes that `number` is the pointer `old` in its usual form, if that is one to lower.
-    fn receive(&mut self, builder: &impl Build, old: Value, number: Source) -> Result<Source, PassError> {
+    fn receive(&mut self, builder: &mut impl Build, old: Value, number: Source) -> Result<Source, PassError> {
         if self.lowers(builder, old) {
-            self.define(old, Pointer::unknown(number, self.memory.usual_form(self.space(old))?));
+            let pointer = Pointer::unknown(builder, number, self.memory.usual_form(self.space(old))?);
+            self.define(builder, old, pointer);
         }
         Ok(number)
     }
@@ -226,20 +234,21 @@ impl Lowerer<'_> {
             Form::Buffer => {
                 let descriptor =
                     builder.intrinsic(Intrinsic::BUFFER_DESCRIPTOR, ValueType::WORD, &[deref], &[]);
-                let zero = builder.integer(32, 0);
-                let start = Pointer::start(builder.vec2(descriptor, zero), Form::Buffer, MOST_ALIGNMENT);
+                let start = Pointer::start_of_buffer(builder, descriptor.into());
                 Pointer { is_non_uniform: self.is_chosen_non_uniformly(old), ..start }
             }
             // A kernel's argument by value is the caller's memory, not scratch.
             _ if space == AddressSpace::Function && matches!(operation, Operation::Parameter(_)) => {
-                Pointer::unknown(self.memory.address_of(builder, deref), Form::Global)
+                let address = self.memory.address_of(builder, deref);
+                Pointer::unknown(builder, address, Form::Global)
             }
             form => {
-                let address = Pointer::unknown(self.memory.address_of(builder, deref), Form::Global);
+                let address = self.memory.address_of(builder, deref);
+                let address = Pointer::unknown(builder, address, Form::Global);
                 self.memory.convert(builder, address, form)?
             }
         };
-        Ok(self.define(old, pointer))
+        Ok(self.define(builder, old, pointer))
     }
 
     fn variable(
@@ -258,9 +267,9 @@ impl Lowerer<'_> {
             if pool_of(space).is_some() { (self.memory.base(space), offset) } else { (None, 0) };
         let zero = builder.integer(32, 0).into();
         let start = Pointer::start(zero, Form::Offset(base.unwrap_or(variable)), MOST_ALIGNMENT);
-        let start =
-            if self.memory.keeps_apart(space, start.form) { start.keeping_apart(builder) } else { start };
-        Ok(self.define(old, start.plus(builder, offset.into())))
+        let start = if self.memory.keeps_apart(space, start.form) { start.keeping_apart() } else { start };
+        let pointer = start.plus(builder, offset.into());
+        Ok(self.define(builder, old, pointer))
     }
 
     fn deref(
@@ -274,7 +283,9 @@ impl Lowerer<'_> {
         let (from, to) = (self.old.ty(parent).pointer(), self.space(old));
         let pointer = match (self.pointers[parent], from) {
             (Some(pointer), _) => pointer,
-            (None, None) if self.lowers(builder, old) => Pointer::unknown(it.operands[0], Form::Global),
+            (None, None) if self.lowers(builder, old) => {
+                Pointer::unknown(builder, it.operands[0], Form::Global)
+            }
             (None, _) => {
                 let deref = builder.instruction(it);
                 let types = builder.globals().types();
@@ -288,7 +299,7 @@ impl Lowerer<'_> {
             }
         };
         let pointer =
-            if self.memory.keeps_apart(to, pointer.form) { pointer.keeping_apart(builder) } else { pointer };
+            if self.memory.keeps_apart(to, pointer.form) { pointer.keeping_apart() } else { pointer };
         let (types, layouts) = (builder.globals().types(), &self.memory.layouts);
         let longest_step = |stride: u64, count: Option<u32>| {
             let index = builder.body().constant_signed(it.operands[1]).map(i64::unsigned_abs);
@@ -323,7 +334,7 @@ impl Lowerer<'_> {
             (Deref::Offset(stride), _) => {
                 self.memory.check_reach(to, longest_step(stride.into(), None))?;
                 // This step may be negative, so an offset is whole before it and after it.
-                let is_wide = builder.ty(pointer.position(builder)).bits() == 64;
+                let is_wide = builder.ty(pointer.position).bits() == 64;
                 Pointer { apart: pointer.apart.filter(|_| is_wide), ..pointer }.indexed(
                     builder,
                     it.operands[1],
@@ -345,7 +356,7 @@ impl Lowerer<'_> {
             }
             _ => return unsupported("this kind of deref"),
         };
-        Ok(self.define(old, pointer))
+        Ok(self.define(builder, old, pointer))
     }
 
     fn lowered(&self, old: Value) -> Result<Pointer, PassError> {
@@ -376,7 +387,7 @@ impl Lowerer<'_> {
     /// What a phi is given, or the caller, for the pointer `old`, if that has become a number.
     fn handed_over(&self, builder: &mut impl Build, old: Value) -> Result<Option<Source>, PassError> {
         Ok(match self.pointers[old] {
-            _ if self.lowers(builder, old) => Some(self.usual(builder, old)?.number),
+            _ if self.lowers(builder, old) => Some(self.usual(builder, old)?.number(builder)),
             Some(pointer) => Some(self.memory.to_deref(builder, pointer, self.old.ty(old))),
             None => None,
         })
@@ -427,7 +438,7 @@ impl Lowerer<'_> {
         for (operand, before) in operands.iter_mut().zip(old_operands) {
             match self.pointers[before.value] {
                 _ if takes_numbers && self.lowers(builder, before.value) => {
-                    *operand = self.usual(builder, before.value)?.number
+                    *operand = self.usual(builder, before.value)?.number(builder)
                 }
                 Some(pointer) => *operand = self.memory.to_deref(builder, pointer, self.old.ty(before.value)),
                 None => {}
@@ -454,6 +465,10 @@ impl Lowerer<'_> {
 impl Rebuild for Lowerer<'_> {
     type Error = PassError;
 
+    fn edits_arithmetic(&self) -> bool {
+        false
+    }
+
     fn floating(&mut self, rebuilder: &mut Rebuilder<'_>, value: Value) -> Result<Edit, PassError> {
         let is_pointer = self.lowers(rebuilder.builder(), value);
         Ok(if is_pointer { self.floating_pointer(rebuilder, value)?.into() } else { Edit::Keep })
@@ -469,12 +484,7 @@ impl Rebuild for Lowerer<'_> {
             self.lowers(&**rebuilder, value)
                 || self.old.operands(value).iter().any(|operand| self.pointers[operand.value].is_some())
         };
-        let stays = match instruction.operation {
-            Operation::Alu(_) => true,
-            Operation::Call(_) => false,
-            _ => !has_pointers(),
-        };
-        if stays {
+        if !matches!(instruction.operation, Operation::Call(_)) && !has_pointers() {
             return Ok(Edit::Keep);
         }
         self.lower(rebuilder, value, instruction).map(Edit::Replace)
@@ -506,7 +516,8 @@ impl Rebuild for Lowerer<'_> {
         {
             // A function whose signature stays returns a deref again.
             if !self.takes_numbers && self.lowers(rebuilder.builder(), old) {
-                let pointer = Pointer::unknown(result, self.memory.usual_form(self.space(old))?);
+                let pointer =
+                    Pointer::unknown(rebuilder.builder(), result, self.memory.usual_form(self.space(old))?);
                 result = self.memory.to_deref(rebuilder.builder(), pointer, self.old.ty(old));
             }
             rebuilder.return_value(result);

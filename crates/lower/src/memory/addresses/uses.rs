@@ -47,7 +47,10 @@ impl Lowerer<'_> {
             if old_type.bits() == 1 {
                 *value = builder.alu(if ty.bits() == 8 { AluOp::B2i8 } else { AluOp::B2i32 }, &[*value]);
             } else if !old_type.is_number() {
-                *value = self.memory.convert(builder, self.movable(moved)?, self.stored_form(moved)?)?.number;
+                *value = self
+                    .memory
+                    .convert(builder, self.movable(moved)?, self.stored_form(moved)?)?
+                    .number(builder);
             }
         }
         let lane_size = u32::from(ty.bits() / 8);
@@ -84,9 +87,9 @@ impl Lowerer<'_> {
             let zero = builder.integer(ty.bits(), 0);
             builder.ine(result, zero)
         } else {
-            let loaded = Pointer::unknown(result, self.stored_form(old)?);
+            let loaded = Pointer::unknown(builder, result, self.stored_form(old)?);
             let pointer = self.memory.convert(builder, loaded, self.memory.usual_form(self.space(old))?)?;
-            self.define(old, pointer)
+            self.define(builder, old, pointer)
         }))
     }
 
@@ -106,7 +109,7 @@ impl Lowerer<'_> {
             | Intrinsic::ATOMIC_COMPARE_EXCHANGE
             | Intrinsic::ATOMIC_STORE
             | Intrinsic::ATOMIC_LOAD => self.memory.atomic(builder, pointer, self.space(place), &it)?,
-            Intrinsic::ADDRESS_OF => self.memory.convert(builder, pointer, Form::Global)?.number,
+            Intrinsic::ADDRESS_OF => self.memory.convert(builder, pointer, Form::Global)?.number(builder),
             Intrinsic::ARRAY_LENGTH if pointer.form == Form::Buffer => {
                 self.memory.check_reach(self.space(place), None)?;
                 let (types, block) =
@@ -114,13 +117,9 @@ impl Lowerer<'_> {
                 let offset = types.member_offset(block, it.attribute(MEMBER)).unwrap_or(0);
                 let stride =
                     types.part(block, it.attribute(MEMBER)).and_then(|array| types.element_stride(array));
-                let start = add_constant(builder, pointer.position(builder), offset as i64);
-                let size = builder.intrinsic(
-                    Intrinsic::BUFFER_SIZE,
-                    ValueType::WORD,
-                    &[pointer.descriptor(builder)],
-                    &[],
-                );
+                let start = add_constant(builder, pointer.position, offset as i64);
+                let size =
+                    builder.intrinsic(Intrinsic::BUFFER_SIZE, ValueType::WORD, &[pointer.descriptor()], &[]);
                 let (bytes, stride) =
                     (builder.usub_sat(size, start), builder.constant(32, &[stride.unwrap_or(1)]));
                 let length = builder.udiv(bytes, stride);
@@ -129,7 +128,8 @@ impl Lowerer<'_> {
             Intrinsic::POINTER_EQUAL => {
                 let (left, right) =
                     (self.usual(builder, place)?, self.usual(builder, self.old.operand(old, 1))?);
-                let equal = builder.ieq(left.number, right.number);
+                let numbers = [left, right].map(|pointer| pointer.number(builder));
+                let equal = builder.ieq(numbers[0], numbers[1]);
                 let equal = if left.form == Form::Buffer {
                     builder.iand(equal.lane(0), equal.lane(1))
                 } else {
@@ -140,7 +140,7 @@ impl Lowerer<'_> {
             Intrinsic::POINTER_DIFFERENCE => {
                 let right =
                     self.memory.convert(builder, self.lowered(self.old.operand(old, 1))?, pointer.form)?;
-                let bytes = builder.isub(pointer.position(builder), right.position(builder));
+                let bytes = builder.isub(pointer.position, right.position);
                 let stride = builder.integer(builder.ty(bytes).bits(), it.attribute(STRIDE).into());
                 let steps = builder.idiv(bytes, stride);
                 resize(builder, steps, true, it.ty.bits())
@@ -150,7 +150,7 @@ impl Lowerer<'_> {
                 if self.memory.only_driver_knows(it.attribute(SPACE)) {
                     return Ok(None);
                 }
-                let address = self.memory.convert(builder, pointer, Form::Generic)?.number;
+                let address = self.memory.convert(builder, pointer, Form::Generic)?.number(builder);
                 let mut is_inside = builder.boolean(false).into();
                 for pool in [AddressSpace::Workgroup, AddressSpace::Private] {
                     if let Some(base) = self.memory.base(pool).filter(|_| wanted.is_none_or(|it| it == pool))

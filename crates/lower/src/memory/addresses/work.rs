@@ -26,7 +26,7 @@ impl Work<'_> {
     pub(super) fn is_left(&self) -> bool {
         let body = self.body;
         let mut returned = body.blocks().filter_map(|block| body.block_operand(block));
-        body.values().any(|value| self.is_left_in(value))
+        body.values_with(|it| !matches!(it, Operation::Alu(_))).any(|value| self.is_left_in(value))
             || returned.any(|value| self.lowers(value) && (self.takes_numbers || !self.is_cast(value)))
     }
 

@@ -250,7 +250,10 @@ pub(super) fn factor(globals: &mut Globals, body: &mut Body, context: &mut PassC
     if !body.may_have(Ffma) || !body.may_have(Fmul) {
         return false;
     }
-    let roots: Vec<Value> = body.values().filter(|&value| takes_combination(body, value)).collect();
+    let roots: Vec<Value> = body
+        .values_with(|it| matches!(it, Operation::Alu(Ffma | Fmul | Fdot2 | Fdot3 | Fdot4)))
+        .filter(|&value| takes_combination(body, value))
+        .collect();
     let mut regrouper = Regrouper {
         globals,
         body,

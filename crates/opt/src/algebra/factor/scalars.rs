@@ -15,6 +15,8 @@ use nacre_ir::{Body, Flags, Instruction, Operation, PassContext, Source, Value};
 
 /// Enough for a row of two 4 by 4 matrices.
 const MOST_PRODUCTS: usize = 16;
+/// Two sums of two.
+const LEAST_SCALED: usize = 4;
 const MOST_INSTRUCTIONS: usize = 40;
 /// How many of the latest brackets are looked through. Value numbering finds any others.
 const RECENT_BRACKETS: usize = 16;
@@ -99,7 +101,7 @@ impl Row {
     /// product's is moved to its front.
     fn common_factors(&mut self) -> Option<ArrayVec<Source, MOST_PRODUCTS>> {
         let scaled = self.products.iter().filter(|product| product.outer.is_some()).count();
-        if scaled < 4 {
+        if scaled < LEAST_SCALED {
             return None;
         }
         let mut common = ArrayVec::new();
@@ -203,19 +205,37 @@ fn refactor(
     Some(new)
 }
 
+/// The sums that may have enough products that are scaled, in program order.
+fn roots(body: &Body) -> Vec<Value> {
+    // For each term: its products, and those of them that a factor outside scales.
+    let (mut counts, mut roots) = (body.value_table([0_u8; 2]), Vec::new());
+    body.blocks().flat_map(|block| body.instructions(block)).for_each(|value| {
+        let Some(op) = free_op(body, value) else { return };
+        let (factors, addends) = body.operands(value).split_at(if op == Fadd { 0 } else { 2 });
+        let mut own = [u8::from(op != Fadd), 0];
+        if let Some(sum) = factors.iter().find(|&&factor| is_private_sum(body, factor)) {
+            own[1] = counts[sum.value][0];
+        }
+        for addend in addends {
+            own = [0, 1].map(|at| own[at].saturating_add(counts[addend.value][at]));
+        }
+        counts[value] = own;
+        roots.extend((op != Fmul && usize::from(own[1]) >= LEAST_SCALED).then_some(value));
+    });
+    roots
+}
+
 pub(super) fn factor(body: &mut Body, context: &mut PassContext) -> bool {
     let scales_sum = |&value: &Value| {
-        matches!(body.operation(value), Operation::Alu(Fmul | Ffma))
-            && body.ty(value).lanes() == 1
+        body.ty(value).lanes() == 1
             && body.operands(value)[..2].iter().any(|&factor| is_private_sum(body, factor))
     };
+    let products = || body.values_with(|operation| matches!(operation, Operation::Alu(Fmul | Ffma)));
     // The least that pays is two rows of two.
-    if !(body.may_have(Fadd) || body.may_have(Ffma)) || body.values().filter(scales_sum).nth(3).is_none() {
+    if !(body.may_have(Fadd) || body.may_have(Ffma)) || products().filter(scales_sum).nth(3).is_none() {
         return false;
     }
-    let first_new = body.value_bound();
-    let sums = body.blocks().flat_map(|block| body.instructions(block));
-    let roots: Vec<Value> = sums.filter(|&value| matches!(free_op(body, value), Some(Fadd | Ffma))).collect();
+    let (first_new, roots) = (body.value_bound(), roots(body));
     let (mut replacements, mut progress) = (Vec::new(), Progress { first_new, row: 0, brackets: Vec::new() });
     for &root in roots.iter().rev() {
         progress.row += 1;
