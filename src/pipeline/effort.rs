@@ -1,21 +1,35 @@
-//! How the runs of the optimizer share the work, since together they are most of the cost of lowering.
+//! How the passes of a stock pipeline share the work, so that little is looked at twice.
 
 use nacre_ir::{AluOp, Body, ConstructKind, Module, Operation, Pass};
 use nacre_lower::Lowering;
 
 use super::{Pipeline, Worker};
 
-/// What one place of a pipeline has to do.
+/// When one place of a pipeline has something to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Effort {
-    Whole,
-    /// The optimizer, with a later run to finish its work.
-    Interim,
-    /// The same, before stock passes that make addresses. They gain from it only through the
+    Always,
+    /// The optimizer, before stock passes that make addresses. They gain from it only through the
     /// private variables that it may yet promote, and the loops that folded ids let it unroll.
     BeforeAddresses,
-    /// The same, before other stock passes. They gain from it only through simpler arithmetic.
+    /// The optimizer, before other stock passes. They gain from it only through simpler arithmetic.
     BeforeAccesses,
+    /// `fold-ids` once more, for the tests that are left of a loop that has since been unrolled.
+    AfterUnrolling,
+}
+
+/// What has happened to one module so far.
+#[derive(Debug, Default)]
+pub(super) struct History {
+    /// The pass that has changed it last.
+    last_change: Option<&'static str>,
+    /// How many loops it had when ids were folded.
+    loops: Option<usize>,
+}
+
+fn count_loops(module: &Module) -> usize {
+    let count = |body: &Body| body.constructs().filter(|&it| body.kind(it) == ConstructKind::Loop).count();
+    module.functions().bodies().map(count).sum()
 }
 
 fn has_new_arithmetic(body: &Body) -> bool {
@@ -26,46 +40,60 @@ fn has_new_arithmetic(body: &Body) -> bool {
     !body.is_revisable() || body.touched().any(computes)
 }
 
-impl Effort {
-    /// `last_change` names the pass that has changed the module last.
-    pub(super) fn is_needed(self, module: &Module, last_change: &str) -> bool {
-        let has_loop = |body: &Body| body.constructs().any(|it| body.kind(it) == ConstructKind::Loop);
-        match self {
-            Self::Whole | Self::Interim => true,
-            Self::BeforeAddresses => {
+impl History {
+    pub(super) fn needs(&self, effort: Effort, module: &Module) -> bool {
+        match effort {
+            Effort::Always => true,
+            Effort::BeforeAddresses => {
                 module.globals().variables().any(|(_, data)| data.space.is_private())
-                    || last_change == Lowering::FoldIds.name() && module.functions().bodies().any(has_loop)
+                    || self.last_change == Some(Lowering::FoldIds.name()) && count_loops(module) > 0
             }
-            Self::BeforeAccesses => module.functions().bodies().any(has_new_arithmetic),
+            Effort::BeforeAccesses => module.functions().bodies().any(has_new_arithmetic),
+            Effort::AfterUnrolling => self.loops != Some(count_loops(module)),
         }
+    }
+
+    pub(super) fn note(&mut self, pass: &'static str, changed: bool, module: &Module) {
+        if changed {
+            self.last_change = Some(pass);
+        }
+        if pass == Lowering::FoldIds.name() {
+            self.loops = Some(count_loops(module));
+        }
+    }
+
+    pub(super) fn has_changed(&self) -> bool {
+        self.last_change.is_some()
     }
 }
 
 impl Pipeline {
     /// Gives each place its effort. Call it whenever the passes have changed.
     pub(super) fn share_work(&mut self) {
+        let names: Vec<_> = self.passes().map(Pass::name).collect();
         let is_optimizer =
             |position: &usize| matches!(self.workers[self.entries[*position].worker], Worker::Optimize(_));
         let runs: Vec<usize> = (0..self.entries.len()).filter(is_optimizer).collect();
-        self.entries.iter_mut().for_each(|entry| entry.effort = Effort::Whole);
-        let mut has_descriptors = false;
-        for (earlier, pair) in runs.windows(2).enumerate().filter(|_| self.shares_work) {
-            let names: Vec<_> = self.passes().take(pair[1]).skip(pair[0] + 1).map(Pass::name).collect();
-            let is_stock = names.iter().all(|&name| Lowering::ALL.iter().any(|stock| stock.name() == name));
-            self.entries[pair[0]].effort = match earlier {
-                0 => Effort::Interim,
-                _ if !is_stock => Effort::Interim,
-                _ if names.contains(&Lowering::Addresses.name()) => Effort::BeforeAddresses,
-                // Each use of a resource has loaded its own descriptor, and only accesses by one merge.
-                _ if has_descriptors => Effort::Interim,
-                _ => Effort::BeforeAccesses,
-            };
-            has_descriptors = !is_stock || names.contains(&Lowering::Descriptors.name());
+        let are_stock = |names: &[&str]| names.iter().all(|&name| Lowering::ALL.iter().any(|stock| stock.name() == name));
+        self.entries.iter_mut().for_each(|entry| entry.effort = Effort::Always);
+        for window in runs.windows(3).filter(|_| self.shares_work) {
+            let (before, after) = (&names[window[0] + 1..window[1]], &names[window[1] + 1..window[2]]);
+            if !are_stock(after) {
+                continue;
+            }
+            if after.contains(&Lowering::Addresses.name()) {
+                self.entries[window[1]].effort = Effort::BeforeAddresses;
+                if let Some(offset) = after.iter().position(|&name| name == Lowering::FoldIds.name()) {
+                    self.entries[window[1] + 1 + offset].effort = Effort::AfterUnrolling;
+                }
+            // Accesses merge only once they share a descriptor, and lowering loads one for each use.
+            } else if are_stock(before) && !before.contains(&Lowering::Descriptors.name()) {
+                self.entries[window[1]].effort = Effort::BeforeAccesses;
+            }
         }
         for (earlier, &position) in runs.iter().enumerate() {
-            let entry = &self.entries[position];
-            if let Worker::Optimize(optimize) = &mut self.workers[entry.worker] {
-                optimize.share_work(self.shares_work && earlier > 0, entry.effort != Effort::Whole);
+            if let Worker::Optimize(optimize) = &mut self.workers[self.entries[position].worker] {
+                optimize.share_work(self.shares_work && earlier > 0, self.shares_work && earlier + 1 < runs.len());
             }
         }
     }

@@ -155,7 +155,7 @@ impl Pipeline {
             worker: self.workers.len(),
             round: self.rounds - 1,
             stands_for: Vec::new(),
-            effort: Effort::Whole,
+            effort: Effort::Always,
         });
         self.workers.push(worker);
         self.checked = false;

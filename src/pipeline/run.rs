@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use nacre_ir::{Module, Pass};
 use nacre_opt::Optimize;
 
+use super::effort::History;
 use super::{Pipeline, Worker};
 use crate::Error;
 
@@ -145,21 +146,17 @@ impl Pipeline {
             return self.run_observed_with(module, lent, |_| {});
         }
         self.prepare(lent)?;
-        let (mut changed, mut last_change) = (false, "");
+        let mut history = History::default();
         for entry in &self.entries {
-            if !entry.effort.is_needed(module, last_change) {
+            if !history.needs(entry.effort, module) {
                 continue;
             }
             let mut running = Running::choose(&mut self.workers[entry.worker], lent);
             let pass = running.pass();
-            if pass
-                .run(module, &mut self.context)
-                .map_err(|cause| Error::Pass { pass: pass.name(), cause })?
-            {
-                (changed, last_change) = (true, pass.name());
-            }
+            let outcome = pass.run(module, &mut self.context);
+            history.note(pass.name(), outcome.map_err(|cause| Error::Pass { pass: pass.name(), cause })?, module);
         }
-        Ok(changed)
+        Ok(history.has_changed())
     }
 
     /// Like [`run`](Self::run), and calls `observer` after each pass and each step of the optimizer.
@@ -194,9 +191,9 @@ impl Pipeline {
             Some(Error::Invalid { after, cause })
         };
         fault_in(module, None).map_or(Ok(()), Err)?;
-        let (mut changed, mut last_change) = (false, "");
+        let mut history = History::default();
         for entry in &self.entries {
-            if !entry.effort.is_needed(module, last_change) {
+            if !history.needs(entry.effort, module) {
                 continue;
             }
             let mut running = Running::choose(&mut self.workers[entry.worker], lent);
@@ -217,13 +214,9 @@ impl Pipeline {
                 }
             }));
             fault.map_or(Ok(()), Err)?;
-            if outcome
-                .unwrap_or_else(|panic| resume_unwind(panic))
-                .map_err(|cause| Error::Pass { pass, cause })?
-            {
-                (changed, last_change) = (true, pass);
-            }
+            let outcome = outcome.unwrap_or_else(|panic| resume_unwind(panic));
+            history.note(pass, outcome.map_err(|cause| Error::Pass { pass, cause })?, module);
         }
-        Ok(changed)
+        Ok(history.has_changed())
     }
 }

@@ -186,7 +186,7 @@ impl Pipeline {
 
     fn put(&mut self, place: Place<'_>, worker: Worker) -> Result<&mut Self, Error> {
         let index = self.workers.len();
-        let new = |round| Entry { worker: index, round, stands_for: Vec::new(), effort: Effort::Whole };
+        let new = |round| Entry { worker: index, round, stands_for: Vec::new(), effort: Effort::Always };
         match place {
             Place::End => return Ok(self.append(worker)),
             Place::Before(name, which) | Place::After(name, which) => {

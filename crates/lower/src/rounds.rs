@@ -53,6 +53,7 @@ pub fn rounds(target: &Target) -> Vec<Vec<Lowering>> {
             (Layout, addresses),
             (Addresses, addresses),
             (Descriptors, target.numeric_handles),
+            (FoldIds, interface && addresses),
         ],
         &[
             // Loads that meet before their loop can merge there.

@@ -186,7 +186,7 @@ fn clear_dead_lanes(body: &mut Body, vector: Value, lanes: u16, context: &mut Pa
     let undef = body.add_floating(Operation::Undef, ValueType::number(ty.bits(), 1));
     for lane in (0..usize::from(ty.lanes())).filter(|lane| lanes >> lane & 1 == 0) {
         let operand = body.operand(vector, lane);
-        if operand != undef && (body.block(operand).is_some() || context.fire("dead-lane")) {
+        if operand != undef && (!body.operation(operand).floats() || context.fire("dead-lane")) {
             body.set_operand(vector, lane, undef.lane(0));
             changed = true;
         }

@@ -211,7 +211,7 @@ impl<'a> Context<'a> {
         self.pointer_of(id, held, ty)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn pointer_of(&mut self, id: u32, held: Held, ty: Ty) -> Result<Pointer> {
         if ty.sort != Sort::Pointer {
             return Err(mismatch(id, ty, &"a pointer"));

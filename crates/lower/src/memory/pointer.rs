@@ -86,7 +86,7 @@ impl Pointer {
 
     /// The pointer as one value.
     pub(super) fn number(self, builder: &mut impl Build) -> Source {
-        self.descriptor.map_or(self.position, |descriptor| builder.vec2(descriptor, self.position))
+        self.descriptor.map_or(self.position, |descriptor| builder.vector(&[descriptor, self.position]))
     }
 
     /// The same place in a form that has no descriptor.

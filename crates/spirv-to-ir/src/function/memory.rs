@@ -444,13 +444,15 @@ impl Context<'_> {
     #[inline]
     pub(super) fn read_memory(&mut self, pointer: Value, ty: Ty, operands: MemoryOperands) -> Result<Held> {
         if ty.is_number() {
-            return Ok(Held::Leaf(
-                self.builder
-                    .access(Intrinsic::LOAD, ty.number(), &[pointer.into()], operands.reading())
-                    .into(),
-            ));
+            return Ok(Held::Leaf(self.read_number(pointer, ty, operands).into()));
         }
         self.read_other(pointer, ty, operands)
+    }
+
+    /// Kept apart from the functions that recurse, whose frames have to be small even without optimization.
+    #[inline]
+    fn read_number(&mut self, pointer: Value, ty: Ty, operands: MemoryOperands) -> Value {
+        self.builder.access(Intrinsic::LOAD, ty.number(), &[pointer.into()], operands.reading())
     }
 
     fn read_other(&mut self, pointer: Value, ty: Ty, operands: MemoryOperands) -> Result<Held> {
@@ -484,6 +486,11 @@ impl Context<'_> {
         if ty.is_composite() {
             return self.write_composite(pointer, held, ty, operands);
         }
+        self.write_leaf(pointer, held, ty, operands)
+    }
+
+    #[inline]
+    fn write_leaf(&mut self, pointer: Value, held: Held, ty: Ty, operands: MemoryOperands) -> Result<()> {
         self.check_writable(pointer)?;
         let mut source = self.source_of(held, ty)?;
         if !ty.is_number() {

@@ -104,7 +104,7 @@ impl Index<'_> {
     }
 
     /// The type of member, element, column or lane `position`. Only a member's position is checked.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn part_type(&self, ty: Ty, position: u32) -> Result<Ty> {
         if !matches!(ty.sort, Sort::Struct | Sort::Pointer)
             && let Some(element) =

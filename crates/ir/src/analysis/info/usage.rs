@@ -146,12 +146,11 @@ impl<'a> Walk<'a> {
             }
         }
         // Only now, since a phi may read what comes after it.
-        for value in body.values_with(|it| !it.floats() && !matches!(it, Operation::Alu(_))) {
-            let instruction = body.instruction(value);
+        for value in body.values_with(|it| !it.floats()) {
             let derived = usize::from(origins[value].is_some());
-            for (index, operand) in instruction.operands.iter().enumerate().skip(derived) {
+            for (index, operand) in body.operands(value).iter().enumerate().skip(derived) {
                 if let Some(origin) = origins[operand.value] {
-                    let (reads, writes) = access(&instruction, index);
+                    let (reads, writes) = access(&body.instruction(value), index);
                     self.touch(origin, reads, writes);
                 }
             }
