@@ -72,6 +72,17 @@ fn a_choice_of_what_is_derived_from_a_choice() {
 }
 
 #[test]
+fn a_choice_by_a_wide_boolean() {
+    assert_keeps_results(
+        "%one = ieq32 %n, 1
+        %other = member @b, words
+        %second = element %other, %n
+        %word: ptr<storage, u32> = select %one, %first, %second
+        store %word, 42",
+    );
+}
+
+#[test]
 fn an_array_of_structs_with_an_index_that_varies() {
     assert_keeps_results(
         "var @all: function array<$Holder, 3>

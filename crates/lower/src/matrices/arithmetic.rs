@@ -149,6 +149,9 @@ impl Dealer<'_, '_> {
                 .map(|(parts, &other)| parts.as_ref().map_or(other, |parts| parts[lane]))
                 .collect();
             Ok(match (intrinsic, callee) {
+                (I::SELECT, _) if self.builder.ty(own[0]).bits() == 32 => {
+                    self.builder.b32csel(own[0], own[1], own[2])
+                }
                 (I::SELECT, _) => self.builder.bcsel(own[0], own[1], own[2]),
                 (I::MATRIX_INSERT, _) => {
                     let is_this = self.is_lane(own[2], lane);

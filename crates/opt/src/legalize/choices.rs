@@ -251,6 +251,7 @@ fn fillings(new: &mut Rebuilder<'_>, case: &Case) -> Vec<Source> {
 
 fn select(new: &mut Rebuilder<'_>, condition: Source, then: Source, otherwise: Source) -> Source {
     match new.ty(then) {
+        ty if ty.is_number() && new.ty(condition).bits() == 32 => new.b32csel(condition, then, otherwise),
         ty if ty.is_number() => new.bcsel(condition, then, otherwise),
         ty => new.intrinsic(Intrinsic::SELECT, ty, &[condition, then, otherwise], &[]).into(),
     }
