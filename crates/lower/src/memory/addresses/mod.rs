@@ -424,6 +424,11 @@ impl Lowerer<'_> {
         if let Operation::Deref(step) = it.operation {
             return self.deref(builder, old, step, it);
         }
+        // It names a variable, and reaches no memory.
+        if it.operation == Operation::Intrinsic(Intrinsic::DECLARE_RESOURCE) {
+            let resource = builder.body_mut().import_floating(self.old, old_operands[0].value);
+            return Ok(builder.instruction(it.with_operands(&[resource.into()])));
+        }
         if let Some(result) =
             first.map(|pointer| self.intrinsic(builder, old, pointer, it)).transpose()?.flatten()
         {
