@@ -1,7 +1,6 @@
 //! Gives each phi a register, and shares it with those of its operands that are never live with it.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use nacre_ir::{
     Block, Body, ConstructKind, Globals, Operation, PassError, SideTable, Source, Swizzle, Target,
@@ -9,6 +8,7 @@ use nacre_ir::{
 };
 
 use super::copies::{CopySource, RegisterCopy, ordered};
+use super::stretches::{Stretches, stretches};
 use crate::common::unsupported;
 
 /// The virtual registers that stand for a body's phis, and the copies that are left.
@@ -44,49 +44,6 @@ pub struct Registers {
     /// The type of each, and whether one for the whole subgroup will do.
     kinds: Vec<(ValueType, bool)>,
     copies: SideTable<Block, Vec<RegisterCopy>>,
-}
-
-/// The stretches in which some values are live: each one's end by its start. They do not overlap.
-type Stretches = BTreeMap<u32, u32>;
-
-/// Where each phi, and each instruction that a phi reads, is live.
-fn stretches(body: &Body) -> SideTable<Value, Option<Stretches>> {
-    let mut all = body.value_table(None::<Stretches>);
-    for phi in body.blocks().flat_map(|block| body.phis(block)) {
-        let operands = body.operands(phi).iter().map(|it| it.value).filter(|&it| body.block(it).is_some());
-        operands.chain([phi]).for_each(|value| all[value] = Some(Stretches::new()));
-    }
-    let (mut starts, mut point) = (body.value_table(0), 0);
-    for block in body.blocks() {
-        // A value starts at the point after its instruction, and ends at the point after its last use.
-        let mut reach = |value: Value, start: u32, end: u32| {
-            all[value].iter_mut().for_each(|own| _ = own.insert(start, end))
-        };
-        for value in body.liveness().live_in(block).iter().copied().chain(body.phis(block)) {
-            starts[value] = point;
-            reach(value, point, point + 1);
-        }
-        for value in body.instructions(block).filter(|&it| body.operation(it) != Operation::Phi) {
-            point += 1;
-            body.operands(value)
-                .iter()
-                .for_each(|operand| reach(operand.value, starts[operand.value], point));
-            starts[value] = point;
-            reach(value, point, point + 1);
-        }
-        point += 1;
-        let (successor, edge) = next_phis(body, block).unzip();
-        let handed = successor
-            .into_iter()
-            .flat_map(|to| body.phis(to))
-            .filter_map(|phi| Some(body.operand(phi, edge?)));
-        for value in
-            body.liveness().live_out(block).iter().copied().chain(body.block_operand(block)).chain(handed)
-        {
-            reach(value, starts[value], point);
-        }
-    }
-    all
 }
 
 /// The only block that `block` leads to, and which operand of its phis belongs to that edge.

@@ -15,6 +15,7 @@
 
 mod coalesce;
 mod copies;
+mod stretches;
 
 use nacre_ir::attribute::{Attributes, REGISTER};
 use nacre_ir::{
