@@ -8,7 +8,7 @@
 //! NACRE_BENCH_DIR=shaders cargo bench -p nacre -- pipeline
 //! ```
 
-use std::cell::LazyCell;
+use std::cell::{LazyCell, RefCell};
 use std::hint::black_box;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -127,6 +127,38 @@ fn pipelines(group: &mut Group<'_>) {
     }
 }
 
+/// The modules that have specialization constants: from SPIR-V, and from a copy that was optimized ahead.
+fn specializing(group: &mut Group<'_>) {
+    let (fixed, mut open) = (Options::default(), Options::default());
+    open.keep_specialization = true;
+    let inputs = LazyCell::new(|| {
+        let ahead = |words: &Vec<u32>| {
+            let mut module = frontend::lower(words, &open).ok()?;
+            Pipeline::default().run(&mut module).ok()?;
+            module.require_specialized().is_err().then(|| (words.clone(), module))
+        };
+        INPUTS.iter().filter_map(ahead).collect::<Vec<_>>()
+    });
+    let pipeline = RefCell::new(Pipeline::default());
+    let finish = |mut module: Module| pipeline.borrow_mut().run(&mut module).map(|_| module);
+    each(
+        group,
+        "from_spirv",
+        || inputs.clone(),
+        |(words, _)| finish(frontend::lower(words, &fixed).unwrap()),
+    );
+    each(
+        group,
+        "from_optimized",
+        || inputs.clone(),
+        |(_, ahead)| {
+            let mut copy = ahead.clone();
+            copy.specialize_defaults().unwrap();
+            finish(copy)
+        },
+    );
+}
+
 fn forms(group: &mut Group<'_>) {
     let texts = || optimized().iter().map(Module::to_string).collect();
     let caches = || optimized().iter().map(cache::write).collect();
@@ -147,6 +179,7 @@ fn main() {
     reading(&mut group(&mut criterion, "frontend"));
     passes(&mut group(&mut criterion, "pass"));
     pipelines(&mut group(&mut criterion, "pipeline"));
+    specializing(&mut group(&mut criterion, "specialize"));
     forms(&mut group(&mut criterion, "forms"));
     criterion.final_summary();
 }

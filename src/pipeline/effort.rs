@@ -74,7 +74,8 @@ impl Pipeline {
         let is_optimizer =
             |position: &usize| matches!(self.workers[self.entries[*position].worker], Worker::Optimize(_));
         let runs: Vec<usize> = (0..self.entries.len()).filter(is_optimizer).collect();
-        let are_stock = |names: &[&str]| names.iter().all(|&name| Lowering::ALL.iter().any(|stock| stock.name() == name));
+        let are_stock =
+            |names: &[&str]| names.iter().all(|&name| Lowering::ALL.iter().any(|stock| stock.name() == name));
         self.entries.iter_mut().for_each(|entry| entry.effort = Effort::Always);
         for window in runs.windows(3).filter(|_| self.shares_work) {
             let (before, after) = (&names[window[0] + 1..window[1]], &names[window[1] + 1..window[2]]);
@@ -93,7 +94,10 @@ impl Pipeline {
         }
         for (earlier, &position) in runs.iter().enumerate() {
             if let Worker::Optimize(optimize) = &mut self.workers[self.entries[position].worker] {
-                optimize.share_work(self.shares_work && earlier > 0, self.shares_work && earlier + 1 < runs.len());
+                optimize.share_work(
+                    self.shares_work && earlier > 0,
+                    self.shares_work && earlier + 1 < runs.len(),
+                );
             }
         }
     }

@@ -154,7 +154,11 @@ impl Pipeline {
             let mut running = Running::choose(&mut self.workers[entry.worker], lent);
             let pass = running.pass();
             let outcome = pass.run(module, &mut self.context);
-            history.note(pass.name(), outcome.map_err(|cause| Error::Pass { pass: pass.name(), cause })?, module);
+            history.note(
+                pass.name(),
+                outcome.map_err(|cause| Error::Pass { pass: pass.name(), cause })?,
+                module,
+            );
         }
         Ok(history.has_changed())
     }

@@ -39,6 +39,75 @@ pub(crate) struct Swept {
     pub(crate) has_dead_lanes: bool,
 }
 
+/// Tells `need` the lanes of each operand that these `lanes` of an instruction are made from. Gives
+/// the lanes of the instruction that have to stay.
+#[inline(always)]
+fn inputs(
+    operation: Operation,
+    operands: &[Source],
+    mut lanes: u16,
+    mut need: impl FnMut(Value, u16),
+) -> u16 {
+    match operation {
+        Operation::Alu(op) if op.is_vec() => {
+            let live = (0..).zip(operands).filter(|(lane, _)| lanes >> lane & 1 != 0);
+            live.for_each(|(_, operand)| need(operand.value, 1 << operand.swizzle.get(0)));
+        }
+        Operation::Alu(op) if operands[0].swizzle.count() == 1 && op.info().output().lanes() == 0 => {
+            operands.iter().for_each(|operand| need(operand.value, 1 << operand.swizzle.get(0)));
+        }
+        Operation::Alu(op) => {
+            // A lane that nothing reads may still divide by zero.
+            if op.info().output().lanes() != 0 || op.info().has_undefined_corner() {
+                lanes = ALL_LANES;
+            }
+            operands.iter().for_each(|&operand| need(operand.value, lanes_read(operand, lanes)));
+        }
+        Operation::Phi => operands.iter().for_each(|operand| need(operand.value, lanes)),
+        _ => operands.iter().for_each(|operand| need(operand.value, ALL_LANES)),
+    }
+    lanes
+}
+
+/// Goes backwards through `block` up to its phis, whose operands the scan is all still to meet. Gives
+/// the last phi, and whether anything is needed.
+///
+/// It is the sweep's hot loop, and takes its parts one by one so that the compiler knows them apart.
+#[inline(never)]
+fn scan(
+    globals: &Globals,
+    body: &Body,
+    block: Block,
+    live: &mut [u16],
+    doubtful: &mut Vec<Value>,
+) -> (Option<Value>, bool) {
+    let (mut previous, mut is_needed) = (body.last(block), false);
+    while let Some(value) = previous {
+        let (operation, count, mut lanes) =
+            (body.operation(value), body.ty(value).lanes(), live[value.index()]);
+        match operation {
+            Operation::Phi => break,
+            Operation::Alu(_) | Operation::Deref(_) => {}
+            _ if lanes.trailing_ones() < count.max(1).into() && is_observable(globals, body, value) => {
+                lanes = ALL_LANES
+            }
+            _ => {}
+        }
+        if lanes != 0 {
+            is_needed = true;
+            lanes = inputs(operation, body.operands(value), lanes, |operand, lanes| {
+                live[operand.index()] |= lanes
+            });
+            live[value.index()] = lanes;
+        }
+        if lanes.trailing_ones() < count.max(1).into() {
+            doubtful.push(value);
+        }
+        previous = body.previous(value);
+    }
+    (previous, is_needed)
+}
+
 struct Marker<'a> {
     body: &'a Body,
     live: &'a mut LiveLanes,
@@ -48,53 +117,33 @@ struct Marker<'a> {
 }
 
 impl Marker<'_> {
-    /// Needs lanes of a value. `AHEAD` promises that the scan is still to meet it; any other is queued.
+    /// Needs lanes of a value, and queues it if the scan has passed it.
     #[inline(always)]
-    fn need<const AHEAD: bool>(&mut self, value: Value, lanes: u16) {
+    fn need(&mut self, value: Value, lanes: u16) {
         let live = &mut self.live[value];
-        if !AHEAD && *live | lanes != *live && self.body.block(value) >= Some(self.reached) {
+        if *live | lanes != *live && self.body.block(value) >= Some(self.reached) {
             self.sweep.pending.push(value);
         }
         *live |= lanes;
     }
 
-    /// Needs what the live lanes of `value` are made from.
-    #[inline(always)]
-    fn visit<const AHEAD: bool>(&mut self, value: Value) {
-        let body = self.body;
-        let (operands, lanes) = (body.operands(value), self.live[value]);
-        match body.operation(value) {
-            Operation::Alu(op)
-                if operands[0].swizzle.count() == 1 && !op.is_vec() && op.info().output().lanes() == 0 =>
-            {
-                operands
-                    .iter()
-                    .for_each(|operand| self.need::<AHEAD>(operand.value, 1 << operand.swizzle.get(0)));
-            }
-            Operation::Alu(op) if op.is_vec() => {
-                let live = (0..).zip(operands).filter(|(lane, _)| lanes >> lane & 1 != 0);
-                live.for_each(|(_, operand)| self.need::<AHEAD>(operand.value, 1 << operand.swizzle.get(0)));
-            }
-            Operation::Alu(op) => {
-                // A lane that nothing reads may still divide by zero.
-                let lanes = if op.info().output().lanes() == 0 && !op.info().has_undefined_corner() {
-                    lanes
-                } else {
-                    ALL_LANES
-                };
-                if lanes == ALL_LANES {
-                    self.live[value] = ALL_LANES;
-                }
-                operands
-                    .iter()
-                    .for_each(|&operand| self.need::<AHEAD>(operand.value, lanes_read(operand, lanes)));
-            }
-            Operation::Phi => operands.iter().for_each(|operand| self.need::<false>(operand.value, lanes)),
-            _ => operands.iter().for_each(|operand| self.need::<AHEAD>(operand.value, ALL_LANES)),
+    /// Needs what the live lanes of `value`, which is in `block`, are made from.
+    fn visit(&mut self, value: Value, block: Block) {
+        let (body, lanes) = (self.body, self.live[value]);
+        let kept = inputs(body.operation(value), body.operands(value), lanes, |operand, lanes| {
+            self.need(operand, lanes)
+        });
+        self.live[value] |= kept;
+        // A phi after a construct needs the way that was taken through it.
+        if let Operation::Phi = body.operation(value)
+            && let Role::Merge(construct) = body.role(block)
+        {
+            self.need_construct(construct);
         }
     }
 
     /// Needs control to get to `block` just when it does now.
+    #[inline]
     fn need_block(&mut self, block: Block) {
         if let Some(parent) = self.body.parent(block) {
             self.need_construct(parent);
@@ -113,32 +162,22 @@ impl Marker<'_> {
         let body = self.body;
         let header = body.header(construct);
         if let Some(operand) = body.block_operand(header) {
-            self.need::<false>(operand, ALL_LANES);
+            self.need(operand, ALL_LANES);
         }
         // The jumps that name it decide what runs in it.
-        let jumps =
-            [body.merge(construct), header.next()].into_iter().flat_map(|block| body.predecessors(block));
-        self.sweep.pending_blocks.extend(jumps.copied().chain([header]));
-    }
-
-    /// A phi after a construct needs the way that was taken through it.
-    #[inline]
-    fn need_choice_of(&mut self, value: Value, block: Block) {
-        if let Operation::Phi = self.body.operation(value)
-            && let Role::Merge(construct) = self.body.role(block)
-        {
-            self.need_construct(construct);
+        for block in [body.merge(construct), header.next()] {
+            self.sweep.pending_blocks.extend_from_slice(body.predecessors(block));
         }
+        self.sweep.pending_blocks.push(header);
     }
 
     /// Visits what has come to be needed behind the scan.
     fn catch_up(&mut self) {
         loop {
             if let Some(value) = self.sweep.pending.pop() {
-                self.visit::<false>(value);
                 if let Some(block) = self.body.block(value) {
+                    self.visit(value, block);
                     self.need_block(block);
-                    self.need_choice_of(value, block);
                 }
             } else if let Some(block) = self.sweep.pending_blocks.pop() {
                 self.need_block(block);
@@ -149,7 +188,7 @@ impl Marker<'_> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn lanes_read(operand: Source, lanes: u16) -> u16 {
     let (swizzle, count) = (operand.swizzle, operand.swizzle.count());
     let all = ALL_LANES >> (16 - count);
@@ -162,10 +201,9 @@ fn lanes_read(operand: Source, lanes: u16) -> u16 {
     }
 }
 
-#[inline]
+#[inline(never)]
 fn is_observable(globals: &Globals, body: &Body, value: Value) -> bool {
-    !matches!(body.operation(value), Operation::Alu(_) | Operation::Deref(_) | Operation::Phi)
-        && !globals.motion(body, &body.instruction(value)).may_remove()
+    !globals.motion(body, &body.instruction(value)).may_remove()
 }
 
 /// Whether the lanes of `value` come from outside, and so are right whether or not they are read.
@@ -257,23 +295,19 @@ impl Sweep {
                 (_, Role::Merge(construct)) if !body.is_reachable(block) => marker.need_construct(construct),
                 (Terminator::Return | Terminator::Unreachable, _) => {
                     is_needed = true;
-                    body.block_operand(block)
-                        .into_iter()
-                        .for_each(|result| marker.need::<true>(result, ALL_LANES));
+                    body.block_operand(block).into_iter().for_each(|result| marker.live[result] = ALL_LANES);
                 }
                 _ => {}
             }
-            for value in std::iter::successors(body.last(block), |&value| body.previous(value)) {
-                if marker.live[value] != ALL_LANES && is_observable(globals, body, value) {
-                    marker.need::<true>(value, ALL_LANES);
-                }
-                if marker.live[value] != 0 {
+            let live = marker.live.values_mut().into_slice();
+            let (last_phi, has_needed) = scan(globals, body, block, live, &mut marker.sweep.doubtful);
+            is_needed |= has_needed;
+            for phi in std::iter::successors(last_phi, |&phi| body.previous(phi)) {
+                if marker.live[phi] == 0 {
+                    marker.sweep.doubtful.push(phi);
+                } else {
                     is_needed = true;
-                    marker.visit::<true>(value);
-                    marker.need_choice_of(value, block);
-                }
-                if marker.live[value].trailing_ones() < body.ty(value).lanes().max(1).into() {
-                    marker.sweep.doubtful.push(value);
+                    marker.visit(phi, block);
                 }
             }
             if is_needed {

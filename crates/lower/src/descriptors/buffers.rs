@@ -7,12 +7,13 @@
 use nacre_ir::analysis::ResourceKind;
 use nacre_ir::attribute::SPACE;
 use nacre_ir::{
-    AddressSpace, Body, Build, Cursor, Flags, Function, Intrinsic, Module, Operation, PassError, Source,
-    Value, Variable,
+    AddressSpace, Block, Body, Build, Cursor, Flags, Function, Intrinsic, Module, Operation, PassError,
+    Source, Value, Variable,
 };
 
 use super::places::{Path, Places, describe, descriptor, type_of};
 use crate::common::{lane_of, sweep, unsupported};
+use crate::in_place::pick;
 
 /// The most variables that pointers may choose among.
 const MOST_TAGS: usize = 63;
@@ -40,24 +41,38 @@ pub(super) fn lower(module: &mut Module, places: &Places) -> Result<bool, PassEr
     let (mut changed, mut unsure, mut escaped) = (false, Vec::<(Function, Value)>::new(), Vec::new());
     for (function, data) in functions.iter_mut() {
         let Some(body) = &mut data.body else { continue };
-        let mut has_changed = false;
-        for user in body.values().filter(|&it| takes_buffer(body.operation(it))).collect::<Vec<_>>() {
-            let Some(path) = path_of(places, body, lane_of(body, body.operands(user)[0], 0).value) else {
-                unsure.push((function, user));
-                continue;
-            };
+        // For each buffer, the descriptor that was loaded last, and where.
+        let (mut loaded, mut has_changed) =
+            (hashbrown::HashMap::<Value, (Block, Value, Flags)>::new(), false);
+        for user in pick(body, |value| takes_buffer(body.operation(value))) {
+            let (start, block) =
+                (lane_of(body, body.operands(user)[0], 0).value, body.block(user).unwrap_or(Block::ENTRY));
             let mut cursor = Cursor::before(globals, body, user);
-            let index = places.index(&mut cursor, &path);
-            let found = descriptor(&mut cursor, &places.of(path.variable)[0].1, index)?;
-            give(&mut cursor, user, found, path.mark);
+            let (found, mark) = match loaded.get(&start) {
+                Some(&(home, found, mark)) if home == block => (found, mark),
+                _ => {
+                    let Some(path) = path_of(places, cursor.body(), start) else {
+                        unsure.push((function, user));
+                        continue;
+                    };
+                    let index = places.index(&mut cursor, &path);
+                    let found = descriptor(&mut cursor, &places.of(path.variable)[0].1, index)?;
+                    let found = cursor.value(found);
+                    loaded.insert(start, (block, found, path.mark));
+                    (found, path.mark)
+                }
+            };
+            give(&mut cursor, user, found.into(), mark);
             has_changed = true;
         }
         if has_changed {
             sweep(globals, body);
         }
         changed |= has_changed;
-        escaped
-            .extend(body.values().filter_map(|value| Some((function, value, path_of(places, body, value)?))));
+        escaped.extend(
+            body.values_with(|it| matches!(it, Operation::Intrinsic(Intrinsic::BUFFER_DESCRIPTOR)))
+                .filter_map(|value| Some((function, value, path_of(places, body, value)?))),
+        );
     }
     if escaped.is_empty() {
         return Ok(changed);

@@ -345,7 +345,9 @@ impl Lowerer<'_> {
     }
 
     fn run(mut self) -> Result<bool, PassError> {
-        let values: Vec<Value> = self.body.blocks().flat_map(|block| self.body.instructions(block)).collect();
+        let values = crate::in_place::pick(self.body, |value| {
+            !matches!(self.body.operation(value), Operation::Alu(_))
+        });
         let is_handle_phi = |&it: &Value| {
             self.body.operation(it) == Operation::Phi && matches!(self.body.ty(it), ValueType::Opaque(_))
         };
@@ -397,8 +399,9 @@ impl Lowerer<'_> {
         if self.replaced.is_empty() && self.numbers.values().all(Option::is_none) {
             return Ok(false);
         }
-        let new: hashbrown::HashMap<Value, Value> = self.replaced.iter().copied().collect();
-        self.body.replace_uses(|value| new.get(&value).copied());
+        let mut replacements = self.body.value_table(None);
+        self.replaced.iter().for_each(|&(old, new)| replacements[old] = Some(new));
+        self.body.replace_uses(|value| replacements[value]);
         self.replaced.iter().for_each(|&(old, _)| self.body.remove(old));
         sweep(self.globals, self.body);
         Ok(true)

@@ -71,7 +71,7 @@ fn plan(globals: &Globals, body: &Body, target: &Target, ranges: &Ranges) -> Vec
         }
     };
     for block in body.blocks() {
-        for value in body.instructions(block) {
+        for value in body.instructions(block).filter(|&it| !matches!(body.operation(it), Operation::Alu(_))) {
             let instruction = body.instruction(value);
             if let Some(lowered) = Lowered::of(target, body, &instruction) {
                 let (rest, constant) = decompose(body, instruction.operands[lowered.position]);
@@ -119,6 +119,14 @@ pub(crate) fn run(module: &mut Module, target: &Target) -> bool {
     let mut changed = false;
     for (function, data) in functions.iter_mut() {
         let Some(body) = &mut data.body else { continue };
+        let has_sum = |value| {
+            let access = body.instruction(value);
+            Lowered::of(target, body, &access)
+                .is_some_and(|it| body.constant(access.operand(it.position)).is_none())
+        };
+        if !body.values_with(|operation| matches!(operation, Operation::Intrinsic(_))).any(has_sum) {
+            continue;
+        }
         let ranges = Ranges::of(globals, body, target, sizes[function]);
         let (mut replaced, mut has_changed) = (Vec::new(), false);
         for (Sum { value, lowered, rest, constant }, kept) in plan(globals, body, target, &ranges) {

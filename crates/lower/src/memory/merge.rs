@@ -44,6 +44,7 @@ struct Candidate {
     order: usize,
     value: Value,
     lowered: Lowered,
+    is_ordered: bool,
 }
 
 impl Candidate {
@@ -66,7 +67,8 @@ fn candidate(target: &Target, body: &Body, value: Value, order: usize) -> Option
     let attributes =
         [instruction.attribute(ACCESS).bits(), instruction.attribute(SCOPE).0, lowered.space as u32];
     let key = (lowered.row, base, rest, access.bits, attributes, non_uniform);
-    Some(Candidate { key, offset, order, value, lowered })
+    let is_ordered = instruction.attribute(ACCESS).intersects(Access::ORDERED);
+    Some(Candidate { key, offset, order, value, lowered, is_ordered })
 }
 
 pub(crate) fn run(module: &mut Module, context: &mut PassContext) -> bool {
@@ -142,9 +144,9 @@ fn find_runs(
         let (target, mut first, mut end, mut count) = (&context.target, *first, first.offset, 1);
         let size = i64::from(first.lowered.access.bits / 8);
         for (index, next) in rest.iter().enumerate().take(MOST_PARTS) {
-            // Loads may overlap, lane for lane. Stores that do are never in one window.
-            let joins =
-                next.key == first.key && next.offset <= end && (next.offset - first.offset) % size == 0;
+            // Loads may overlap, lane for lane, unless each has to happen. Stores that do are never in one window.
+            let overlaps = next.offset < end && (next.offset - first.offset) % size == 0 && !first.is_ordered;
+            let joins = next.key == first.key && (next.offset == end || overlaps);
             end = end.max(next.end());
             if !joins || end - first.offset > 16 * size {
                 break;

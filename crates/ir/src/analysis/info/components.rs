@@ -178,7 +178,8 @@ pub(super) fn complete(
         (_, true) => &[I::STORE_OUTPUT, I::STORE_BUILT_IN_OUTPUT],
     };
     for body in module.bodies_of(entry) {
-        let places = module.globals().varying_places(body, varyings);
+        let (places, used) =
+            (module.globals().varying_places(body, varyings), std::cell::LazyCell::new(|| body.lanes_used()));
         for value in body.values().filter(|&value| places[value].is_none()) {
             let instruction = body.instruction(value);
             let intrinsic = if let Operation::Intrinsic(intrinsic) = instruction.operation {
@@ -188,7 +189,7 @@ pub(super) fn complete(
             };
             if intrinsic.is_some_and(|it| lowered.contains(&it)) {
                 let (moved, lanes) =
-                    if writes { (instruction.operand(0), u16::MAX) } else { (value, body.lanes_used(value)) };
+                    if writes { (instruction.operand(0), u16::MAX) } else { (value, used[value]) };
                 counter.add_lowered(body, value, writes.into(), moved, lanes);
             }
             for (index, place) in instruction
@@ -205,7 +206,7 @@ pub(super) fn complete(
                 let lanes = match place.lane {
                     Some(lane) => 1 << lane,
                     None if place.is_exact && intrinsic.is_some() && instruction.ty.is_number() => {
-                        body.lanes_used(value)
+                        used[value]
                     }
                     None => u16::MAX,
                 };

@@ -92,13 +92,17 @@ impl Globals {
 }
 
 impl Body {
-    /// A bit for each lane of `value` that one of its uses reads.
+    /// For each value that is no arithmetic, a bit for each lane that one of its uses reads.
     #[doc(hidden)]
-    pub fn lanes_used(&self, value: Value) -> u16 {
-        let read = |place: &crate::analysis::Use| match *place {
-            crate::analysis::Use::Operand(user, index) => self.operands(user)[index as usize],
-            crate::analysis::Use::Terminator(_) => value.into(),
+    pub fn lanes_used(&self) -> crate::SideTable<Value, u16> {
+        let mut used = self.value_table(0);
+        let mut note = |source: crate::Source| {
+            if !matches!(self.operation(source.value), Operation::Alu(_) | Operation::Constant) {
+                used[source.value] |= self.explicit(source).swizzle.mask();
+            }
         };
-        self.users().of(value).iter().fold(0, |all, place| all | self.explicit(read(place)).swizzle.mask())
+        self.values().for_each(|user| self.operands(user).iter().copied().for_each(&mut note));
+        self.blocks().filter_map(|block| self.block_operand(block)).for_each(|value| note(value.into()));
+        used
     }
 }

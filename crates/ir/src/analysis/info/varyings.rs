@@ -102,18 +102,8 @@ impl Module {
 
     /// The code that an entry point reaches.
     pub(super) fn bodies_of(&self, entry: &EntryPoint) -> impl Iterator<Item = &Body> {
-        let (mut reached, mut pending) = (self.functions().table(false), vec![entry.function]);
-        std::iter::from_fn(move || {
-            loop {
-                let function = pending.pop()?;
-                if !std::mem::replace(&mut reached[function], true)
-                    && let Some(body) = &self.functions()[function].body
-                {
-                    pending.extend(body.callees());
-                    return Some(body);
-                }
-            }
-        })
+        let reached = self.functions().reached_from(entry.function);
+        reached.into_iter().filter_map(|function| self.functions()[function].body.as_ref())
     }
 }
 

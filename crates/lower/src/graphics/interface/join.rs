@@ -39,7 +39,9 @@ pub(crate) fn run(module: &mut Module, context: &mut PassContext) -> bool {
     let (globals, functions) = module.parts_mut();
     let mut changed = false;
     for body in functions.bodies_mut() {
-        let groups: Vec<Vec<Access>> = body.blocks().flat_map(|block| groups(globals, body, block)).collect();
+        let used = body.lanes_used();
+        let groups: Vec<Vec<Access>> =
+            body.blocks().flat_map(|block| groups(globals, body, &used, block)).collect();
         let mut replaced = SideTable::<Value, Option<Value>>::new();
         let mut has_joined = false;
         for group in &groups {
@@ -79,7 +81,7 @@ fn runs(mut mask: u8) -> impl Iterator<Item = u8> {
 }
 
 /// An access that could be joined: one of up to 32 bits a lane, at a known place within one quad.
-fn describe(body: &Body, value: Value, kind: Kind) -> Option<(Quad, Manner, Access)> {
+fn describe(body: &Body, used: u16, value: Value, kind: Kind) -> Option<(Quad, Manner, Access)> {
     let (instruction, ty) = (body.instruction(value), moved_type(body, value));
     let Operation::Intrinsic(intrinsic) = instruction.operation else { return None };
     let slot = body.constant_splat(instruction.operand(kind.slot()))? as u32;
@@ -95,7 +97,7 @@ fn describe(body: &Body, value: Value, kind: Kind) -> Option<(Quad, Manner, Acce
         return None;
     }
     // A load stays one run of lanes, from the first that is used to the last.
-    let lanes = match body.lanes_used(value) {
+    let lanes = match used {
         _ if kind.is_store => (1 << ty.lanes()) - 1,
         0 => return None,
         used => (2 << used.ilog2()) - (1 << used.trailing_zeros()),
@@ -106,14 +108,17 @@ fn describe(body: &Body, value: Value, kind: Kind) -> Option<(Quad, Manner, Acce
 }
 
 /// The sets of accesses of a block that may be joined, each in program order.
-fn groups(globals: &Globals, body: &Body, block: Block) -> Vec<Vec<Access>> {
+fn groups(globals: &Globals, body: &Body, used: &SideTable<Value, u16>, block: Block) -> Vec<Vec<Access>> {
     let mut loads = BTreeMap::<(Quad, Manner), Vec<Access>>::new();
     let (mut stores, mut done) = (BTreeMap::<Quad, (Manner, Vec<Access>)>::new(), Vec::new());
     for value in body.instructions(block).filter(|&it| !matches!(body.operation(it), Operation::Alu(_))) {
         let instruction = body.instruction(value);
         let kind = Kind::of(&instruction);
         let is_input = kind.is_some_and(|kind| kind.space == AddressSpace::Input);
-        match kind.filter(|kind| is_input || kind.is_store).and_then(|kind| describe(body, value, kind)) {
+        match kind
+            .filter(|kind| is_input || kind.is_store)
+            .and_then(|kind| describe(body, used[value], value, kind))
+        {
             Some((quad, manner, access)) if is_input => loads.entry((quad, manner)).or_default().push(access),
             Some((quad, manner, access)) => {
                 // Two vertices may be the same one.
