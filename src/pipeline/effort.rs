@@ -94,10 +94,8 @@ impl Pipeline {
         }
         for (earlier, &position) in runs.iter().enumerate() {
             if let Worker::Optimize(optimize) = &mut self.workers[self.entries[position].worker] {
-                optimize.share_work(
-                    self.shares_work && earlier > 0,
-                    self.shares_work && earlier + 1 < runs.len(),
-                );
+                let later = if self.shares_work { runs.len() - 1 - earlier } else { 0 };
+                optimize.share_work(self.shares_work && earlier > 0, later);
             }
         }
     }

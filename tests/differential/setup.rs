@@ -276,7 +276,9 @@ impl Host for Oracle {
         notes.extend(payload.iter().map(|byte| byte.map(u32::from)).chain([Some(hash)]));
         let mut choices = Choices::new(hash.wrapping_add(notes.len() as u32));
         for word in payload.chunks_mut(4) {
-            word[0] = word[0].map(|byte| byte ^ choices.below(4) as u8);
+            // It is drawn for an undefined word too, or the later words would depend on which are defined.
+            let change = choices.below(4) as u8;
+            word[0] = word[0].map(|byte| byte ^ change);
         }
         Some(choices.weighted(&[
             (6, Ending::Returned),

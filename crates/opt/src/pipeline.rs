@@ -49,19 +49,20 @@ pub struct Optimize {
 struct Turn {
     /// An earlier run has had each module, so only what has changed since need be looked at.
     follows: bool,
-    /// A later run will have it too.
-    is_followed: bool,
+    /// How many runs will have it after this.
+    later: usize,
 }
 
 impl Turn {
     /// The steps that are another run's.
     fn left_to_others(self) -> Features {
-        match (self.follows, self.is_followed) {
-            (false, false) => Features::empty(),
-            (false, true) => Features::PLACE,
-            (true, true) => Features::PLACE | Features::LATE_RULES,
+        match (self.follows, self.later) {
+            (false, 0) => Features::empty(),
+            (false, _) => Features::PLACE,
             // Sums were regrouped once they were addresses. Expansions leave next to nothing to share.
-            (true, false) => Features::REASSOCIATE,
+            (true, 0) => Features::REASSOCIATE,
+            (true, 1) => Features::PLACE | Features::LATE_RULES,
+            (true, _) => Features::PLACE | Features::LATE_RULES | Features::REASSOCIATE,
         }
     }
 }
@@ -109,10 +110,10 @@ impl Optimize {
     }
 
     /// Says whether another run of the optimizer has had each module, so that only what has changed since
-    /// need be looked at, and whether another will, so that instructions need not be fused and placed yet.
+    /// need be looked at, and how many more will, to which some steps are left.
     #[doc(hidden)]
-    pub fn share_work(&mut self, follows: bool, is_followed: bool) {
-        self.turn = Turn { follows, is_followed };
+    pub fn share_work(&mut self, follows: bool, later: usize) {
+        self.turn = Turn { follows, later };
     }
 
     /// Runs the optimizer, and after each of its steps tells `observer` the step's name, the
@@ -244,7 +245,7 @@ impl Run<'_> {
         // Addresses can make a construct cheap enough to flatten or unroll. What comes after them cannot.
         let has_constructs = |body: &Body| body.constructs().len() > 0;
         let may_restructure = self.engine.needs_walk(self.module)
-            || self.turn.is_followed && self.module.functions().bodies().any(has_constructs)
+            || self.turn.later > 0 && self.module.functions().bodies().any(has_constructs)
             || self.module.globals().variables().any(|(_, data)| data.space.is_private());
         if !may_restructure {
             return Ok(Surveyed::Needless);
@@ -319,9 +320,9 @@ impl Run<'_> {
     }
 
     fn sweep(&mut self) -> Swept {
-        let Turn { follows, is_followed } = self.turn;
+        let Turn { follows, later } = self.turn;
         // Dead lanes matter to what comes before the last run only if the target has vectors.
-        let is_light = follows && is_followed && self.context.target.scalar && self.context.fuel != Some(0);
+        let is_light = follows && later > 0 && self.context.target.scalar && self.context.fuel != Some(0);
         let swept = match self.enabled.contains(Features::DEAD_CODE) {
             true if is_light => self.engine.sweep_lightly(self.module),
             true => self.engine.sweep(self.module, self.context),

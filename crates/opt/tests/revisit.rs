@@ -16,7 +16,7 @@ fn after(body: &str, new: fn(&mut Builder<'_>, Source) -> Source) -> String {
     );
     let (mut module, mut context): (Module, _) = (text.parse().unwrap(), PassContext::new(Target::scalar()));
     let mut first = Optimize::default();
-    first.share_work(false, true);
+    first.share_work(false, 1);
     first.run(&mut module, &mut context).unwrap();
     let (globals, functions) = module.parts_mut();
     let old = functions.bodies_mut().next().unwrap();
@@ -31,7 +31,7 @@ fn after(body: &str, new: fn(&mut Builder<'_>, Source) -> Source) -> String {
     let mut afresh: Module = module.to_string().parse().unwrap();
     Optimize::default().run(&mut afresh, &mut context).unwrap();
     let mut second = Optimize::default();
-    second.share_work(true, false);
+    second.share_work(true, 0);
     assert!(second.run(&mut module, &mut context).unwrap());
     module.validate().unwrap();
     assert_eq!(module.to_string(), afresh.to_string());

@@ -6,11 +6,12 @@
 //! ```
 
 use nacre_ir::{
-    AddressSpace, Build, Constant, ConstantData, Deref, Edit, Globals, Instruction, Intrinsic, Module,
-    Operation, PassError, Rebuild, Rebuilder, Type, TypeKind, Value, ValueType, Variable,
+    AddressSpace, Build, Constant, ConstantData, Cursor, Deref, Edit, Globals, Instruction, Intrinsic,
+    Module, Operation, PassError, Type, TypeKind, ValueType, Variable,
 };
 
 use crate::common::path_of;
+use crate::in_place::{pick, replace};
 
 pub(crate) fn run(module: &mut Module) -> Result<bool, PassError> {
     let (globals, functions) = module.parts_mut();
@@ -45,9 +46,21 @@ pub(crate) fn run(module: &mut Module) -> Result<bool, PassError> {
     let moved: Vec<Variable> = globals.variables().map(|it| it.0).filter(|it| moves[*it]).collect();
     moved.iter().for_each(|&variable| globals[variable].space = AddressSpace::Constant);
     for body in functions.bodies_mut() {
-        if body.variables().any(|(variable, _)| moves[variable]) {
-            *body = Rebuilder::new(globals, body).run(&mut Respace)?;
+        let old: Vec<_> = body.variables().filter(|&(variable, _)| moves[variable]).collect();
+        if old.is_empty() {
+            continue;
         }
+        let mut new = body.value_table(None);
+        for (variable, pointer) in old {
+            new[pointer] =
+                Some(body.add_floating(Operation::Variable(variable), globals[variable].pointer_type()));
+        }
+        body.replace_uses(|value| new.get(value).copied().flatten());
+        let steps = pick(body, |value| {
+            matches!(body.operation(value), Operation::Deref(Deref::Member(_) | Deref::Element))
+                && matches!(body.ty(value).pointer(), Some((AddressSpace::Private, _)))
+        });
+        replace(globals, body, &steps, &mut |cursor, step| Ok(follow_parent(cursor, step)))?;
     }
     Ok(!moved.is_empty())
 }
@@ -60,39 +73,13 @@ fn only_reads(operation: Operation, operand: usize) -> bool {
     )
 }
 
-/// Gives each pointer the space that its variable now has.
-struct Respace;
-
-impl Rebuild for Respace {
-    type Error = PassError;
-
-    fn edits_arithmetic(&self) -> bool {
-        false
+/// Gives a member or an element the space of what it is part of.
+fn follow_parent(cursor: &mut Cursor<'_>, mut step: Instruction<'_>) -> Edit {
+    match (cursor.ty(step.operands[0]).pointer(), &mut step.ty) {
+        (Some((moved, _)), ValueType::Pointer { space, .. }) if moved != *space => *space = moved,
+        _ => return Edit::Keep,
     }
-
-    fn floating(&mut self, rebuilder: &mut Rebuilder<'_>, value: Value) -> Result<Edit, PassError> {
-        Ok(match rebuilder.old().operation(value) {
-            Operation::Variable(variable) => rebuilder.variable(variable).into(),
-            _ => Edit::Keep,
-        })
-    }
-
-    fn instruction(
-        &mut self,
-        rebuilder: &mut Rebuilder<'_>,
-        _: Value,
-        mut it: Instruction<'_>,
-    ) -> Result<Edit, PassError> {
-        if let (Operation::Deref(Deref::Member(_) | Deref::Element), ValueType::Pointer { space, .. }) =
-            (it.operation, &mut it.ty)
-            && let Some((moved, _)) =
-                rebuilder.ty(it.operands[0]).pointer().filter(|parent| parent.0 != *space)
-        {
-            *space = moved;
-            return Ok(rebuilder.emit(it).into());
-        }
-        Ok(Edit::Keep)
-    }
+    cursor.emit(step).into()
 }
 
 /// The bytes of a variable's initializer, as lowered loads expect to find them.
