@@ -1,4 +1,4 @@
-//! Merges the loads, and the stores, of neighbouring bytes within a block.
+//! Merges the loads, and the stores, of neighbouring bytes within a block. Loads may overlap too.
 //!
 //! ```text
 //! %a = load_buffer %d, 16               %v:32x2 = load_buffer %d, 16
